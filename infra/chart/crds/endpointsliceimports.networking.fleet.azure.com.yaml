@@ -1,0 +1,129 @@
+# Generated from shared/api by `npm run crds`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: endpointsliceimports.networking.fleet.azure.com
+  labels:
+    app.kubernetes.io/part-of: fleetwire
+spec:
+  group: networking.fleet.azure.com
+  scope: Namespaced
+  names:
+    kind: EndpointSliceImport
+    listKind: EndpointSliceImportList
+    plural: endpointsliceimports
+    singular: endpointsliceimport
+    categories:
+      - fleet-networking
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          description: The hub's copy of an EndpointSliceExport, for one importing member.
+          type: object
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                addressType:
+                  default: IPv4
+                  type: string
+                  enum:
+                    - IPv4
+                endpoints:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      addresses:
+                        type: array
+                        items:
+                          type: string
+                    required:
+                      - addresses
+                  x-kubernetes-list-type: atomic
+                ports:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                      protocol:
+                        type: string
+                      appProtocol:
+                        type: string
+                      port:
+                        type: integer
+                        format: int32
+                    x-kubernetes-map-type: atomic
+                  x-kubernetes-list-type: atomic
+                endpointSliceReference:
+                  type: object
+                  properties:
+                    clusterId:
+                      type: string
+                      description: The member cluster. It must be the one whose hub namespace this is.
+                    apiVersion:
+                      type: string
+                    kind:
+                      type: string
+                    namespace:
+                      type: string
+                    name:
+                      type: string
+                    namespacedName:
+                      type: string
+                      description: Namespace and name, joined by a slash.
+                    uid:
+                      type: string
+                    resourceVersion:
+                      type: string
+                    generation:
+                      type: integer
+                      format: int64
+                    exportedSince:
+                      description: When this revision was first seen.
+                      type: string
+                      format: date-time
+                  required:
+                    - clusterId
+                    - kind
+                    - namespace
+                    - name
+                    - namespacedName
+                    - uid
+                    - resourceVersion
+                    - generation
+                  x-kubernetes-map-type: atomic
+                  description: The object in the member cluster that this record stands for.
+                ownerServiceReference:
+                  type: object
+                  properties:
+                    namespace:
+                      type: string
+                    name:
+                      type: string
+                    namespacedName:
+                      type: string
+                      description: Namespace and name, joined by a slash.
+                  required:
+                    - namespace
+                    - name
+                    - namespacedName
+                  description: The Service that the endpoints belong to.
+              required:
+                - addressType
+                - endpoints
+                - endpointSliceReference
+                - ownerServiceReference
+          required:
+            - spec

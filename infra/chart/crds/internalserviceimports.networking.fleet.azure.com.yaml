@@ -1,0 +1,195 @@
+# Generated from shared/api by `npm run crds`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: internalserviceimports.networking.fleet.azure.com
+  labels:
+    app.kubernetes.io/part-of: fleetwire
+spec:
+  group: networking.fleet.azure.com
+  scope: Namespaced
+  names:
+    kind: InternalServiceImport
+    listKind: InternalServiceImportList
+    plural: internalserviceimports
+    singular: internalserviceimport
+    shortNames:
+      - internalsvcimport
+    categories:
+      - fleet-networking
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      schema:
+        openAPIV3Schema:
+          description: A member's request to import a service, and the hub's answer.
+          type: object
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                serviceImportReference:
+                  type: object
+                  properties:
+                    clusterId:
+                      type: string
+                      description: The member cluster. It must be the one whose hub namespace this is.
+                    apiVersion:
+                      type: string
+                    kind:
+                      type: string
+                    namespace:
+                      type: string
+                    name:
+                      type: string
+                    namespacedName:
+                      type: string
+                      description: Namespace and name, joined by a slash.
+                    uid:
+                      type: string
+                    resourceVersion:
+                      type: string
+                    generation:
+                      type: integer
+                      format: int64
+                    exportedSince:
+                      description: When this revision was first seen.
+                      type: string
+                      format: date-time
+                  required:
+                    - clusterId
+                    - kind
+                    - namespace
+                    - name
+                    - namespacedName
+                    - uid
+                    - resourceVersion
+                    - generation
+                  x-kubernetes-map-type: atomic
+                  description: The object in the member cluster that this record stands for.
+              required:
+                - serviceImportReference
+            status:
+              type: object
+              properties:
+                type:
+                  type: string
+                  enum:
+                    - ClusterSetIP
+                    - Headless
+                ports:
+                  description: The ports that the exporting clusters agree on.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                      protocol:
+                        default: TCP
+                        type: string
+                        enum:
+                          - TCP
+                          - UDP
+                          - SCTP
+                      appProtocol:
+                        type: string
+                      port:
+                        type: integer
+                        minimum: 1
+                        maximum: 65535
+                        format: int32
+                      targetPort:
+                        description: The pods' port. Clusters need not agree on it.
+                        anyOf:
+                          - type: integer
+                          - type: string
+                        x-kubernetes-int-or-string: true
+                    required:
+                      - port
+                  x-kubernetes-list-type: atomic
+                clusters:
+                  description: The clusters whose exports were accepted.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      cluster:
+                        type: string
+                    required:
+                      - cluster
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - cluster
+                ips:
+                  maxItems: 1
+                  type: array
+                  items:
+                    type: string
+                sessionAffinity:
+                  type: string
+                sessionAffinityConfig:
+                  type: object
+                  properties:
+                    clientIP:
+                      type: object
+                      properties:
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                conditions:
+                  description: Why the request is refused, while it is.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        maxLength: 316
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                        description: What the condition is about.
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                        minLength: 1
+                        maxLength: 1024
+                        pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                        description: The cause, for programs.
+                      message:
+                        type: string
+                        maxLength: 32768
+                        description: The cause and the cure, for people.
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                        description: When the status last changed.
+                      observedGeneration:
+                        description: The generation that was judged.
+                        type: integer
+                        minimum: 0
+                        format: int64
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+          required:
+            - spec

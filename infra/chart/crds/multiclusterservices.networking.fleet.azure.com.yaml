@@ -1,0 +1,150 @@
+# Generated from shared/api by `npm run crds`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: multiclusterservices.networking.fleet.azure.com
+  labels:
+    app.kubernetes.io/part-of: fleetwire
+spec:
+  group: networking.fleet.azure.com
+  scope: Namespaced
+  names:
+    kind: MultiClusterService
+    listKind: MultiClusterServiceList
+    plural: multiclusterservices
+    singular: multiclusterservice
+    shortNames:
+      - mcs
+    categories:
+      - fleet-networking
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Service-Import
+          jsonPath: .spec.serviceImport.name
+          type: string
+        - name: External-IP
+          jsonPath: .status.loadBalancer.ingress[0].ip
+          type: string
+        - name: Is-Valid
+          jsonPath: .status.conditions[?(@.type=='Valid')].status
+          type: string
+        - name: Age
+          jsonPath: .metadata.creationTimestamp
+          type: date
+      schema:
+        openAPIV3Schema:
+          description: Imports an exported service into this cluster, behind a load
+            balancer.
+          type: object
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                serviceImport:
+                  description: The service to import, from this namespace.
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                      maxLength: 63
+                      pattern: ^([a-z]([-a-z0-9]*[a-z0-9])?)$
+                  required:
+                    - name
+            status:
+              type: object
+              properties:
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        maxLength: 316
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                        description: What the condition is about.
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                        minLength: 1
+                        maxLength: 1024
+                        pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                        description: The cause, for programs.
+                      message:
+                        type: string
+                        maxLength: 32768
+                        description: The cause and the cure, for people.
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                        description: When the status last changed.
+                      observedGeneration:
+                        description: The generation that was judged.
+                        type: integer
+                        minimum: 0
+                        format: int64
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                loadBalancer:
+                  description: Where the imported service can be reached.
+                  type: object
+                  properties:
+                    ingress:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          ip:
+                            type: string
+                          hostname:
+                            type: string
+                          ipMode:
+                            type: string
+                          ports:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                port:
+                                  type: integer
+                                  format: int32
+                                protocol:
+                                  type: string
+                                error:
+                                  type: string
+                                  maxLength: 316
+                                  pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                              required:
+                                - port
+                                - protocol
+                                - error
+                            x-kubernetes-list-type: atomic
+                      x-kubernetes-list-type: atomic
+          required:
+            - spec
+          x-kubernetes-validations:
+            - rule: self.metadata.name.size() <= 63
+              message: metadata.name must have at most 63 characters

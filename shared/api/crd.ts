@@ -1,0 +1,111 @@
+import * as z from 'zod';
+import { FLEET_GROUP, MAX_LABEL } from './names.ts';
+import { type Kind, type KubeObject, metadata, resourceOf } from './object.ts';
+import { rules } from './schema.ts';
+
+export interface Column {
+  name: string;
+  jsonPath: string;
+}
+
+export function conditionColumn(name: string, type: string): Column {
+  return { name, jsonPath: `.status.conditions[?(@.type=='${type}')].status` };
+}
+
+interface Definition<Fields extends z.ZodRawShape> {
+  kind: string;
+  description: string;
+  shortName?: string;
+  /** The version that is stored, and that we use. */
+  version: string;
+  fields: Fields;
+  /** Other served versions, each with its fields. */
+  olderVersions?: Record<string, z.ZodRawShape>;
+  /** The name must fit a DNS label's length. */
+  shortObjectNames?: boolean;
+  columns?: Column[];
+}
+
+export interface CustomKind<T extends KubeObject = KubeObject> extends Kind<T> {
+  definition: Definition<z.ZodRawShape>;
+}
+
+type Parsed<Fields extends z.ZodRawShape> = z.output<z.ZodObject<Fields>> & KubeObject;
+
+export function fleetKind<Fields extends z.ZodRawShape>(
+  definition: Definition<Fields>,
+): CustomKind<Parsed<Fields>> {
+  return {
+    group: FLEET_GROUP,
+    version: definition.version,
+    kind: definition.kind,
+    plural: `${definition.kind.toLowerCase()}s`,
+    namespaced: true,
+    schema: z.object({ ...definition.fields, metadata }) as z.ZodType as z.ZodType<Parsed<Fields>>,
+    definition,
+  };
+}
+
+export function customResourceDefinition(kind: CustomKind): object {
+  const { shortName, version, fields, olderVersions } = kind.definition;
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: resourceOf(kind), labels: { 'app.kubernetes.io/part-of': 'fleetwire' } },
+    spec: {
+      group: kind.group,
+      scope: 'Namespaced',
+      names: {
+        kind: kind.kind,
+        listKind: `${kind.kind}List`,
+        plural: kind.plural,
+        singular: kind.kind.toLowerCase(),
+        shortNames: shortName && [shortName],
+        categories: ['fleet-networking'],
+      },
+      versions: Object.entries({ ...olderVersions, [version]: fields }).map(([name, versionFields]) => ({
+        name,
+        served: true,
+        storage: name === version,
+        subresources: 'status' in versionFields ? { status: {} } : undefined,
+        additionalPrinterColumns: printerColumns(kind.definition.columns),
+        schema: { openAPIV3Schema: openApiSchema(kind.definition, versionFields) },
+      })),
+    },
+  };
+}
+
+function printerColumns(columns: Column[] | undefined): object[] | undefined {
+  return (
+    columns && [
+      ...columns.map((column) => ({ ...column, type: 'string' })),
+      { name: 'Age', jsonPath: '.metadata.creationTimestamp', type: 'date' },
+    ]
+  );
+}
+
+function openApiSchema(definition: CustomKind['definition'], fields: z.ZodRawShape): object {
+  const schema = z.toJSONSchema(z.object(fields), {
+    target: 'openapi-3.0',
+    io: 'input',
+    override: ({ jsonSchema }) => {
+      // Only JavaScript literals escape slashes.
+      jsonSchema.pattern &&= jsonSchema.pattern.replaceAll('\\/', '/');
+    },
+  });
+  const nameRule = {
+    rule: `self.metadata.name.size() <= ${MAX_LABEL}`,
+    message: `metadata.name must have at most ${MAX_LABEL} characters`,
+  };
+  return {
+    description: definition.description,
+    ...schema,
+    properties: {
+      apiVersion: { type: 'string' },
+      kind: { type: 'string' },
+      metadata: { type: 'object' },
+      ...schema.properties,
+    },
+    ...(definition.shortObjectNames && rules(nameRule)),
+  };
+}

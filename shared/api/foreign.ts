@@ -1,0 +1,69 @@
+// Kinds that others define, each with just the fields that we read.
+import * as z from 'zod';
+import { type Kind, type KubeObject, metadata, type ObjectOf } from './object.ts';
+
+function foreignKind<T extends KubeObject>(
+  apiVersion: string,
+  kind: string,
+  scope: 'Namespaced' | 'Cluster',
+  schema: z.ZodType<T>,
+): Kind<T> {
+  const [version = '', group = ''] = apiVersion.split('/').reverse();
+  return {
+    group,
+    version,
+    kind,
+    plural: `${kind.toLowerCase()}s`,
+    namespaced: scope === 'Namespaced',
+    schema,
+  };
+}
+
+const metadataOnly = z.object({ metadata });
+
+export const Namespace = foreignKind('v1', 'Namespace', 'Cluster', metadataOnly);
+
+export const Event = foreignKind('v1', 'Event', 'Namespaced', metadataOnly);
+
+export const MemberCluster = foreignKind(
+  'cluster.kubernetes-fleet.io/v1beta1',
+  'MemberCluster',
+  'Cluster',
+  metadataOnly,
+);
+
+export const Lease = foreignKind(
+  'coordination.k8s.io/v1',
+  'Lease',
+  'Namespaced',
+  metadataOnly.extend({
+    spec: z
+      .object({
+        holderIdentity: z.string().optional(),
+        leaseDurationSeconds: z.number().optional(),
+        acquireTime: z.string().optional(),
+        renewTime: z.string().optional(),
+        leaseTransitions: z.number().optional(),
+      })
+      .default({}),
+  }),
+);
+export type Lease = ObjectOf<typeof Lease>;
+
+export interface SchemaNode {
+  properties?: Record<string, SchemaNode>;
+}
+const schemaNode: z.ZodType<SchemaNode> = z.lazy(() =>
+  z.object({ properties: z.record(z.string(), schemaNode).optional() }),
+);
+
+export const CustomResourceDefinition = foreignKind(
+  'apiextensions.k8s.io/v1',
+  'CustomResourceDefinition',
+  'Cluster',
+  metadataOnly.extend({
+    spec: z.object({
+      versions: z.array(z.object({ name: z.string(), schema: z.object({ openAPIV3Schema: schemaNode }) })),
+    }),
+  }),
+);

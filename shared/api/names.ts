@@ -1,0 +1,72 @@
+import { createHash } from 'node:crypto';
+import type { ObjectName } from './object.ts';
+
+export const FLEET_GROUP = 'networking.fleet.azure.com';
+
+export const FINALIZER = {
+  export: `${FLEET_GROUP}/internal-svc-export-cleanup`,
+  import: `${FLEET_GROUP}/internalsvcimport-cleanup`,
+  serviceImport: `${FLEET_GROUP}/serviceimport-cleanup`,
+  sliceExport: `${FLEET_GROUP}/endpointsliceexport-cleanup`,
+  sliceImport: `${FLEET_GROUP}/endpointsliceimport-cleanup`,
+  profile: `${FLEET_GROUP}/traffic-manager-profile-cleanup`,
+  backend: `${FLEET_GROUP}/traffic-manager-backend-cleanup`,
+  /** Only ever removed: the reference leaves it on profiles and backends. */
+  metrics: `${FLEET_GROUP}/metrics-cleanup`,
+} as const;
+
+export const ANNOTATION = {
+  inUseBy: `${FLEET_GROUP}/service-in-use-by`,
+  conflictedExports: 'fleetwire.dev/conflicted-exports',
+  source: 'fleetwire.dev/source',
+} as const;
+
+const LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
+const LABEL_PATTERN = new RegExp(`^${LABEL}$`);
+const SUBDOMAIN_PATTERN = new RegExp(`^${LABEL}(\\.${LABEL})*$`);
+
+export const MAX_LABEL = 63;
+export const MAX_NAME = 253;
+
+export function isNamespaceName(text: string): boolean {
+  return text.length <= MAX_LABEL && LABEL_PATTERN.test(text);
+}
+
+export function isObjectName(text: string): boolean {
+  return text.length <= MAX_NAME && SUBDOMAIN_PATTERN.test(text);
+}
+
+export function isNamespacedName({ namespace, name }: ObjectName): boolean {
+  return isNamespaceName(namespace) && isObjectName(name);
+}
+
+/** Whether a ServiceImport or a TrafficManagerProfile could have this name. */
+export function isShortName(text: string): boolean {
+  return text.length <= MAX_LABEL && isObjectName(text);
+}
+
+export function isResourceGroupName(text: string): boolean {
+  return /^[\p{L}\p{Nd}_().-]{1,90}$/u.test(text) && !text.endsWith('.');
+}
+
+const MEMBER_PREFIX = 'fleet-member-';
+
+export function hubNamespaceOf(cluster: string): string {
+  return MEMBER_PREFIX + cluster.toLowerCase();
+}
+
+/** The member that a hub namespace belongs to. Anything a record says about its origin is checked against this. */
+export function clusterOf(hubNamespace: string): string | undefined {
+  return hubNamespace.startsWith(MEMBER_PREFIX) ? hubNamespace.slice(MEMBER_PREFIX.length) : undefined;
+}
+
+/** `name`, cut as far as needed, with a hash of `identity` that keeps it apart from others. */
+export function withHash(name: string, identity: string, maxLength: number): string {
+  const hash = createHash('sha256').update(identity).digest('hex').slice(0, 10);
+  return `${name.slice(0, maxLength - hash.length - 1).replace(/[.-]+$/, '')}-${hash}`;
+}
+
+/** User text for a message: quoted, escaped and of bounded length. */
+export function quote(text: string): string {
+  return JSON.stringify(text.length > 120 ? `${text.slice(0, 120)}...` : text);
+}

@@ -1,0 +1,76 @@
+import * as z from 'zod';
+
+const stringMap = z.record(z.string(), z.string());
+
+export const metadata = z.object({
+  name: z.string(),
+  /** Empty for a cluster-scoped object. */
+  namespace: z.string().default(''),
+  uid: z.string(),
+  resourceVersion: z.string(),
+  generation: z.number().default(0),
+  creationTimestamp: z.string(),
+  deletionTimestamp: z.string().optional(),
+  annotations: stringMap.default({}),
+  finalizers: z.array(z.string()).default([]),
+});
+
+export interface KubeObject {
+  metadata: z.output<typeof metadata>;
+}
+
+export interface ObjectName {
+  namespace: string;
+  name: string;
+}
+
+export interface Kind<T extends KubeObject = KubeObject> {
+  group: string;
+  version: string;
+  kind: string;
+  plural: string;
+  namespaced: boolean;
+  schema: z.ZodType<T>;
+}
+
+export type ObjectOf<K extends Kind> = z.output<K['schema']>;
+
+export function apiVersionOf({ group, version }: Kind): string {
+  return group ? `${group}/${version}` : version;
+}
+
+/** The name that kubectl, CRDs and our messages know a kind by. */
+export function resourceOf({ group, plural }: Kind): string {
+  return group ? `${plural}.${group}` : plural;
+}
+
+export function fullName({ namespace, name }: ObjectName): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
+export function splitName(text: string): ObjectName {
+  const slash = text.indexOf('/');
+  return { namespace: text.slice(0, Math.max(slash, 0)), name: text.slice(slash + 1) };
+}
+
+export function isDeleting(object: KubeObject): boolean {
+  return object.metadata.deletionTimestamp !== undefined;
+}
+
+export function hasFinalizer(object: KubeObject, finalizer: string): boolean {
+  return object.metadata.finalizers.includes(finalizer);
+}
+
+/** Orders by code unit, so that results do not depend on a machine's locale. */
+export function compareText(a: string, b: string): number {
+  return Number(a > b) - Number(a < b);
+}
+
+/** Oldest first. Timestamps have whole seconds, so ties are common; they go by namespace and name. */
+export function byAge({ metadata: a }: KubeObject, { metadata: b }: KubeObject): number {
+  return (
+    compareText(a.creationTimestamp, b.creationTimestamp) ||
+    compareText(a.namespace, b.namespace) ||
+    compareText(a.name, b.name)
+  );
+}
