@@ -1,0 +1,235 @@
+import type { KubeConfig } from '@kubernetes/client-node';
+import * as z from 'zod';
+import { isNamespaceName, isObjectName, quote } from '../api/names.ts';
+import {
+  apiVersionOf,
+  fullName,
+  type Kind,
+  type KubeObject,
+  metadata,
+  type ObjectName,
+} from '../api/object.ts';
+import { Connection } from './connection.ts';
+import { isNotFound, KubeError } from './errors.ts';
+
+/** An object as it was last seen. A write fails if it has changed since. */
+export interface Revision extends ObjectName {
+  uid: string;
+  resourceVersion: string;
+}
+
+export interface NewObject {
+  metadata: { namespace: string } & Record<string, unknown>;
+  [field: string]: unknown;
+}
+
+/** Parts of an object, each replaced whole. */
+export interface Changes {
+  finalizers?: string[];
+  annotations?: Record<string, string>;
+  spec?: object;
+}
+
+/** An object that does not fit its kind's schema. It must not hide the others in its list or watch. */
+export interface Misfit {
+  name: ObjectName;
+  problem: string;
+}
+
+export interface Page<T> {
+  objects: T[];
+  misfits: Misfit[];
+  resourceVersion: string;
+}
+
+export type WatchEvent<T> =
+  | { type: 'opened' }
+  | ({ resourceVersion: string } & (
+      | { type: 'changed'; object: T }
+      | { type: 'deleted'; name: ObjectName }
+      | { type: 'misfit'; misfit: Misfit }
+      | { type: 'bookmark' }
+    ));
+
+const PAGE_SIZE = 500;
+const LIST_SILENCE_MS = 65_000;
+
+const anyObject = z.object({ metadata });
+const listPage = z.object({
+  metadata: z.object({ resourceVersion: z.string(), continue: z.string().optional() }),
+  items: z.array(z.unknown()),
+});
+const watchEvent = z.object({ type: z.string(), object: z.unknown() });
+const bookmark = z.object({ metadata: z.object({ resourceVersion: z.string() }) });
+const watchFailure = z.object({ code: z.number(), message: z.string().default('') });
+
+export class KubeClient {
+  readonly #connection: Connection;
+
+  constructor(config: KubeConfig) {
+    this.#connection = new Connection(config);
+  }
+
+  /** Undefined only when the server says that this object does not exist. */
+  async get<T extends KubeObject>(
+    kind: Kind<T>,
+    name: ObjectName,
+    signal?: AbortSignal,
+  ): Promise<T | undefined> {
+    try {
+      return parse(
+        kind,
+        await this.#connection.json({ method: 'GET', path: objectPath(kind, name), signal }),
+      );
+    } catch (error) {
+      if (isNotFound(error)) return undefined;
+      throw error;
+    }
+  }
+
+  /** A consistent list of one namespace, or of all. */
+  async *pages<T extends KubeObject>(
+    kind: Kind<T>,
+    { namespace, signal }: { namespace?: string; signal?: AbortSignal } = {},
+  ): AsyncGenerator<Page<T>> {
+    const path = collectionPath(kind, namespace);
+    let next: string | undefined;
+    do {
+      const query = { limit: String(PAGE_SIZE), continue: next };
+      const page = listPage.parse(
+        await this.#connection.json({ method: 'GET', path, query, signal, silenceMs: LIST_SILENCE_MS }),
+      );
+      const items = page.items.map((item) => tryParse(kind, item));
+      yield {
+        objects: items.flatMap((item) => ('object' in item ? [item.object] : [])),
+        misfits: items.flatMap((item) => ('misfit' in item ? [item.misfit] : [])),
+        resourceVersion: page.metadata.resourceVersion,
+      };
+      next = page.metadata.continue;
+    } while (next);
+  }
+
+  /** Ends when the server closes the watch, and throws if it stays silent past the time it was given. */
+  async *watch<T extends KubeObject>(
+    kind: Kind<T>,
+    { from, seconds, signal }: { from: string; seconds: number; signal: AbortSignal },
+  ): AsyncGenerator<WatchEvent<T>> {
+    const lines = await this.#connection.lines({
+      method: 'GET',
+      path: collectionPath(kind),
+      query: {
+        watch: '1',
+        allowWatchBookmarks: 'true',
+        resourceVersion: from,
+        timeoutSeconds: String(seconds),
+      },
+      silenceMs: seconds * 1250,
+      signal,
+    });
+    yield { type: 'opened' };
+    for await (const line of lines) {
+      const { type, object } = watchEvent.parse(JSON.parse(line));
+      if (type === 'ERROR') {
+        const { code, message } = watchFailure.parse(object);
+        throw new KubeError(`The watch of ${kind.plural} ended with ${code}: ${message}`, { status: code });
+      }
+      const { resourceVersion } = bookmark.parse(object).metadata;
+      if (type === 'BOOKMARK') yield { type: 'bookmark', resourceVersion };
+      else if (type === 'DELETED') yield { type: 'deleted', name: nameOf(object), resourceVersion };
+      else {
+        const item = tryParse(kind, object);
+        yield 'object' in item
+          ? { type: 'changed', ...item, resourceVersion }
+          : { type: 'misfit', ...item, resourceVersion };
+      }
+    }
+  }
+
+  async create<T extends KubeObject>(kind: Kind<T>, object: NewObject, signal?: AbortSignal): Promise<T> {
+    const path = collectionPath(kind, kind.namespaced ? object.metadata.namespace : undefined);
+    const body = { apiVersion: apiVersionOf(kind), kind: kind.kind, ...object };
+    return parse(kind, await this.#connection.json({ method: 'POST', path, body, signal }));
+  }
+
+  update<T extends KubeObject>(
+    kind: Kind<T>,
+    seen: Revision,
+    changes: Changes,
+    signal?: AbortSignal,
+  ): Promise<T> {
+    const { spec, finalizers, annotations } = changes;
+    const parts = { '/spec': spec, '/metadata/finalizers': finalizers, '/metadata/annotations': annotations };
+    return this.#replace(kind, objectPath(kind, seen), seen, parts, signal);
+  }
+
+  setStatus<T extends KubeObject>(
+    kind: Kind<T>,
+    seen: Revision,
+    status: object,
+    signal?: AbortSignal,
+  ): Promise<T> {
+    return this.#replace(kind, `${objectPath(kind, seen)}/status`, seen, { '/status': status }, signal);
+  }
+
+  /** Deleting what is already gone is success. */
+  async delete(kind: Kind, seen: Revision, signal?: AbortSignal): Promise<void> {
+    const body = { preconditions: { uid: seen.uid, resourceVersion: seen.resourceVersion } };
+    try {
+      await this.#connection.json({ method: 'DELETE', path: objectPath(kind, seen), body, signal });
+    } catch (error) {
+      if (!isNotFound(error)) throw error;
+    }
+  }
+
+  close(): void {
+    this.#connection.close();
+  }
+
+  // A patch, not a PUT, so that fields we do not know survive and our defaults are not saved.
+  async #replace<T extends KubeObject>(
+    kind: Kind<T>,
+    path: string,
+    seen: Revision,
+    parts: Record<string, unknown>,
+    signal: AbortSignal | undefined,
+  ): Promise<T> {
+    const body = Object.entries<unknown>({ '/metadata/resourceVersion': seen.resourceVersion, ...parts })
+      .filter(([, value]) => value !== undefined)
+      .map(([pointer, value]) => ({ op: 'add', path: pointer, value }));
+    return parse(kind, await this.#connection.json({ method: 'PATCH', path, body, signal }));
+  }
+}
+
+// Every path is built here, and only from names that cannot hold a slash, a dot segment or a query.
+function collectionPath(kind: Kind, namespace?: string): string {
+  const root = `/${kind.group ? 'apis' : 'api'}/${apiVersionOf(kind)}`;
+  if (namespace === undefined) return `${root}/${kind.plural}`;
+  if (!isNamespaceName(namespace)) throw new RangeError(`${quote(namespace)} is not a valid namespace`);
+  return `${root}/namespaces/${namespace}/${kind.plural}`;
+}
+
+function objectPath(kind: Kind, { namespace, name }: ObjectName): string {
+  if (!isObjectName(name)) throw new RangeError(`${quote(name)} is not a valid name of a ${kind.kind}`);
+  return `${collectionPath(kind, kind.namespaced ? namespace : undefined)}/${name}`;
+}
+
+function nameOf(raw: unknown): ObjectName {
+  const { namespace, name } = anyObject.parse(raw).metadata;
+  return { namespace, name };
+}
+
+function tryParse<T extends KubeObject>(kind: Kind<T>, raw: unknown): { object: T } | { misfit: Misfit } {
+  const result = kind.schema.safeParse(raw);
+  if (result.success) return { object: result.data };
+  const name = nameOf(raw);
+  const issues = result.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`);
+  return {
+    misfit: { name, problem: `${kind.kind} ${fullName(name)} does not fit its schema: ${issues.join('; ')}` },
+  };
+}
+
+function parse<T extends KubeObject>(kind: Kind<T>, raw: unknown): T {
+  const item = tryParse(kind, raw);
+  if ('misfit' in item) throw new KubeError(item.misfit.problem, { status: 422 });
+  return item.object;
+}

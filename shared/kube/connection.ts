@@ -1,0 +1,146 @@
+// client-node signs the requests. It does not send them: its clients open a TLS connection for each one.
+import type { IncomingMessage } from 'node:http';
+import { Agent, request, type RequestOptions } from 'node:https';
+import { text } from 'node:stream/consumers';
+import { urlToHttpOptions } from 'node:url';
+import type { KubeConfig } from '@kubernetes/client-node';
+import * as z from 'zod';
+import { redact } from '../api/redact.ts';
+import { KubeError } from './errors.ts';
+
+export interface Request {
+  method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  path: string;
+  query?: Record<string, string | undefined>;
+  body?: unknown;
+  signal?: AbortSignal | undefined;
+  /** How long the server may stay silent. */
+  silenceMs?: number;
+}
+
+const DEFAULT_SILENCE_MS = 15_000;
+
+const failureStatus = z.object({
+  message: z.string().optional(),
+  details: z.object({ name: z.string().optional() }).optional(),
+});
+
+export class Connection {
+  readonly #config: KubeConfig;
+  readonly #server: URL;
+  readonly #proxied: boolean;
+  // Idle connections are closed before a load balancer would drop them unannounced.
+  readonly #agent = new Agent({ keepAlive: true, maxSockets: 64, timeout: 60_000 });
+
+  constructor(config: KubeConfig) {
+    const cluster = config.getCurrentCluster();
+    if (!cluster) throw new Error('The kubeconfig has no current cluster');
+    this.#config = config;
+    this.#server = new URL(cluster.server);
+    this.#proxied = Boolean(cluster.proxyUrl);
+  }
+
+  async json(call: Request): Promise<unknown> {
+    const response = await this.#open(call);
+    try {
+      return JSON.parse(await text(response));
+    } catch (error) {
+      throw unanswered(call, error);
+    }
+  }
+
+  /** The lines of a streamed answer, once the server has begun it. */
+  async lines(call: Request): Promise<AsyncGenerator<string>> {
+    return linesOf(call, await this.#open(call));
+  }
+
+  close(): void {
+    this.#agent.destroy();
+  }
+
+  async #open(call: Request): Promise<IncomingMessage> {
+    const signed: RequestOptions = {};
+    let response: IncomingMessage;
+    try {
+      await this.#config.applyToHTTPSOptions(signed);
+      response = await this.#send(call, signed);
+    } catch (error) {
+      throw unanswered(call, error);
+    }
+    if ((response.statusCode ?? 500) < 300) return response;
+    throw await refused(call, response, signed);
+  }
+
+  #send(call: Request, signed: RequestOptions): Promise<IncomingMessage> {
+    const query = Object.entries(call.query ?? {}).filter((pair): pair is [string, string] => !!pair[1]);
+    const silenceMs = call.silenceMs ?? DEFAULT_SILENCE_MS;
+    return new Promise((resolve, reject) => {
+      let response: IncomingMessage | undefined;
+      const outgoing = request({
+        ...signed,
+        ...urlToHttpOptions(this.#server),
+        agent: this.#proxied ? signed.agent : this.#agent,
+        method: call.method,
+        path: `${this.#server.pathname.replace(/\/$/, '')}${call.path}?${new URLSearchParams(query).toString()}`,
+        headers: {
+          ...(signed.headers as Record<string, string> | undefined),
+          accept: 'application/json',
+          'content-type': call.method === 'PATCH' ? 'application/json-patch+json' : 'application/json',
+          'user-agent': 'fleetwire',
+        },
+        signal: call.signal,
+        timeout: silenceMs,
+      });
+      outgoing.on('timeout', () => {
+        (response ?? outgoing).destroy(new Error(`the server was silent for ${silenceMs / 1000} s`));
+      });
+      outgoing.on('response', (incoming) => resolve((response = incoming)));
+      outgoing.on('error', (error: NodeJS.ErrnoException) => {
+        // The server may close a kept connection just as we use it. Writes carry preconditions, so they can go again.
+        const stale = !response && outgoing.reusedSocket && error.code === 'ECONNRESET';
+        if (stale) resolve(this.#send(call, signed));
+        else reject(error);
+      });
+      // Node gives the body of a DELETE no length by itself.
+      if (call.body !== undefined) {
+        const body = Buffer.from(JSON.stringify(call.body));
+        outgoing.setHeader('content-length', body.length).write(body);
+      }
+      outgoing.end();
+    });
+  }
+}
+
+async function* linesOf(call: Request, response: IncomingMessage): AsyncGenerator<string> {
+  let rest = '';
+  try {
+    for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
+      const lines = (rest + chunk).split('\n');
+      rest = lines.pop() ?? '';
+      yield* lines.filter(Boolean);
+    }
+  } catch (error) {
+    throw unanswered(call, error);
+  }
+  if (rest) yield rest;
+}
+
+function unanswered(call: Request, error: unknown): KubeError {
+  const cause =
+    error instanceof SyntaxError ? 'the answer is not JSON' : String(error).replace('Error: ', '');
+  return new KubeError(`${call.method} ${call.path} failed: ${cause}`);
+}
+
+async function refused(call: Request, response: IncomingMessage, signed: RequestOptions): Promise<KubeError> {
+  const status = response.statusCode;
+  const body = await text(response)
+    .then((raw) => failureStatus.parse(JSON.parse(raw)))
+    .catch(() => undefined);
+  const token = (signed.headers as Record<string, string> | undefined)?.Authorization?.split(' ')[1];
+  const cause = body?.message ?? response.statusMessage ?? '';
+  return new KubeError(`${call.method} ${call.path} got ${status ?? 'no status'}: ${redact(cause, token)}`, {
+    status,
+    retryAfterMs: Number(response.headers['retry-after']) * 1000 || undefined,
+    kindNotServed: status === 404 && !body?.details?.name,
+  });
+}

@@ -1,0 +1,34 @@
+interface Details {
+  /** Absent when there was no HTTP answer. */
+  status?: number;
+  retryAfterMs?: number;
+  /** A 404 for the kind itself, which says nothing about any object. */
+  kindNotServed?: boolean;
+}
+
+export class KubeError extends Error {
+  override readonly name = 'KubeError';
+  readonly status: number | undefined;
+  readonly retryAfterMs: number | undefined;
+  readonly kindNotServed: boolean;
+
+  constructor(message: string, details: Details = {}) {
+    super(message);
+    this.status = details.status;
+    this.retryAfterMs = details.retryAfterMs;
+    this.kindNotServed = details.kindNotServed ?? false;
+  }
+}
+
+export function isNotFound(error: unknown): boolean {
+  return error instanceof KubeError && error.status === 404 && !error.kindNotServed;
+}
+
+/** The object changed, appeared or went between our read and our write. */
+export function isLostRace(error: unknown): boolean {
+  return isNotFound(error) || (error instanceof KubeError && error.status === 409);
+}
+
+export function isKindNotServed(error: unknown): boolean {
+  return error instanceof KubeError && error.kindNotServed;
+}

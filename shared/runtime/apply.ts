@@ -1,0 +1,121 @@
+import { timestamp } from '../api/conditions.ts';
+import { Event } from '../api/foreign.ts';
+import { apiVersionOf, fullName, type KubeObject, resourceOf } from '../api/object.ts';
+import type { AzureFailure, AzureWrite, TrafficManager } from '../azure/traffic-manager.ts';
+import type { KubeClient, Revision } from '../kube/client.ts';
+import { isLostRace } from '../kube/errors.ts';
+import { messageOf } from './errors.ts';
+import type { Logger } from './log.ts';
+import type { Action, Note, Target } from './plan.ts';
+import type { AzureAttempt } from './step.ts';
+
+export interface Writers {
+  hub: Pick<KubeClient, 'create' | 'update' | 'setStatus' | 'delete'>;
+  trafficManager: Pick<TrafficManager, 'write'>;
+}
+
+const MAX_EVENT_MESSAGE = 1024;
+
+/** Applies the plans of one pass. */
+export class Applier {
+  readonly attempts: AzureAttempt[] = [];
+  writes = 0;
+  readonly #writers: Writers;
+  readonly #signal: AbortSignal;
+  readonly #log: Logger;
+  readonly #eventsSent = new Set<string>();
+  /** What this plan's own writes made of each object, so that its next write passes the precondition. */
+  readonly #written = new Map<string, Revision>();
+  #halted: AzureFailure | undefined;
+
+  constructor(writers: Writers, signal: AbortSignal, log: Logger) {
+    this.#writers = writers;
+    this.#signal = signal;
+    this.#log = log;
+  }
+
+  async apply(stages: readonly Action[][]): Promise<void> {
+    this.#written.clear();
+    for (const stage of stages) {
+      // Azure refuses overlapping writes to one profile.
+      for (const action of stage) if (action.type === 'azure') await this.#writeAzure(action.write);
+      const results = await Promise.allSettled(
+        stage.filter((action) => action.type !== 'azure').map((action) => this.#writeHub(action)),
+      );
+      const errors = results.flatMap((result): unknown[] =>
+        result.status === 'rejected' ? [result.reason] : [],
+      );
+      if (errors.length > 0) throw errors.find((error) => !isLostRace(error)) ?? errors[0];
+    }
+  }
+
+  async #writeAzure(write: AzureWrite): Promise<void> {
+    const failure = this.#halted ?? (await this.#writers.trafficManager.write(write, this.#signal));
+    // Once throttled or unanswered, the remaining writes would only fail the same way.
+    if (failure && (failure.status === 429 || failure.status === undefined)) this.#halted = failure;
+    if (!failure) this.writes++;
+    this.attempts.push({ write, failure });
+  }
+
+  async #writeHub(action: Exclude<Action, { type: 'azure' }>): Promise<void> {
+    const { hub } = this.#writers;
+    const { target } = action;
+    const remember = ({ metadata }: KubeObject): void => void this.#written.set(idOf(target), metadata);
+    switch (action.type) {
+      case 'create':
+        remember(await hub.create(target.kind, action.object, this.#signal));
+        break;
+      case 'update':
+        remember(await hub.update(target.kind, this.#revision(target), action.changes, this.#signal));
+        break;
+      case 'status':
+        remember(await hub.setStatus(target.kind, this.#revision(target), action.status, this.#signal));
+        break;
+      case 'delete':
+        await hub.delete(target.kind, this.#revision(target), this.#signal);
+        break;
+      case 'event':
+        return this.#record(target, action.note);
+    }
+    this.writes++;
+  }
+
+  #revision(target: Target): Revision {
+    const { namespace, name, uid, resourceVersion } = this.#written.get(idOf(target)) ?? target;
+    if (!uid || !resourceVersion) throw new Error(`${idOf(target)} was neither observed nor created`);
+    return { namespace, name, uid, resourceVersion };
+  }
+
+  async #record(target: Target, { from, type, reason, message }: Note): Promise<void> {
+    // A plan that is made again after a lost race repeats its Events.
+    const id = [idOf(target), reason, message].join('\n');
+    if (this.#eventsSent.has(id)) return;
+    this.#eventsSent.add(id);
+    const { namespace, name, uid } = this.#revision(target);
+    const now = timestamp(new Date());
+    const event = {
+      metadata: { namespace, generateName: `${name.slice(0, 200)}-` },
+      involvedObject: { apiVersion: apiVersionOf(target.kind), kind: target.kind.kind, namespace, name, uid },
+      type,
+      reason,
+      message: message.slice(0, MAX_EVENT_MESSAGE),
+      source: { component: from },
+      reportingComponent: from,
+      firstTimestamp: now,
+      lastTimestamp: now,
+      count: 1,
+    };
+    // An Event is a courtesy: a namespace that is being deleted refuses it, and the work must go on.
+    await this.#writers.hub.create(Event, event, this.#signal).catch((error: unknown) => {
+      this.#log.warn('An Event could not be recorded', {
+        reason,
+        object: idOf(target),
+        error: messageOf(error),
+      });
+    });
+  }
+}
+
+function idOf(target: Target): string {
+  return `${resourceOf(target.kind)}/${fullName(target)}`;
+}

@@ -1,0 +1,32 @@
+// Turns settings into clients. Nothing here touches the network.
+import { createCredential } from '../azure/credential.ts';
+import { KubeClient } from '../kube/client.ts';
+import { loadKubeconfig } from '../kube/kubeconfig.ts';
+import { QueueSender } from '../queue/sender.ts';
+import { messageOf } from './errors.ts';
+import { type CommonSettings, SettingsError } from './settings.ts';
+
+function blaming<T>(setting: string, make: () => T): T {
+  try {
+    return make();
+  } catch (error) {
+    throw new SettingsError(`${setting} is not valid: ${messageOf(error)}`);
+  }
+}
+
+export function connectHub({ hub }: CommonSettings): KubeClient {
+  return blaming(
+    'FLEETWIRE_HUB_KUBECONFIG',
+    () => new KubeClient(loadKubeconfig(hub.kubeconfig, hub.context)),
+  );
+}
+
+export function connectCredential({ identity }: CommonSettings): ReturnType<typeof createCredential> {
+  return blaming('FLEETWIRE_AZURE_CREDENTIAL', () => createCredential(identity));
+}
+
+export function connectQueue(settings: CommonSettings): QueueSender {
+  const { queue } = settings;
+  const access = 'host' in queue ? { host: queue.host, credential: connectCredential(settings) } : queue;
+  return blaming('FLEETWIRE_SERVICE_BUS', () => new QueueSender(access, queue.name));
+}

@@ -1,0 +1,22 @@
+import { redact } from '../api/redact.ts';
+import { isLostRace, KubeError } from '../kube/errors.ts';
+import type { ErrorClass, Failure } from './outcome.ts';
+
+export function messageOf(error: unknown): string {
+  // The Service Bus SDK reports its tries as an AggregateError with no message.
+  const cause: unknown = error instanceof AggregateError && !error.message ? error.errors.at(-1) : error;
+  return redact(cause instanceof Error ? cause.message : String(cause));
+}
+
+export function failureOf(error: unknown): Failure {
+  const common = { type: 'error', message: messageOf(error) } as const;
+  return error instanceof KubeError
+    ? { ...common, class: classOf(error), retryAfterMs: error.retryAfterMs }
+    : { ...common, class: 'unexpected', stack: error instanceof Error ? error.stack : undefined };
+}
+
+function classOf(error: KubeError): ErrorClass {
+  if (isLostRace(error)) return 'expected';
+  const needsSomeone = error.kindNotServed || [400, 401, 403, 422].includes(error.status ?? 0);
+  return needsSomeone ? 'user' : 'apiServer';
+}

@@ -1,0 +1,57 @@
+import { Counter, Gauge, Histogram, Registry } from '@prometheus-io/client';
+import { type Outcome, RESULTS } from './outcome.ts';
+
+/** The reconcile metrics of this process, under the names that KubeFleet's controllers use. */
+export class PassMetrics {
+  readonly registry = new Registry();
+  readonly #common = { registers: [this.registry], labelNames: ['controller'] };
+  readonly #total = new Counter({
+    ...this.#common,
+    name: 'fleet_workload_reconcile_total',
+    help: 'Passes, by how they ended.',
+    labelNames: ['controller', 'result'],
+  });
+  readonly #errors = new Counter({
+    ...this.#common,
+    name: 'fleet_workload_reconcile_errors_total',
+    help: 'Passes that ended with an error.',
+  });
+  readonly #time = new Histogram({
+    ...this.#common,
+    name: 'fleet_workload_reconcile_time_seconds',
+    help: 'How long a pass took.',
+    buckets: [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120],
+  });
+  readonly #active = new Gauge({
+    ...this.#common,
+    name: 'fleet_workload_active_workers',
+    help: 'Passes running now.',
+  });
+  readonly #limit = new Gauge({
+    ...this.#common,
+    name: 'fleet_workload_max_concurrent_reconciles',
+    help: 'Session slots of this instance, which all steps share.',
+  });
+
+  constructor(controllers: readonly string[], slots: number) {
+    for (const controller of controllers) {
+      for (const result of RESULTS) this.#total.inc({ controller, result }, 0);
+      this.#errors.inc({ controller }, 0);
+      this.#time.zero({ controller });
+      this.#active.set({ controller }, 0);
+      this.#limit.set({ controller }, slots);
+    }
+  }
+
+  /** Call the result when the pass has ended; it gives the seconds taken. */
+  begin(controller: string): (outcome: Outcome) => number {
+    this.#active.inc({ controller });
+    const stopTimer = this.#time.startTimer({ controller });
+    return ({ type: result }) => {
+      this.#active.dec({ controller });
+      this.#total.inc({ controller, result });
+      if (result === 'error') this.#errors.inc({ controller });
+      return stopTimer();
+    };
+  }
+}

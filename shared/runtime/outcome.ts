@@ -1,0 +1,36 @@
+/** `expected` heals by retrying, `user` needs someone to act, `unexpected` is a bug of ours. */
+export type ErrorClass = 'expected' | 'apiServer' | 'user' | 'unexpected';
+
+export interface Failure {
+  type: 'error';
+  class: ErrorClass;
+  message: string;
+  /** The server's own Retry-After. */
+  retryAfterMs?: number | undefined;
+  stack?: string | undefined;
+}
+
+/** The types are the values of the `result` metric label. */
+export type Outcome =
+  { type: 'success' } | { type: 'requeue_after'; delayMs: number } | { type: 'requeue' } | Failure;
+
+export const RESULTS = ['success', 'requeue_after', 'requeue', 'error'] as const;
+
+export const DONE: Outcome = { type: 'success' };
+export const AGAIN: Outcome = { type: 'requeue' };
+
+export function againAfter(delayMs: number): Outcome {
+  return { type: 'requeue_after', delayMs };
+}
+
+/** The outcome of a pass that did several things: the worst, and of equals the one that cannot be put off or rushed. */
+export function worstOf(outcomes: readonly Outcome[]): Outcome {
+  const urgency = (outcome: Outcome): number =>
+    outcome.type === 'error'
+      ? (outcome.retryAfterMs ?? 0)
+      : outcome.type === 'requeue_after'
+        ? -outcome.delayMs
+        : 0;
+  const rank = (outcome: Outcome): number => RESULTS.indexOf(outcome.type);
+  return outcomes.toSorted((a, b) => rank(b) - rank(a) || urgency(b) - urgency(a))[0] ?? DONE;
+}

@@ -1,0 +1,17 @@
+import { backoffMs, growingDelayMs } from './backoff.ts';
+import type { Outcome } from './outcome.ts';
+
+export interface NextPass {
+  attempt: number;
+  delayMs: number;
+}
+
+/** The pass that an outcome calls for, if any. */
+export function nextPass(outcome: Outcome, attempt: number, resyncMs: number): NextPass | undefined {
+  if (outcome.type === 'success') return undefined;
+  if (outcome.type === 'requeue_after') return { attempt: 0, delayMs: outcome.delayMs };
+  // A chain lasts at most about one resync period. The resync then starts a new one, so chains never add up.
+  if (growingDelayMs(attempt) > resyncMs / 2) return undefined;
+  const retryAfterMs = outcome.type === 'error' ? outcome.retryAfterMs : undefined;
+  return { attempt: attempt + 1, delayMs: backoffMs(attempt, { retryAfterMs }) };
+}

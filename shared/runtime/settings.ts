@@ -1,0 +1,199 @@
+import { readFileSync } from 'node:fs';
+import * as z from 'zod';
+import { isNamespaceName } from '../api/names.ts';
+import { CREDENTIAL_TYPES, type Identity } from '../azure/credential.ts';
+import type { ArmOptions } from '../azure/traffic-manager.ts';
+import { messageOf } from './errors.ts';
+
+type Environment = Record<string, string | undefined>;
+
+/** The settings that planners see. */
+export interface Policy {
+  importPolicy: 'exclusive' | 'shared';
+  forceDeleteWaitMs: number;
+  trafficManager: boolean;
+}
+
+export interface CommonSettings {
+  hub: { kubeconfig: string; context: string | undefined };
+  queue: { name: string } & ({ connectionString: string } | { host: string });
+  identity: Identity;
+}
+
+export interface FunctionSettings extends CommonSettings {
+  policy: Policy;
+  resyncMs: number;
+  /** Absent when Traffic Manager is off. */
+  arm: ArmOptions | undefined;
+}
+
+export interface RelaySettings extends CommonSettings {
+  systemNamespace: string;
+  listen: { host: string; port: number };
+  watchSeconds: number;
+  leaseSeconds: number;
+}
+
+/** The trigger and our own sender read the same settings, by the Functions host's convention. */
+export const QUEUE_CONNECTION = 'FLEETWIRE_SERVICE_BUS';
+
+export class SettingsError extends Error {
+  override readonly name = 'SettingsError';
+}
+
+/** Collects every problem, so that one failed start names them all. Values are never repeated: some are secret. */
+class Settings {
+  readonly #environment: Environment;
+  readonly #problems: string[] = [];
+
+  constructor(environment: Environment) {
+    this.#environment = environment;
+  }
+
+  optional<T>(name: string, expected: string, schema: z.ZodType<T>): T | undefined {
+    const text = this.#environment[name]?.trim();
+    if (!text) return undefined;
+    const result = schema.safeParse(text);
+    if (!result.success) this.#problems.push(`${name} is not valid: expected ${expected}`);
+    return result.data;
+  }
+
+  required(name: string, expected: string, schema: z.ZodType<string> = z.string()): string {
+    if (!this.has(name)) this.#problems.push(`${name} is not set: expected ${expected}`);
+    return this.optional(name, expected, schema) ?? '';
+  }
+
+  oneOf<const T extends string>(name: string, values: readonly [T, ...T[]]): T {
+    return this.optional(name, `one of ${values.join(', ')}`, z.enum(values)) ?? values[0];
+  }
+
+  seconds(name: string, least: number): number | undefined {
+    const schema = z
+      .string()
+      .regex(/^\d{1,9}$/)
+      .transform(Number)
+      .pipe(z.number().min(least));
+    return this.optional(name, `a whole number of seconds, at least ${least}`, schema);
+  }
+
+  has(name: string): boolean {
+    return Boolean(this.#environment[name]?.trim());
+  }
+
+  checked<T>(result: T): T {
+    if (this.#problems.length > 0) throw new SettingsError(this.#problems.join('\n'));
+    return result;
+  }
+}
+
+function readQueue(settings: Settings): CommonSettings['queue'] {
+  const name =
+    settings.optional(
+      'FLEETWIRE_QUEUE',
+      'the name of a Service Bus queue',
+      z.string().regex(/^\w[\w./-]{0,259}$/),
+    ) ?? 'reconcile';
+  if (settings.has(QUEUE_CONNECTION)) {
+    const shape = z
+      .string()
+      .regex(/(^|;)\s*Endpoint=sb:\/\/[^;]/)
+      .regex(/SharedAccess(Key|Signature)=/);
+    return {
+      name,
+      connectionString: settings.required(QUEUE_CONNECTION, 'a Service Bus connection string', shape),
+    };
+  }
+  const expected = `a host name such as NAME.servicebus.windows.net (or a connection string in ${QUEUE_CONNECTION})`;
+  return {
+    name,
+    host: settings.required(`${QUEUE_CONNECTION}__fullyQualifiedNamespace`, expected, z.hostname()),
+  };
+}
+
+function readCommon(settings: Settings, callsArm: boolean): CommonSettings {
+  const queue = readQueue(settings);
+  const type = settings.oneOf('FLEETWIRE_AZURE_CREDENTIAL', CREDENTIAL_TYPES);
+  if (type === 'managed-identity' && (callsArm || 'host' in queue)) {
+    // Without these the SDK would go looking for a metadata service, and fail only minutes later.
+    const expected = 'Azure to set it for a managed identity (or choose another FLEETWIRE_AZURE_CREDENTIAL)';
+    settings.required('IDENTITY_ENDPOINT', expected, z.url());
+    settings.required('IDENTITY_HEADER', expected);
+  }
+  return {
+    hub: {
+      kubeconfig: settings.required('FLEETWIRE_HUB_KUBECONFIG', "the path of the hub's kubeconfig"),
+      context: settings.optional('FLEETWIRE_HUB_CONTEXT', 'the name of a context', z.string()),
+    },
+    queue,
+    identity: { type, clientId: settings.optional('AZURE_CLIENT_ID', 'a GUID', z.guid()) },
+  };
+}
+
+const pemFile = z.string().transform((path, context) => {
+  try {
+    const pem = readFileSync(path, 'utf8');
+    if (pem.includes('BEGIN CERTIFICATE')) return pem;
+    context.addIssue('not PEM');
+  } catch (error) {
+    context.addIssue(messageOf(error));
+  }
+  return z.NEVER;
+});
+
+function readArm(settings: Settings): ArmOptions {
+  const endpoint = settings.optional(
+    'FLEETWIRE_ARM_ENDPOINT',
+    'an https URL',
+    z.url({ protocol: /^https$/ }),
+  );
+  return {
+    endpoint: endpoint?.replace(/\/+$/, '') ?? 'https://management.azure.com',
+    subscriptionId: settings.required(
+      'FLEETWIRE_SUBSCRIPTION_ID',
+      'the GUID of the subscription for Traffic Manager profiles (or FLEETWIRE_TRAFFIC_MANAGER=false)',
+      z.guid(),
+    ),
+    ca: settings.optional('FLEETWIRE_ARM_CA_FILE', 'the path of a readable PEM certificate', pemFile),
+  };
+}
+
+export function readFunctionSettings(environment: Environment): FunctionSettings {
+  const settings = new Settings(environment);
+  const trafficManager =
+    settings.optional('FLEETWIRE_TRAFFIC_MANAGER', 'true or false', z.stringbool()) ?? true;
+  return settings.checked({
+    ...readCommon(settings, trafficManager),
+    policy: {
+      importPolicy: settings.oneOf('FLEETWIRE_IMPORT_POLICY', ['exclusive', 'shared']),
+      forceDeleteWaitMs: (settings.seconds('FLEETWIRE_FORCE_DELETE_WAIT_SECONDS', 0) ?? 900) * 1000,
+      trafficManager,
+    },
+    resyncMs: (settings.seconds('FLEETWIRE_RESYNC_SECONDS', 1) ?? 300) * 1000,
+    arm: trafficManager ? readArm(settings) : undefined,
+  });
+}
+
+const listenAddress = z
+  .string()
+  .regex(/^(\[[\da-f:]+\]|[\w.-]*):\d{1,5}$/i)
+  .transform((text) => ({
+    host: text.replace(/:\d+$/, '').replace(/^\[|\]$/g, '') || '0.0.0.0',
+    port: Number(text.split(':').at(-1)),
+  }))
+  .refine(({ port }) => port <= 65535);
+
+export function readRelaySettings(environment: Environment): RelaySettings {
+  const settings = new Settings(environment);
+  const namespace = z.string().refine(isNamespaceName);
+  return settings.checked({
+    ...readCommon(settings, false),
+    systemNamespace:
+      settings.optional('FLEETWIRE_SYSTEM_NAMESPACE', 'a namespace', namespace) ?? 'fleet-system',
+    listen: settings.optional('FLEETWIRE_LISTEN', 'HOST:PORT or :PORT', listenAddress) ?? {
+      host: '0.0.0.0',
+      port: 8080,
+    },
+    watchSeconds: settings.seconds('FLEETWIRE_WATCH_SECONDS', 1) ?? 45,
+    leaseSeconds: settings.seconds('FLEETWIRE_LEASE_SECONDS', 2) ?? 15,
+  });
+}

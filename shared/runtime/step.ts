@@ -1,0 +1,62 @@
+import type { Kind, KubeObject, ObjectName } from '../api/object.ts';
+import type { AzureFailure, AzureWrite, ProfileAddress, ProfileRead } from '../azure/traffic-manager.ts';
+import type { Key } from './key.ts';
+import type { Plan } from './plan.ts';
+import type { Policy } from './settings.ts';
+
+export interface Step<Observed = unknown> {
+  name: string;
+  watches: readonly Watch[];
+  /** On, when absent. */
+  enabled?(policy: Policy): boolean;
+  observe(world: World, key: Key): Promise<Observed>;
+  /** Pure: the same arguments give the same plan. */
+  plan(observed: Observed, pass: Pass): Plan;
+}
+
+/**
+ * How objects of one kind wake a step. An object belongs to a key, or announces a subject and so
+ * wakes the keys that follow it. Either way, the messages of those keys name it.
+ */
+export interface Watch<T extends KubeObject = KubeObject> {
+  kind: Kind<T>;
+  /** What the step depends on, besides the object's identity and whether it is being deleted. */
+  matters?(object: T): unknown;
+  key?(object: T): Key;
+  follows?(object: T): string[];
+  announces?(object: T): string | undefined;
+  /** An update that makes this object match its key's object of that kind is our own write, and wakes nothing. */
+  copies?: Kind;
+}
+
+/** Lets each entry of a step's list have its own object type. */
+export function watch<T extends KubeObject>(definition: Watch<T>): Watch {
+  return definition;
+}
+
+/** A failed read throws: undefined and an empty list are proof of absence. */
+export interface ClusterReader {
+  get<T extends KubeObject>(kind: Kind<T>, name: ObjectName): Promise<T | undefined>;
+  /** Costs as much as there are objects, so it is only for proof that no GET can give. */
+  list<T extends KubeObject>(kind: Kind<T>, namespace?: string): Promise<T[]>;
+}
+
+/** What an observer can read: the live systems in a pass, one listing of them in a resync. */
+export interface World {
+  hub: ClusterReader;
+  readAzureProfile(address: ProfileAddress): Promise<ProfileRead>;
+  /** The names that came with the message. Some may be stale, and some missing. */
+  related(kind: Kind): ObjectName[];
+}
+
+export interface AzureAttempt {
+  write: AzureWrite;
+  failure: AzureFailure | undefined;
+}
+
+export interface Pass {
+  now: Date;
+  policy: Policy;
+  /** The Azure writes that this pass has made so far, and how each ended. */
+  attempts: readonly AzureAttempt[];
+}
