@@ -1,0 +1,55 @@
+// The relay as a program. Its settings come from the environment.
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import type { AddressInfo } from 'node:net';
+import { hostname } from 'node:os';
+import { setTimeout } from 'node:timers/promises';
+import { connectHub, connectQueue } from '../runtime/connect.ts';
+import { messageOf } from '../runtime/errors.ts';
+import { jsonLogger } from '../runtime/log.ts';
+import { readRelaySettings, SettingsError } from '../runtime/settings.ts';
+import { STEPS } from '../steps/index.ts';
+import { registerMetrics } from './metrics.ts';
+import { probeServer } from './probes.ts';
+import { Relay } from './relay.ts';
+
+const CLOSE_TIMEOUT_MS = 1000;
+
+const log = jsonLogger((_level, line) => console.log(line));
+
+async function main(): Promise<void> {
+  const stop = new AbortController();
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => stop.abort());
+
+  const settings = readRelaySettings(process.env);
+  const hub = connectHub(settings);
+  const queue = connectQueue(settings);
+  const relay = new Relay({
+    steps: STEPS,
+    hub,
+    queue,
+    settings,
+    log,
+    identity: `${hostname()}_${randomUUID()}`,
+  });
+  registerMetrics(relay);
+
+  const server = probeServer(relay).listen(settings.listen);
+  await once(server, 'listening').catch((error: unknown) => {
+    throw new SettingsError(`FLEETWIRE_LISTEN cannot be used: ${messageOf(error)}`);
+  });
+  log.info('Listening', { port: (server.address() as AddressInfo).port });
+
+  await relay.run(stop.signal);
+  // A broker that is down never acknowledges the close.
+  await Promise.race([queue.close(), setTimeout(CLOSE_TIMEOUT_MS)]);
+  log.info('Stopped');
+}
+
+try {
+  await main();
+  process.exit(0);
+} catch (error) {
+  console.error(error instanceof SettingsError ? error.message : error);
+  process.exit(1);
+}

@@ -1,0 +1,128 @@
+import { backoffMs } from '../runtime/backoff.ts';
+
+export interface OutboxOptions<Item> {
+  send(item: Item): Promise<void>;
+  onFailure(error: unknown): void;
+}
+
+interface Entry<Item> {
+  item: Item;
+  /** Changes since the last send began. */
+  changes: number;
+  windowMs: number;
+  timer?: NodeJS.Timeout;
+}
+
+const MIN_WINDOW_MS = 20;
+const MAX_WINDOW_MS = 320;
+const SENDS_AT_ONCE = 32;
+const MAX_BACKOFF_MS = 5000;
+
+/**
+ * Sends the first change of a key at once, and folds those that follow into one send a window. The window
+ * widens while changes keep crowding it. However long the queue is down, there is one entry a key.
+ */
+export class Outbox<Item> {
+  folded = 0;
+  readonly #options: OutboxOptions<Item>;
+  /** Each is due, being sent, or waiting out its window. */
+  readonly #entries = new Map<string, Entry<Item>>();
+  readonly #due = new Set<string>();
+  #sending = 0;
+  #failures = 0;
+  #backoff: NodeJS.Timeout | undefined;
+  #whenIdle: (() => void) | undefined;
+
+  constructor(options: OutboxOptions<Item>) {
+    this.#options = options;
+  }
+
+  /** Keys with a change that the queue has not taken yet. */
+  get pending(): number {
+    return this.#sending + this.#entries.values().reduce((sum, { changes }) => sum + Math.min(changes, 1), 0);
+  }
+
+  get isFailing(): boolean {
+    return this.#failures > 0;
+  }
+
+  add(id: string, item: Item): void {
+    const entry = this.#entries.get(id);
+    if (entry) {
+      if (entry.changes++ > 0) this.folded++;
+      return;
+    }
+    this.#entries.set(id, { item, changes: 1, windowMs: MIN_WINDOW_MS });
+    this.#due.add(id);
+    this.#pump();
+  }
+
+  /** Resolves when everything has been sent. */
+  drained(): Promise<void> {
+    return this.#entries.size === 0
+      ? Promise.resolve()
+      : new Promise((resolve) => (this.#whenIdle = resolve));
+  }
+
+  clear(): void {
+    for (const { timer } of this.#entries.values()) clearTimeout(timer);
+    clearTimeout(this.#backoff);
+    this.#entries.clear();
+    this.#due.clear();
+    this.#backoff = undefined;
+    this.#failures = 0;
+  }
+
+  #pump(): void {
+    for (const id of this.#due) {
+      // While the queue is failing, one send at a time finds out whether it is back.
+      if (this.#backoff || this.#sending >= (this.isFailing ? 1 : SENDS_AT_ONCE)) return;
+      this.#due.delete(id);
+      const entry = this.#entries.get(id);
+      if (entry) void this.#send(id, entry);
+    }
+  }
+
+  async #send(id: string, entry: Entry<Item>): Promise<void> {
+    entry.changes = 0;
+    this.#sending++;
+    const failure = await this.#options.send(entry.item).then(
+      () => undefined,
+      (error: unknown) => ({ error }),
+    );
+    this.#sending--;
+    const wasCleared = this.#entries.get(id) !== entry;
+    if (!wasCleared && failure) this.#retryLater(id, entry, failure.error);
+    else if (!wasCleared) {
+      this.#failures = 0;
+      entry.timer = setTimeout(() => this.#endWindow(id, entry), entry.windowMs);
+    }
+    this.#pump();
+  }
+
+  #retryLater(id: string, entry: Entry<Item>, error: unknown): void {
+    entry.changes++;
+    this.#due.add(id);
+    if (this.#backoff) return;
+    this.#options.onFailure(error);
+    this.#backoff = setTimeout(
+      () => {
+        this.#backoff = undefined;
+        this.#pump();
+      },
+      backoffMs(this.#failures++, { capMs: MAX_BACKOFF_MS }),
+    );
+  }
+
+  #endWindow(id: string, entry: Entry<Item>): void {
+    if (entry.changes === 0) {
+      this.#entries.delete(id);
+      if (this.#entries.size === 0) this.#whenIdle?.();
+      return;
+    }
+    const windowMs = entry.changes > 1 ? entry.windowMs * 2 : entry.windowMs / 2;
+    entry.windowMs = Math.min(Math.max(windowMs, MIN_WINDOW_MS), MAX_WINDOW_MS);
+    this.#due.add(id);
+    this.#pump();
+  }
+}
