@@ -1,0 +1,165 @@
+// Real API servers that share one etcd.
+import { generateKeyPairSync, randomBytes } from 'node:crypto';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { KubeConfig } from '@kubernetes/client-node';
+import { stringify } from 'yaml';
+import { Connection } from '../../shared/kube/connection.ts';
+import { type Child, type Children, withFreePorts } from './child.ts';
+
+export const USERS = ['admin', 'fleetwire-relay', 'fleetwire-functions'] as const;
+export type User = (typeof USERS)[number];
+
+export interface Cluster {
+  name: string;
+  server: string;
+  caFile: string;
+  tokens: Record<User, string>;
+  /** Every request of the product's, when the fleet is started with `audit`. */
+  auditFile: string;
+  process: Child;
+}
+
+export interface ClusterHost {
+  children: Children;
+  programs: { etcd: string; kubeApiserver: string };
+  stateDir: string;
+  logDir: string;
+  caFile: string;
+  keyFile: string;
+  audit: boolean;
+  signal: AbortSignal | undefined;
+}
+
+const AUDIT_POLICY = {
+  apiVersion: 'audit.k8s.io/v1',
+  kind: 'Policy',
+  omitStages: ['RequestReceived'],
+  rules: [
+    { level: 'None', users: ['admin', 'system:apiserver', 'system:anonymous'] },
+    { level: 'None', resources: [{ group: 'coordination.k8s.io' }] },
+    { level: 'Metadata' },
+  ],
+};
+
+export async function startEtcd({
+  children,
+  programs,
+  stateDir,
+  logDir,
+  signal,
+}: ClusterHost): Promise<string> {
+  return withFreePorts(async (port, peerPort) => {
+    const [url, peerUrl] = [`http://127.0.0.1:${port}`, `http://127.0.0.1:${peerPort}`];
+    const args = [
+      `--data-dir=${join(stateDir, `etcd-${port}`)}`,
+      `--listen-client-urls=${url}`,
+      `--advertise-client-urls=${url}`,
+      `--listen-peer-urls=${peerUrl}`,
+      `--initial-advertise-peer-urls=${peerUrl}`,
+      `--initial-cluster=default=${peerUrl}`,
+      // The data lives only as long as this fleet.
+      '--unsafe-no-fsync',
+    ];
+    const isHealthy = (): Promise<true | undefined> =>
+      fetch(`${url}/health`, { signal: AbortSignal.timeout(1000) }).then(
+        ({ ok }) => ok || undefined,
+        () => undefined,
+      );
+    const launch = { name: 'etcd', command: programs.etcd, args, env: {}, logFile: join(logDir, 'etcd.log') };
+    await children.start(launch, (child) => child.until(isHealthy, signal));
+    return url;
+  });
+}
+
+export async function startCluster(
+  host: ClusterHost,
+  etcd: string,
+  name: string,
+  index: number,
+): Promise<Cluster> {
+  const { children, programs, stateDir, logDir, caFile, keyFile, signal } = host;
+  const file = async (suffix: string, text: string): Promise<string> => {
+    const path = join(stateDir, `${name}.${suffix}`);
+    await writeFile(path, text, { mode: 0o600 });
+    return path;
+  };
+  const tokens = Object.fromEntries(
+    USERS.map((user) => [user, randomBytes(24).toString('hex')]),
+  ) as Cluster['tokens'];
+  const accounts = USERS.map(
+    (user) => `${tokens[user]},${user},${user}${user === 'admin' ? ',system:masters' : ''}`,
+  );
+  const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+  const signingKey = await file('key', privateKey.export({ type: 'sec1', format: 'pem' }).toString());
+  const auditFile = join(logDir, `${name}.audit.log`);
+  const args = [
+    `--etcd-servers=${etcd}`,
+    `--etcd-prefix=/${name}`,
+    '--bind-address=127.0.0.1',
+    '--advertise-address=127.0.0.1',
+    '--endpoint-reconciler-type=none',
+    `--tls-cert-file=${caFile}`,
+    `--tls-private-key-file=${keyFile}`,
+    `--token-auth-file=${await file('tokens', accounts.join('\n'))}`,
+    '--authorization-mode=RBAC',
+    '--service-account-issuer=https://kubernetes.default.svc',
+    `--service-account-key-file=${signingKey}`,
+    `--service-account-signing-key-file=${signingKey}`,
+    `--service-cluster-ip-range=10.${96 + index}.0.0/16`,
+    // It needs a controller manager to make each namespace's default account.
+    '--disable-admission-plugins=ServiceAccount',
+    ...(host.audit
+      ? [
+          `--audit-policy-file=${await file('audit', stringify(AUDIT_POLICY))}`,
+          `--audit-log-path=${auditFile}`,
+          '--audit-log-maxsize=0',
+        ]
+      : []),
+  ];
+  return withFreePorts(async (port) => {
+    const access = { name, server: `https://127.0.0.1:${port}`, caFile, tokens };
+    const launch = {
+      name: `The API server of ${name}`,
+      command: programs.kubeApiserver,
+      args: [...args, `--secure-port=${port}`],
+      env: {},
+      logFile: join(logDir, `${name}.log`),
+    };
+    const connection = new Connection(clientConfig(access, 'admin'));
+    const isReady = (): Promise<true | undefined> =>
+      connection.lines({ method: 'GET', path: '/readyz' }).then(
+        () => true,
+        () => undefined,
+      );
+    try {
+      const { child } = await children.start(launch, (started) => started.until(isReady, signal));
+      return { ...access, auditFile, process: child };
+    } finally {
+      connection.close();
+    }
+  });
+}
+
+type Access = Pick<Cluster, 'name' | 'server' | 'caFile' | 'tokens'>;
+
+/** A context for each cluster; the first is the current one. */
+export function kubeconfigOf(clusters: readonly Access[], user: User): string {
+  return stringify({
+    apiVersion: 'v1',
+    kind: 'Config',
+    'current-context': clusters[0]?.name,
+    clusters: clusters.map(({ name, server, caFile }) => ({
+      name,
+      cluster: { server, 'certificate-authority': caFile },
+    })),
+    users: clusters.map(({ name, tokens }) => ({ name, user: { token: tokens[user] } })),
+    contexts: clusters.map(({ name }) => ({ name, context: { cluster: name, user: name } })),
+  });
+}
+
+export function clientConfig(cluster: Access, user: User): KubeConfig {
+  const config = new KubeConfig();
+  config.loadFromString(kubeconfigOf([cluster], user));
+  return config;
+}

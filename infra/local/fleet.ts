@@ -1,0 +1,161 @@
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { findPrograms } from '../setup/programs.js';
+import { type Arm, startArm } from './arm/index.ts';
+import { loopbackCertificate } from './certificate.ts';
+import { Children } from './child.ts';
+import {
+  type Cluster,
+  type ClusterHost,
+  kubeconfigOf,
+  startCluster,
+  startEtcd,
+  type User,
+} from './clusters.ts';
+import { installAll } from './install.ts';
+import { type Kubectl, kubectlFor } from './kubectl.ts';
+import {
+  type Environment,
+  functionsProgram,
+  type Program,
+  type ProgramOptions,
+  relayProgram,
+} from './product.ts';
+import { type ServiceBus, startServiceBus } from './service-bus/index.ts';
+
+export interface FleetOptions {
+  dir: string;
+  members: number;
+  /** Product settings, for the relay and the functions alike. */
+  settings?: Environment;
+  audit?: boolean;
+  progress?: (line: string) => void;
+  /** Aborts the start. */
+  signal?: AbortSignal;
+}
+
+export interface Fleet {
+  hub: Cluster;
+  members: Cluster[];
+  arm: Arm;
+  queue: ServiceBus;
+  relay: Program;
+  functions: Program;
+  /** Another replica of the relay, not yet started. */
+  extraRelay(): Program;
+  /** The certificate of every local server. */
+  caFile: string;
+  logDir: string;
+  kubectl: Kubectl;
+  kubectlPath: string;
+  crashed: Promise<Error>;
+  stop(): Promise<void>;
+}
+
+const QUEUE = 'reconcile';
+
+export async function startFleet(options: FleetOptions): Promise<Fleet> {
+  // Undone in reverse order, on stop or when the start fails halfway.
+  const undo: (() => Promise<unknown>)[] = [];
+  const stop = async (): Promise<void> => {
+    for (const step of undo.splice(0).reverse()) await step();
+  };
+  try {
+    return { ...(await assemble(options, undo)), stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+async function assemble(
+  options: FleetOptions,
+  undo: (() => Promise<unknown>)[],
+): Promise<Omit<Fleet, 'stop'>> {
+  const { dir, signal, progress = (): void => undefined } = options;
+  const programs = await findPrograms({ signal });
+  const logDir = join(dir, 'logs');
+  await mkdir(logDir, { recursive: true });
+  const stateDir = await mkdtemp(join(dir, 'state-'));
+  undo.push(() => rm(stateDir, { recursive: true, force: true }));
+  const save = async (name: string, text: string): Promise<string> => {
+    await writeFile(join(stateDir, name), text, { mode: 0o600 });
+    return join(stateDir, name);
+  };
+
+  const certificate = await loopbackCertificate();
+  const [caFile, keyFile] = [await save('ca.pem', certificate.cert), await save('key.pem', certificate.key)];
+  const arm = await startArm(certificate);
+  undo.push(() => arm.stop());
+  const queue = await startServiceBus({ queue: QUEUE });
+  undo.push(() => queue.stop());
+  const children = new Children();
+  undo.push(() => children.kill());
+
+  const memberNames = Array.from({ length: options.members }, (_, index) => `member-${index + 1}`);
+  progress(`Starting etcd and the API servers of ${['hub', ...memberNames].join(', ')}`);
+  const host: ClusterHost = {
+    children,
+    programs,
+    stateDir,
+    logDir,
+    caFile,
+    keyFile,
+    signal,
+    audit: !!options.audit,
+  };
+  const etcd = await startEtcd(host);
+  const [hub, ...members] = await Promise.all([
+    startCluster(host, etcd, 'hub', 0),
+    ...memberNames.map((name, index) => startCluster(host, etcd, name, index + 1)),
+  ]);
+
+  progress('Installing CRDs and RBAC');
+  const admin = await save('admin.kubeconfig', kubeconfigOf([hub, ...members], 'admin'));
+  const kubectl = kubectlFor(programs.kubectl, admin, stateDir, signal);
+  await installAll(kubectl, memberNames);
+
+  progress('Starting the function app and the relay');
+  const programOptions = async (user: User, env: Environment): Promise<ProgramOptions> => ({
+    children,
+    logDir,
+    signal,
+    env: {
+      ...options.settings,
+      FLEETWIRE_HUB_KUBECONFIG: await save(`${user}.kubeconfig`, kubeconfigOf([hub], user)),
+      FLEETWIRE_SERVICE_BUS: queue.connectionString,
+      FLEETWIRE_QUEUE: QUEUE,
+      ...env,
+    },
+  });
+  const relayOptions = await programOptions('fleetwire-relay', { FLEETWIRE_LISTEN: '127.0.0.1:0' });
+  const relay = relayProgram(relayOptions);
+  const functions = functionsProgram(
+    await programOptions('fleetwire-functions', {
+      FLEETWIRE_ARM_ENDPOINT: arm.url,
+      FLEETWIRE_ARM_CA_FILE: caFile,
+      FLEETWIRE_SUBSCRIPTION_ID: arm.subscriptionId,
+      IDENTITY_ENDPOINT: arm.identity.endpoint,
+      IDENTITY_HEADER: arm.identity.header,
+    }),
+  );
+  undo.push(() => Promise.all([relay.stop(), functions.stop()]));
+  await Promise.all([relay.start(), functions.start()]);
+
+  let replicas = 1;
+  const extraRelay = (): Program => relayProgram(relayOptions, `relay-${++replicas}`);
+  return {
+    hub,
+    members,
+    arm,
+    queue,
+    relay,
+    functions,
+    extraRelay,
+    caFile,
+    logDir,
+    kubectl,
+    kubectlPath: programs.kubectl,
+    crashed: children.crashed,
+  };
+}
