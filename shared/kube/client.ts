@@ -54,7 +54,7 @@ export type WatchEvent<T> =
 const PAGE_SIZE = 500;
 const LIST_SILENCE_MS = 65_000;
 
-const anyObject = z.object({ metadata });
+const anyObject = z.object({ metadata: metadata.pick({ namespace: true, name: true }) });
 const listPage = z.object({
   metadata: z.object({ resourceVersion: z.string(), continue: z.string().optional() }),
   items: z.array(z.unknown()),
@@ -214,8 +214,7 @@ function objectPath(kind: Kind, { namespace, name }: ObjectName): string {
 }
 
 function nameOf(raw: unknown): ObjectName {
-  const { namespace, name } = anyObject.parse(raw).metadata;
-  return { namespace, name };
+  return anyObject.parse(raw).metadata;
 }
 
 function tryParse<T extends KubeObject>(kind: Kind<T>, raw: unknown): { object: T } | { misfit: Misfit } {

@@ -22,5 +22,10 @@ export function loadKubeconfig(file: string, context?: string): KubeConfig {
     );
   }
   if (URL.parse(server)?.protocol !== 'https:') throw new Error(`the server in ${file} must be an https URL`);
+  const { certFile, keyFile } = config.getCurrentUser() ?? {};
+  const missing = [config.getCurrentCluster()?.caFile, certFile, keyFile].find(
+    (path) => path && !existsSync(path),
+  );
+  if (missing) throw new Error(`${missing} does not exist, though ${file} names it`);
   return config;
 }

@@ -1,0 +1,125 @@
+// `npm start`, as a person and as a script would use it.
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, readFileSync } from 'node:fs';
+import { mkdtemp, readdir, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { expect, onTestFinished, test } from 'vitest';
+import { putPublicIp } from '../../infra/local/arm-admin.ts';
+import { packagePath } from '../../infra/local/paths.ts';
+import { adminOf } from '../support/api-server.ts';
+
+const run = promisify(execFile);
+const SLOW = { timeout: 240_000 };
+
+async function scratch() {
+  const dir = await mkdtemp(join(tmpdir(), 'fleetwire-dev-'));
+  onTestFinished(() => rm(dir, { recursive: true }));
+  return dir;
+}
+
+function npmStart(...args) {
+  // In a process group of its own, so that the test can see whether anything is left.
+  const child = spawn('npm', ['start', '--silent', '--', ...args], { cwd: packagePath(), detached: true });
+  const exited = once(child, 'close');
+  let output = '';
+  for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (output += String(text)));
+  const group = -Number(child.pid);
+  const signalGroup = (signal) => {
+    try {
+      return process.kill(group, signal);
+    } catch {
+      return false;
+    }
+  };
+  onTestFinished(() => void signalGroup('SIGKILL'));
+  return { child, exited, signalGroup, output: () => output };
+}
+
+test('the demo shows its results, its kubectl lines work, and Ctrl-C ends everything', SLOW, async () => {
+  const { output, exited, signalGroup } = npmStart();
+  await expect.poll(output, SLOW).toContain('Press Ctrl-C');
+  expect(output()).toMatch(/web-member-1\S+ +weight 200\nweb-member-2\S+ +weight 100/);
+  expect(output()).toContain('10.1.0.10');
+
+  const lines = output()
+    .split('\n')
+    .filter((line) => /^ {2}(export|alias|kubectl) /.test(line));
+  const shell = async (commands) =>
+    (await run('sh', ['-ec', [...lines.slice(0, 2), ...commands].join('\n')])).stdout;
+  expect(await shell(lines.slice(2))).toContain('shop-web.trafficmanager.net');
+  await expect.poll(() => shell(lines.filter((line) => line.includes('jsonpath')))).toBe('150 150');
+
+  signalGroup('SIGINT');
+  await exited;
+  await expect.poll(() => signalGroup(0)).toBe(false);
+  expect(existsSync(lines[0].split('=')[1])).toBe(false);
+});
+
+test(
+  'a script gets an empty fleet through fleet.json, and SIGTERM stops all that was started',
+  SLOW,
+  async () => {
+    const dir = await scratch();
+    await writeFile(join(dir, 'fleet.json'), 'left by a fleet that was killed');
+    const { child, exited, signalGroup, output } = npmStart(
+      '--dir',
+      dir,
+      '--members',
+      '1',
+      '--empty',
+      '--resync',
+      '2',
+    );
+    await expect.poll(output, SLOW).toContain('Press Ctrl-C');
+
+    const { clusters, arm } = JSON.parse(readFileSync(join(dir, 'fleet.json'), 'utf8'));
+    expect(Object.keys(clusters)).toEqual(['hub', 'member-1']);
+    for (const [name, { server, caFile, token }] of Object.entries(clusters)) {
+      const admin = adminOf({ name, server, caFile, tokens: { admin: token } });
+      expect(
+        await admin.call('GET', '/apis/networking.fleet.azure.com/v1alpha1/serviceimports'),
+      ).toHaveProperty('items', []);
+      admin.close();
+      expect(readFileSync(join(dir, 'kubeconfig'), 'utf8')).toContain(`cluster: ${name}`);
+    }
+    const ip = { resourceGroup: 'any', name: 'ip', address: '203.0.113.9', dnsLabel: 'label' };
+    expect(await putPublicIp({ arm, caFile: arm.caFile }, ip)).toContain(arm.subscriptionId);
+    await expect
+      .poll(() => readFileSync(join(dir, 'logs/functions.log'), 'utf8'))
+      .toContain('"function":"resync"');
+    await expect(run(process.execPath, [packagePath('dist/cli.js'), 'dev', '--dir', dir])).rejects.toThrow(
+      'already runs a fleet',
+    );
+
+    child.kill('SIGTERM');
+    await exited;
+    await expect.poll(() => signalGroup(0)).toBe(false);
+    expect(await readdir(dir)).toEqual(['logs']);
+  },
+);
+
+test('a bad setting ends the start with its name, and leaves nothing running', SLOW, async () => {
+  const env = { ...process.env, FLEETWIRE_IMPORT_POLICY: 'everyone' };
+  const dir = await scratch();
+  const start = run(
+    process.execPath,
+    [packagePath('dist/cli.js'), 'dev', '--empty', '--members=0', '--dir', dir],
+    { env },
+  );
+  await expect(start).rejects.toThrow(
+    'FLEETWIRE_IMPORT_POLICY is not valid: expected one of exclusive, shared',
+  );
+  expect(await readdir(dir)).toEqual(['logs']);
+});
+
+test.for([
+  [['--members', 'many'], 'whole number from 0 to 20'],
+  [['--resync', '0'], 'whole number from 1'],
+  [['--members', '1'], 'the demo needs 3 members'],
+  [['--wrong'], "unknown option '--wrong'"],
+])('the flags %j are refused', async ([flags, cause]) => {
+  await expect(run(process.execPath, [packagePath('dist/cli.js'), 'dev', ...flags])).rejects.toThrow(cause);
+});

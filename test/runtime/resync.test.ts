@@ -1,0 +1,69 @@
+import { Cron } from 'croner';
+import { expect, test } from 'vitest';
+import { KubeError } from '../../shared/kube/errors.ts';
+import { pace } from '../../shared/runtime/resync.ts';
+import { cronEvery } from '../../shared/runtime/schedule.ts';
+import { serviceManifests } from '../support/manifests.ts';
+import { passing, refused } from '../support/model-azure.ts';
+import { Model } from '../support/model.ts';
+
+const services = Array.from({ length: 20 }, (_, index) => serviceManifests('shop', `web-${index}`));
+const settledHub = () =>
+  new Model(
+    ...services.flatMap((one) => [one.exported('a'), one.slice('a'), one.imported('c'), one.profile()]),
+  ).settled();
+
+test('it lists each kind once and each resource group once, and enqueues only the keys with work', async () => {
+  const model = await settledHub();
+  model.hub.apply(services[3].slice('a', ['10.0.0.2']));
+  expect((await model.resync()).map(({ step, key }) => `${step} ${key}`)).toEqual([
+    'distribute fleet-member-a/a-shop-web-3',
+  ]);
+  expect(model.hub.requests.filter((request) => !request.startsWith('list'))).toEqual([]);
+  expect(new Set(model.hub.requests).size).toBe(model.hub.requests.length);
+  expect(model.azure.reads).toBe(1);
+});
+
+test('a kind that cannot be listed is not taken for empty; the rest is done, and the run fails', async () => {
+  const model = await settledHub();
+  model.azure.profile.profileStatus = 'Disabled';
+  model.hub.before = (request) => {
+    if (request.startsWith('list EndpointSliceExport')) throw new KubeError('etcd is down', { status: 500 });
+  };
+  await expect(model.resync()).rejects.toThrow('etcd is down');
+  expect(model.inbox.map(({ step }) => step)).toEqual(['traffic']);
+});
+
+test('when Azure throttles it stops reading and wakes no profile', async () => {
+  const model = await settledHub();
+  model.azure.fault = () => passing(429);
+  expect([await model.resync(), model.azure.reads]).toEqual([[], 1]);
+});
+
+test('when it may not list a resource group it reads each profile', async () => {
+  const model = await settledHub();
+  model.azure.fault = (call) => (call === 'list' ? refused(403) : undefined);
+  expect([await model.resync(), model.azure.reads]).toEqual([[], 21]);
+});
+
+test("work is spread over one period, within ARM's 1,000 writes in five minutes", () => {
+  const due = pace(
+    [...Array(1000).fill({ azureWrites: 3 }), ...Array(20_000).fill({ azureWrites: 0 })],
+    300_000,
+  );
+  expect(due.reduce((sum, { azureWrites }) => sum + Number(azureWrites), 0)).toBe(600);
+  expect(due.filter(({ azureWrites, delayMs }) => azureWrites === 0 && delayMs < 1000)).toHaveLength(50);
+  expect(due.filter(({ delayMs }) => delayMs >= 300_000)).toEqual([]);
+});
+
+test.for([1, 7, 59, 60, 90, 300, 3599, 7200, 100_000])(
+  'the timer for %d seconds never waits longer, and seldom half as long',
+  (seconds) => {
+    const runs = new Cron(cronEvery(seconds * 1000), { timezone: 'UTC' })
+      .nextRuns(70)
+      .map((run) => run.getTime() / 1000);
+    const longest = Math.max(...runs.slice(1).map((run, index) => run - runs[index]));
+    expect(longest).toBeLessThanOrEqual(seconds);
+    expect(longest).toBeGreaterThan(seconds / 2);
+  },
+);

@@ -1,0 +1,172 @@
+// The one local fleet that all tests share, and what each test gets of it.
+import { readFileSync, statSync } from 'node:fs';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { test as base, expect, onTestFinished, vi } from 'vitest';
+import { putPublicIp } from '../../infra/local/arm-admin.ts';
+import { type Fleet, startFleet } from '../../infra/local/fleet.ts';
+import { adminOf } from './api-server.ts';
+import { behind, namespace, serviceManifests } from './manifests.ts';
+
+/** Clusters that only have a hub namespace, like those that run the reference's agents. */
+const AGENT_CLUSTERS = ['a', 'b', 'c', 'd'];
+const QUIET_LOOKS = 12;
+
+let serial = 0;
+
+export const test = base.extend<{
+  fleet: Fleet;
+  hub: ReturnType<typeof adminOf>;
+  shop: Awaited<ReturnType<typeof openShop>>;
+}>({
+  fleet: [
+    // eslint-disable-next-line no-empty-pattern -- Vitest reads a fixture's needs from this pattern
+    async ({}, use) => {
+      const dir = await mkdtemp(join(tmpdir(), 'fleetwire-test-'));
+      // Tests run the resync themselves, so that no timer hides a lost event.
+      const settings = { FLEETWIRE_RESYNC_SECONDS: '86400', FLEETWIRE_FORCE_DELETE_WAIT_SECONDS: '3' };
+      const fleet = await startFleet({ dir, members: 0, audit: true, settings });
+      const admin = adminOf(fleet.hub);
+      await admin.create(...AGENT_CLUSTERS.map((name) => namespace(`fleet-member-${name}`)));
+      admin.close();
+      await quiet(fleet);
+      await use(fleet);
+      await fleet.stop();
+      await rm(dir, { recursive: true });
+    },
+    { scope: 'worker' },
+  ],
+
+  // Afterwards it deletes what the test made, which also shows that none of our finalizers hangs.
+  hub: async ({ fleet }, use) => {
+    const hub = adminOf(fleet.hub);
+    await use(hub);
+    const made = hub.created.filter(({ kind }) => kind !== 'Namespace');
+    await hub.remove(...made);
+    for (const manifest of made) await until(async () => expect(await hub.read(manifest)).toBeUndefined());
+    await quiet(fleet);
+    fleet.queue.purge();
+    hub.close();
+  },
+
+  shop: async ({ fleet, hub }, use) => use(await openShop(fleet, hub)),
+});
+
+/** Like `expect.poll`, but for fixtures too. */
+export const until = (check) => vi.waitFor(check, { timeout: 30_000, interval: 25 });
+
+/** A new namespace on the hub, with builders for its service `web`. */
+export async function openShop(fleet, hub, name = `shop-${++serial}`, service = 'web') {
+  await hub.create(namespace(name));
+  const manifests = serviceManifests(name, service);
+  return {
+    ...manifests,
+    namespace: name,
+    /** An export with a public IP that exists in Azure. */
+    async loadBalanced(cluster, weight?) {
+      const label = `ip-${++serial}`;
+      const address = `198.18.${serial >> 8}.${serial & 255}`;
+      const id = await putPublicIp(fleet, { resourceGroup: 'ips', name: label, address, dnsLabel: label });
+      return manifests.exported(cluster, behind(id, weight));
+    },
+  };
+}
+
+/** The Azure profile of a stored TrafficManagerProfile. */
+export const azureProfile = (fleet, { metadata, spec }) =>
+  fleet.arm.profile(spec.resourceGroup, `fleet-${metadata.uid}`);
+
+/** Its weights, by the last part of each endpoint's name. */
+export const weightsOf = (fleet, profile) =>
+  Object.fromEntries(
+    azureProfile(fleet, profile)?.properties.endpoints.map(({ name, properties }) => [
+      name.split('#').at(-1),
+      properties.weight,
+    ]) ?? [],
+  );
+
+/** Waits until the queue is idle, and stays so for long enough that no watch event can still be on its way. */
+export async function quiet(fleet) {
+  let [sent, looks] = [-1, 0];
+  await until(() => {
+    const counts = fleet.queue.counts();
+    looks = counts.active === 0 && counts.sent === sent ? looks + 1 : 0;
+    sent = counts.sent;
+    expect(looks, 'looks at an idle queue').toBeGreaterThanOrEqual(QUIET_LOOKS);
+  });
+}
+
+export async function runResync(fleet) {
+  const response = await fetch(`${fleet.functions.url}/admin/functions/resync`, { method: 'POST' });
+  expect(await response.json()).toEqual({});
+}
+
+/** Records all that the product does from now on. */
+export function record(fleet) {
+  const from = statSync(fleet.hub.auditFile).size;
+  const messages = [];
+  const azure: string[] = [];
+  onTestFinished(
+    fleet.queue.onSend(({ body, scheduledFor }) => messages.push({ ...JSON.parse(body), scheduledFor })),
+  );
+  onTestFinished(
+    fleet.arm.onRequest(
+      ({ method, path, caller }) => caller === 'identity' && azure.push(`${method} ${path}`),
+    ),
+  );
+  const requests = () =>
+    readFileSync(fleet.hub.auditFile)
+      .subarray(from)
+      .toString()
+      .split('\n')
+      .slice(0, -1)
+      .map((line) => JSON.parse(line));
+  const describe = ({ verb, requestURI }) => `${verb} ${requestURI}`;
+  return {
+    messages,
+    azure,
+    azureWrites: () => azure.filter((call) => !call.startsWith('GET')),
+    hubWrites: () =>
+      requests()
+        .filter(({ verb }) => !['get', 'list', 'watch'].includes(verb))
+        .map(describe),
+    lists: () =>
+      requests()
+        .filter(({ verb, user }) => verb === 'list' && user.username === 'fleetwire-functions')
+        .map(describe),
+    forbidden: () =>
+      requests()
+        .filter(({ responseStatus }) => responseStatus.code === 403)
+        .map(describe),
+  };
+}
+
+/** Runs `work` with the relay stopped, or the relay or the functions under other settings. */
+export async function meanwhile(program, settings, work) {
+  await program.stop();
+  try {
+    if (settings !== 'stopped') await program.start(settings);
+    await work();
+  } finally {
+    await program.stop();
+    await program.start();
+  }
+}
+
+export async function withFault(fleet, fault, work) {
+  const remove = fleet.arm.addFault(fault);
+  try {
+    await work();
+  } finally {
+    remove();
+  }
+}
+
+export const textAt = async (url) => (await fetch(url)).text();
+
+/** The value of the first series that begins so. */
+export async function metric(url, series) {
+  const line = (await textAt(url)).split('\n').find((one) => one.startsWith(series));
+  return line === undefined ? undefined : Number(line.split(' ').at(-1));
+}

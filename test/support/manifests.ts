@@ -1,0 +1,103 @@
+// The objects that users and member agents write, for the model and for real API servers alike.
+import { fullName } from '../../shared/api/object.ts';
+
+export const N = 'networking.fleet.azure.com';
+export const HTTP = { name: 'http', protocol: 'TCP', port: 80, targetPort: 8080 };
+
+export const namespace = (name) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
+
+export const memberCluster = (name) => ({
+  apiVersion: 'cluster.kubernetes-fleet.io/v1beta1',
+  kind: 'MemberCluster',
+  metadata: { name, finalizers: ['kubernetes-fleet.io/membercluster-finalizer'] },
+});
+
+/** A copy of the manifest with more metadata. */
+export const withMeta = (manifest, metadata) => ({
+  ...manifest,
+  metadata: { ...manifest.metadata, ...metadata },
+});
+
+/** Builders for one service and the Traffic Manager objects beside it. */
+export function serviceManifests(serviceNamespace, name = 'web') {
+  const service = { namespace: serviceNamespace, name };
+  const owner = { ...service, namespacedName: fullName(service) };
+  const origin = (cluster, kind) => ({
+    clusterId: cluster,
+    kind,
+    ...owner,
+    uid: 'u',
+    resourceVersion: '1',
+    generation: 1,
+  });
+  const record = (kind, cluster, recordName, spec?) => ({
+    apiVersion: `${N}/v1alpha1`,
+    kind,
+    metadata: { namespace: `fleet-member-${cluster}`, name: recordName },
+    spec,
+  });
+  const sliceName = (cluster) => `${cluster}-${serviceNamespace}-${name}`;
+  const own = (kind, version, ownName, spec?) => ({
+    apiVersion: `${N}/${version}`,
+    kind,
+    metadata: { namespace: serviceNamespace, name: ownName },
+    spec,
+  });
+  return {
+    key: fullName(service),
+    origin,
+    exported: (cluster, spec = {}) =>
+      record('InternalServiceExport', cluster, `${serviceNamespace}-${name}`, {
+        serviceReference: origin(cluster, 'Service'),
+        ports: [HTTP],
+        ...spec,
+      }),
+    imported: (cluster, reference = {}) =>
+      record('InternalServiceImport', cluster, `${serviceNamespace}-${name}`, {
+        serviceImportReference: { ...origin(cluster, 'ServiceImport'), ...reference },
+      }),
+    slice: (cluster, addresses = ['10.0.0.1'], spec = {}) =>
+      record('EndpointSliceExport', cluster, sliceName(cluster), {
+        addressType: 'IPv4',
+        endpoints: endpointsAt(addresses),
+        ports: [{ name: 'http', protocol: 'TCP', port: 8080 }],
+        endpointSliceReference: origin(cluster, 'EndpointSlice'),
+        ownerServiceReference: owner,
+        ...spec,
+      }),
+    /** Only a name: the hub makes these. */
+    copy: (from, to) => record('EndpointSliceImport', to, sliceName(from)),
+    serviceImport: own('ServiceImport', 'v1alpha1', name),
+    profile: (spec = {}) => own('TrafficManagerProfile', 'v1beta1', name, { resourceGroup: 'rg', ...spec }),
+    backend: (spec = {}, backendName = name) =>
+      own('TrafficManagerBackend', 'v1beta1', backendName, { profile: { name }, backend: { name }, ...spec }),
+  };
+}
+
+export const endpointsAt = (addresses) => addresses.map((address) => ({ addresses: [address] }));
+
+/** The part of an export's spec that lets it stand behind Traffic Manager. */
+export const behind = (publicIPResourceID, weight?) => ({
+  type: 'LoadBalancer',
+  isDNSLabelConfigured: true,
+  publicIPResourceID,
+  weight,
+});
+
+/** A condition as the contracts write it, such as `False/NoConflictFound`. */
+export const stateOf = (object, type) => {
+  const found = conditionIn(object, type);
+  return found && `${found.status}/${found.reason}`;
+};
+
+export const conditionIn = (object, type) =>
+  object?.status?.conditions?.find((condition) => condition.type === type);
+
+export const clustersOf = (object) => object?.status?.clusters?.map(({ cluster }) => cluster);
+
+export const addressesOf = (record) => record?.spec.endpoints.flatMap(({ addresses }) => addresses);
+
+export const claimsIn = (serviceImport) => {
+  const text = serviceImport?.metadata.annotations?.[`${N}/service-in-use-by`];
+  return text && JSON.parse(text).MemberClusters;
+};

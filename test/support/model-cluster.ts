@@ -1,0 +1,168 @@
+// An API server in memory: versions, preconditions, finalizers and generations, and nothing else.
+import { timestamp } from '../../shared/api/conditions.ts';
+import { customResourceDefinition } from '../../shared/api/crd.ts';
+import { HUB_KINDS } from '../../shared/api/kinds.ts';
+import { apiVersionOf, fullName, resourceOf } from '../../shared/api/object.ts';
+import { KubeError } from '../../shared/kube/errors.ts';
+import { same } from '../../shared/runtime/plan.ts';
+import { kindOf } from './kinds.ts';
+
+const stored = (value) => JSON.parse(JSON.stringify(value));
+const idOf = (kind, name) => `${resourceOf(kind)} ${fullName(name)}`;
+
+function frozen(value) {
+  if (value && typeof value === 'object') Object.values(Object.freeze(value)).forEach(frozen);
+  return value;
+}
+
+const CRDS = new Map(HUB_KINDS.map((kind) => [resourceOf(kind), stored(customResourceDefinition(kind))]));
+
+export class ModelCluster {
+  /** What the product asked for, such as `status ServiceImport shop/web`. */
+  requests: string[] = [];
+  events: { about: string; type: string; reason: string; message: string; from: string }[] = [];
+  /** Called before each request of the product's; it may throw, or change something. */
+  before: (request: string) => void = () => undefined;
+  /** Acts like the reference's CRDs, which lack our added fields. */
+  hasReferenceCrds = false;
+  readonly #objects = new Map();
+  readonly #host;
+  #version = 0;
+
+  constructor(host: { now(): Date; changed(kind, object): void; removed(kind, name): void }) {
+    this.#host = host;
+  }
+
+  get writes() {
+    return this.requests.filter((request) => !/^(get|list) /.test(request));
+  }
+
+  // What a user does.
+
+  read(manifest) {
+    return structuredClone(this.#objects.get(idOf(kindOf(manifest), manifest.metadata)));
+  }
+
+  all(kindName?) {
+    return structuredClone([...this.#objects.values()].filter(({ kind }) => !kindName || kind === kindName));
+  }
+
+  apply(...manifests) {
+    for (const manifest of manifests) {
+      const old = this.read(manifest);
+      this.#store({ ...old, ...manifest, metadata: { ...old?.metadata, ...manifest.metadata } });
+    }
+  }
+
+  edit(manifest, change) {
+    const object = this.read(manifest);
+    change(object);
+    this.#store(object);
+  }
+
+  remove(...manifests) {
+    for (const manifest of manifests.filter((one) => this.read(one))) {
+      this.edit(manifest, ({ metadata }) => (metadata.deletionTimestamp ??= timestamp(this.#host.now())));
+    }
+  }
+
+  /** Deletes it in spite of its finalizers. */
+  destroy(manifest) {
+    this.edit(manifest, ({ metadata }) =>
+      Object.assign(metadata, { finalizers: [], deletionTimestamp: 'now' }),
+    );
+  }
+
+  // What the product does. Objects are frozen, so that a planner that changed its input would throw.
+
+  readonly client = {
+    get: async (kind, name) => {
+      await this.#request('get', kind, name);
+      const object =
+        kind.kind === 'CustomResourceDefinition' ? this.#crd(name.name) : this.#objects.get(idOf(kind, name));
+      return object && frozen(kind.schema.parse(object));
+    },
+    pages: (kind, { namespace }: { namespace?: string } = {}) => this.#pages(kind, namespace),
+    create: async (kind, object) => {
+      if (kind.kind === 'Event') return this.#record(object);
+      await this.#request('create', kind, object.metadata);
+      if (this.#objects.has(idOf(kind, object.metadata)))
+        throw new KubeError('already exists', { status: 409 });
+      return kind.schema.parse(this.#store({ apiVersion: apiVersionOf(kind), kind: kind.kind, ...object }));
+    },
+    update: async (kind, seen, { finalizers, annotations, labels, ...fields }) => {
+      const old = await this.#guarded('update', kind, seen);
+      const metadata = { ...old.metadata, ...stored({ finalizers, annotations, labels }) };
+      return kind.schema.parse(this.#store({ ...old, ...fields, metadata }));
+    },
+    setStatus: async (kind, seen, status) =>
+      kind.schema.parse(this.#store({ ...(await this.#guarded('status', kind, seen)), status })),
+    delete: async (kind, seen) => {
+      if (this.#objects.has(idOf(kind, seen))) this.remove(await this.#guarded('delete', kind, seen));
+    },
+  };
+
+  async *#pages(kind, namespace) {
+    await this.#request('list', kind, { namespace: '', name: namespace ?? '*' });
+    const objects = [...this.#objects.values()]
+      .filter((object) => kindOf(object) === kind && (!namespace || object.metadata.namespace === namespace))
+      .map((object) => frozen(kind.schema.parse(object)));
+    yield { objects, misfits: [], resourceVersion: String(this.#version) };
+  }
+
+  async #request(verb, kind, name) {
+    // Lets passes that run at the same time interleave.
+    await Promise.resolve();
+    const request = `${verb} ${kind.kind} ${fullName(name)}`;
+    this.before(request);
+    this.requests.push(request);
+  }
+
+  async #guarded(verb, kind, seen) {
+    await this.#request(verb, kind, seen);
+    const object = this.#objects.get(idOf(kind, seen));
+    if (!object) throw new KubeError('not found', { status: 404 });
+    if (object.metadata.resourceVersion !== seen.resourceVersion)
+      throw new KubeError('modified', { status: 409 });
+    return object;
+  }
+
+  #record({ involvedObject, type, reason, message, source }) {
+    this.events.push({
+      about: `${involvedObject.kind} ${involvedObject.name}`,
+      type,
+      reason,
+      message,
+      from: source.component,
+    });
+  }
+
+  #crd(name) {
+    const crd = structuredClone(CRDS.get(name));
+    if (this.hasReferenceCrds)
+      delete crd.spec.versions[0].schema.openAPIV3Schema.properties.status.properties.conditions;
+    return { ...crd, metadata: { name, uid: name, resourceVersion: '1', creationTimestamp: '' } };
+  }
+
+  #store(next) {
+    const object = stored(next);
+    const kind = kindOf(object);
+    const { metadata } = object;
+    const old = this.#objects.get(idOf(kind, metadata));
+    const version = String(++this.#version);
+    const isNewGeneration =
+      !old || !same(old.spec, object.spec) || old.metadata.deletionTimestamp !== metadata.deletionTimestamp;
+    metadata.uid ??= `uid-${version}`;
+    metadata.creationTimestamp ??= timestamp(this.#host.now());
+    metadata.resourceVersion = version;
+    metadata.generation = (old?.metadata.generation ?? 0) + Number(isNewGeneration);
+    if (metadata.deletionTimestamp && !metadata.finalizers?.length) {
+      this.#objects.delete(idOf(kind, metadata));
+      this.#host.removed(kind, kind.schema.parse(object).metadata);
+    } else {
+      this.#objects.set(idOf(kind, metadata), object);
+      this.#host.changed(kind, kind.schema.parse(object));
+    }
+    return object;
+  }
+}

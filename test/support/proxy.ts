@@ -1,0 +1,86 @@
+// A stand-between for an API server, which a test can make hang, drop connections or refuse.
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { createServer, request, type Server } from 'node:https';
+import type { AddressInfo } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { loopbackCertificate } from '../../infra/local/certificate.ts';
+import { kubeconfigOf } from '../../infra/local/clusters.ts';
+
+interface Answer {
+  status: number;
+  headers?: object;
+  body?: object;
+}
+
+interface Exchange {
+  url: string;
+  isWatch: boolean;
+  token: string | undefined;
+  silence(): void;
+  drop(): void;
+}
+
+/** Runs until the test ends. */
+export async function startProxy(target) {
+  const dir = await mkdtemp(join(tmpdir(), 'fleetwire-proxy-'));
+  const certificate = await loopbackCertificate();
+  const ca = readFileSync(target.caFile);
+  const open = new Set<Exchange>();
+  const state = {
+    /** Undefined passes the request on. */
+    intercept: (_exchange: Exchange): Answer | 'hang' | undefined => undefined,
+  };
+  const server: Server = createServer(certificate, (incoming, outgoing) => {
+    const { url = '', method, headers } = incoming;
+    let isSilent = false;
+    const exchange = {
+      url,
+      isWatch: url.includes('watch=1'),
+      token: headers.authorization?.split(' ')[1],
+      silence: () => void (isSilent = true),
+      drop: () => void outgoing.destroy(),
+    };
+    open.add(exchange);
+    outgoing.on('close', () => open.delete(exchange));
+    const answer = state.intercept(exchange);
+    if (answer === 'hang') return;
+    if (answer)
+      return void outgoing
+        .writeHead(answer.status, { ...answer.headers })
+        .end(`${JSON.stringify(answer.body ?? {})}\n`);
+    const upstream = request(target.server + url, { method, headers, ca }, (response) => {
+      outgoing.writeHead(response.statusCode ?? 502, response.headers).flushHeaders();
+      response.on('data', (chunk) => isSilent || outgoing.write(chunk));
+      response.on('close', () => isSilent || outgoing.end());
+    });
+    upstream.on('error', () => isSilent || outgoing.destroy());
+    outgoing.on('close', () => outgoing.writableEnded || upstream.destroy());
+    incoming.pipe(upstream);
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(async () => {
+    server.closeAllConnections();
+    await once(server.close(), 'close');
+    await rm(dir, { recursive: true });
+  });
+
+  const caFile = join(dir, 'ca.pem');
+  await writeFile(caFile, certificate.cert);
+  const cluster = {
+    ...target,
+    caFile,
+    server: `https://127.0.0.1:${(server.address() as AddressInfo).port}`,
+  };
+  return Object.assign(state, {
+    cluster,
+    watches: () => [...open].filter(({ isWatch }) => isWatch),
+    async kubeconfig(user) {
+      await writeFile(join(dir, user), kubeconfigOf([cluster], user));
+      return join(dir, user);
+    },
+  });
+}
