@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { FLEET_GROUP, MAX_LABEL } from './names.ts';
 import { type Kind, type KubeObject, metadata, resourceOf } from './object.ts';
-import { rules } from './schema.ts';
+import { type CelRule, rules } from './schema.ts';
 
 export interface Column {
   name: string;
@@ -13,6 +13,9 @@ export function conditionColumn(name: string, type: string): Column {
 }
 
 interface Definition<Fields extends z.ZodRawShape> {
+  /** The fleet API's, when absent. */
+  group?: string;
+  clusterScoped?: boolean;
   kind: string;
   description: string;
   shortName?: string;
@@ -21,8 +24,7 @@ interface Definition<Fields extends z.ZodRawShape> {
   fields: Fields;
   /** Other served versions, each with its fields. */
   olderVersions?: Record<string, z.ZodRawShape>;
-  /** The name must fit a DNS label's length. */
-  shortObjectNames?: boolean;
+  nameRule?: CelRule;
   columns?: Column[];
 }
 
@@ -32,15 +34,20 @@ export interface CustomKind<T extends KubeObject = KubeObject> extends Kind<T> {
 
 type Parsed<Fields extends z.ZodRawShape> = z.output<z.ZodObject<Fields>> & KubeObject;
 
-export function fleetKind<Fields extends z.ZodRawShape>(
+export const SHORT_NAME: CelRule = {
+  rule: `self.metadata.name.size() <= ${MAX_LABEL}`,
+  message: `metadata.name must have at most ${MAX_LABEL} characters`,
+};
+
+export function customKind<Fields extends z.ZodRawShape>(
   definition: Definition<Fields>,
 ): CustomKind<Parsed<Fields>> {
   return {
-    group: FLEET_GROUP,
+    group: definition.group ?? FLEET_GROUP,
     version: definition.version,
     kind: definition.kind,
     plural: `${definition.kind.toLowerCase()}s`,
-    namespaced: true,
+    namespaced: !definition.clusterScoped,
     schema: z.object({ ...definition.fields, metadata }) as z.ZodType as z.ZodType<Parsed<Fields>>,
     definition,
   };
@@ -54,14 +61,14 @@ export function customResourceDefinition(kind: CustomKind): object {
     metadata: { name: resourceOf(kind), labels: { 'app.kubernetes.io/part-of': 'fleetwire' } },
     spec: {
       group: kind.group,
-      scope: 'Namespaced',
+      scope: kind.namespaced ? 'Namespaced' : 'Cluster',
       names: {
         kind: kind.kind,
         listKind: `${kind.kind}List`,
         plural: kind.plural,
         singular: kind.kind.toLowerCase(),
         shortNames: shortName && [shortName],
-        categories: ['fleet-networking'],
+        categories: kind.group === FLEET_GROUP ? ['fleet-networking'] : undefined,
       },
       versions: Object.entries({ ...olderVersions, [version]: fields }).map(([name, versionFields]) => ({
         name,
@@ -93,10 +100,6 @@ function openApiSchema(definition: CustomKind['definition'], fields: z.ZodRawSha
       jsonSchema.pattern &&= jsonSchema.pattern.replaceAll('\\/', '/');
     },
   });
-  const nameRule = {
-    rule: `self.metadata.name.size() <= ${MAX_LABEL}`,
-    message: `metadata.name must have at most ${MAX_LABEL} characters`,
-  };
   return {
     description: definition.description,
     ...schema,
@@ -106,6 +109,6 @@ function openApiSchema(definition: CustomKind['definition'], fields: z.ZodRawSha
       metadata: { type: 'object' },
       ...schema.properties,
     },
-    ...(definition.shortObjectNames && rules(nameRule)),
+    ...(definition.nameRule && rules(definition.nameRule)),
   };
 }

@@ -1,8 +1,9 @@
 // Kinds that others define, each with just the fields that we read.
 import * as z from 'zod';
+import { conditions } from './conditions.ts';
 import { type Kind, type KubeObject, metadata, type ObjectOf } from './object.ts';
 
-function foreignKind<T extends KubeObject>(
+export function foreignKind<T extends KubeObject>(
   apiVersion: string,
   kind: string,
   scope: 'Namespaced' | 'Cluster',
@@ -31,6 +32,32 @@ export const MemberCluster = foreignKind(
   'Cluster',
   metadataOnly,
 );
+
+export const Secret = foreignKind(
+  'v1',
+  'Secret',
+  'Namespaced',
+  metadataOnly.extend({ data: z.record(z.string(), z.string()).default({}) }),
+);
+export type Secret = ObjectOf<typeof Secret>;
+
+export const InternalMemberCluster = foreignKind(
+  'cluster.kubernetes-fleet.io/v1beta1',
+  'InternalMemberCluster',
+  'Namespaced',
+  metadataOnly.extend({
+    spec: z.object({ state: z.string(), heartbeatPeriodSeconds: z.number().default(60) }),
+    // Loose, because the rest of the status is KubeFleet's and is written back as it was.
+    status: z
+      .looseObject({
+        agentStatus: z
+          .array(z.looseObject({ type: z.string(), conditions, lastReceivedHeartbeat: z.string().nullish() }))
+          .optional(),
+      })
+      .optional(),
+  }),
+);
+export type InternalMemberCluster = ObjectOf<typeof InternalMemberCluster>;
 
 export const Lease = foreignKind(
   'coordination.k8s.io/v1',

@@ -1,4 +1,5 @@
 import type { CustomKind } from './crd.ts';
+import { Member } from './member.ts';
 import {
   EndpointSliceExport,
   EndpointSliceImport,
@@ -18,4 +19,5 @@ export const HUB_KINDS: readonly CustomKind[] = [
   EndpointSliceImport,
   TrafficManagerProfile,
   TrafficManagerBackend,
+  Member,
 ];

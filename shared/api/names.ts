@@ -11,6 +11,9 @@ export const FINALIZER = {
   sliceImport: `${FLEET_GROUP}/endpointsliceimport-cleanup`,
   profile: `${FLEET_GROUP}/traffic-manager-profile-cleanup`,
   backend: `${FLEET_GROUP}/traffic-manager-backend-cleanup`,
+  serviceExport: `${FLEET_GROUP}/svc-export-cleanup`,
+  multiClusterService: `${FLEET_GROUP}/service-resources-cleanup`,
+  member: 'fleetwire.dev/member-cleanup',
   /** Only ever removed: the reference leaves it on profiles and backends. */
   metrics: `${FLEET_GROUP}/metrics-cleanup`,
 } as const;
@@ -19,17 +22,44 @@ export const ANNOTATION = {
   inUseBy: `${FLEET_GROUP}/service-in-use-by`,
   conflictedExports: 'fleetwire.dev/conflicted-exports',
   source: 'fleetwire.dev/source',
+  weight: `${FLEET_GROUP}/weight`,
+  uniqueName: `${FLEET_GROUP}/fleet-unique-name`,
+  wantsInternal: `${FLEET_GROUP}/azure-load-balancer-internal`,
+  internal: 'service.beta.kubernetes.io/azure-load-balancer-internal',
+  resourceGroup: 'service.beta.kubernetes.io/azure-load-balancer-resource-group',
+  dnsLabel: 'service.beta.kubernetes.io/azure-dns-label-name',
+  importedService: 'fleetwire.dev/imported-service',
+  importedAffinity: 'fleetwire.dev/imported-affinity',
+  /** On what `join` made, naming the member: only that is removed when the member leaves. */
+  madeFor: 'fleetwire.dev/made-for',
 } as const;
 
-const LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
-const LABEL_PATTERN = new RegExp(`^${LABEL}$`);
-const SUBDOMAIN_PATTERN = new RegExp(`^${LABEL}(\\.${LABEL})*$`);
+export const LABEL = {
+  serviceImport: `${FLEET_GROUP}/service-import`,
+  derivedService: `${FLEET_GROUP}/derived-service`,
+  ownerName: `${FLEET_GROUP}/multi-cluster-service-name`,
+  ownerNamespace: `${FLEET_GROUP}/multi-cluster-service-namespace`,
+  serviceName: 'kubernetes.io/service-name',
+  managedBy: 'endpointslice.kubernetes.io/managed-by',
+} as const;
+
+export const SLICE_MANAGER = `endpointsliceimport-controller.${FLEET_GROUP}`;
+
+export const DEFAULT_SYSTEM_NAMESPACE = 'fleet-system';
+
+const DNS_LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
+const LABEL_PATTERN = new RegExp(`^${DNS_LABEL}$`);
+const SUBDOMAIN_PATTERN = new RegExp(`^${DNS_LABEL}(\\.${DNS_LABEL})*$`);
 
 export const MAX_LABEL = 63;
 export const MAX_NAME = 253;
 
 export function isNamespaceName(text: string): boolean {
   return text.length <= MAX_LABEL && LABEL_PATTERN.test(text);
+}
+
+export function isServiceName(text: string): boolean {
+  return isNamespaceName(text) && /^[a-z]/.test(text);
 }
 
 export function isObjectName(text: string): boolean {

@@ -2,6 +2,16 @@ import * as z from 'zod';
 
 const stringMap = z.record(z.string(), z.string());
 
+const ownerReference = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  name: z.string(),
+  uid: z.string(),
+  controller: z.boolean().optional(),
+  blockOwnerDeletion: z.boolean().optional(),
+});
+export type OwnerReference = z.output<typeof ownerReference>;
+
 export const metadata = z.object({
   name: z.string(),
   /** Empty for a cluster-scoped object. */
@@ -11,8 +21,10 @@ export const metadata = z.object({
   generation: z.number().default(0),
   creationTimestamp: z.string(),
   deletionTimestamp: z.string().optional(),
+  labels: stringMap.default({}),
   annotations: stringMap.default({}),
   finalizers: z.array(z.string()).default([]),
+  ownerReferences: z.array(ownerReference).default([]),
 });
 
 export interface KubeObject {
@@ -30,6 +42,8 @@ export interface Kind<T extends KubeObject = KubeObject> {
   kind: string;
   plural: string;
   namespaced: boolean;
+  /** The kind as it lives in a member cluster. */
+  inMember?: boolean;
   schema: z.ZodType<T>;
 }
 
@@ -42,6 +56,11 @@ export function apiVersionOf({ group, version }: Kind): string {
 /** The name that kubectl, CRDs and our messages know a kind by. */
 export function resourceOf({ group, plural }: Kind): string {
   return group ? `${plural}.${group}` : plural;
+}
+
+/** Tells a member's kind from the hub's kind of the same resource. */
+export function kindId(kind: Kind): string {
+  return kind.inMember ? `member:${resourceOf(kind)}` : resourceOf(kind);
 }
 
 export function fullName({ namespace, name }: ObjectName): string {

@@ -1,9 +1,9 @@
 // The kinds that users write in member clusters. The hub keeps a ServiceImport per exported service too.
 import * as z from 'zod';
 import { conditions, qualifiedName } from './conditions.ts';
-import { conditionColumn, fleetKind } from './crd.ts';
+import { conditionColumn, customKind, SHORT_NAME } from './crd.ts';
 import type { ObjectOf } from './object.ts';
-import { atomicList, int32, intOrString, keyedList } from './schema.ts';
+import { ATOMIC_MAP, atomicList, int32, intOrString, keyedList } from './schema.ts';
 
 export const servicePort = z.object({
   name: z.string().optional(),
@@ -14,6 +14,24 @@ export const servicePort = z.object({
 });
 export type ServicePort = z.output<typeof servicePort>;
 
+export const slicePort = z
+  .object({
+    name: z.string().optional(),
+    protocol: z.string().optional(),
+    appProtocol: z.string().optional(),
+    port: int32().optional(),
+  })
+  .meta(ATOMIC_MAP);
+
+export const affinity = z.object({
+  sessionAffinity: z.string().optional(),
+  sessionAffinityConfig: z
+    .object({ clientIP: z.object({ timeoutSeconds: int32().optional() }).optional() })
+    .optional(),
+});
+
+export const ipFamilies = atomicList(z.string()).max(2).optional();
+
 export const importStatus = z.object({
   type: z.enum(['ClusterSetIP', 'Headless']).optional(),
   ports: atomicList(servicePort).optional().describe('The ports that the exporting clusters agree on.'),
@@ -21,33 +39,31 @@ export const importStatus = z.object({
     .optional()
     .describe('The clusters whose exports were accepted.'),
   ips: z.array(z.string()).max(1).optional(),
-  sessionAffinity: z.string().optional(),
-  sessionAffinityConfig: z
-    .object({ clientIP: z.object({ timeoutSeconds: int32().optional() }).optional() })
-    .optional(),
+  ...affinity.shape,
+  ipFamilies: ipFamilies.describe('Set when an accepted export has IPv6.'),
 });
 export type ImportStatus = z.output<typeof importStatus>;
 
 const exportFields = { status: z.object({ conditions }).optional() };
 
-export const ServiceExport = fleetKind({
+export const ServiceExport = customKind({
   kind: 'ServiceExport',
   description: 'Offers the Service of the same namespace and name to the fleet.',
   shortName: 'svcexport',
   version: 'v1beta1',
   fields: exportFields,
   olderVersions: { v1alpha1: exportFields },
-  shortObjectNames: true,
+  nameRule: SHORT_NAME,
   columns: [conditionColumn('Is-Valid', 'Valid'), conditionColumn('Is-Conflicted', 'Conflict')],
 });
 
-export const ServiceImport = fleetKind({
+export const ServiceImport = customKind({
   kind: 'ServiceImport',
   description: 'One service as the whole fleet exports it.',
   shortName: 'svcimport',
   version: 'v1alpha1',
   fields: { status: importStatus.optional() },
-  shortObjectNames: true,
+  nameRule: SHORT_NAME,
 });
 export type ServiceImport = ObjectOf<typeof ServiceImport>;
 
@@ -58,7 +74,7 @@ const loadBalancerIngress = z.object({
   ports: atomicList(z.object({ port: int32(), protocol: z.string(), error: qualifiedName() })).optional(),
 });
 
-export const MultiClusterService = fleetKind({
+export const MultiClusterService = customKind({
   kind: 'MultiClusterService',
   description: 'Imports an exported service into this cluster, behind a load balancer.',
   shortName: 'mcs',
@@ -85,7 +101,7 @@ export const MultiClusterService = fleetKind({
       })
       .optional(),
   },
-  shortObjectNames: true,
+  nameRule: SHORT_NAME,
   columns: [
     { name: 'Service-Import', jsonPath: '.spec.serviceImport.name' },
     { name: 'External-IP', jsonPath: '.status.loadBalancer.ingress[0].ip' },

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { conditions } from './conditions.ts';
-import { conditionColumn, fleetKind } from './crd.ts';
+import { conditionColumn, customKind, SHORT_NAME } from './crd.ts';
 import type { ObjectOf } from './object.ts';
 import { type CelRule, immutable, int64, keyedList, rules } from './schema.ts';
 
@@ -47,7 +47,7 @@ const profileStatus = z
   })
   .optional();
 
-export const TrafficManagerProfile = fleetKind({
+export const TrafficManagerProfile = customKind({
   kind: 'TrafficManagerProfile',
   description: 'A global DNS name, served by an Azure Traffic Manager profile with weighted routing.',
   shortName: 'tmp',
@@ -57,7 +57,7 @@ export const TrafficManagerProfile = fleetKind({
     status: profileStatus,
   },
   olderVersions: { v1alpha1: { spec: profileSpec, status: profileStatus } },
-  shortObjectNames: true,
+  nameRule: SHORT_NAME,
   columns: [
     { name: 'DNS-Name', jsonPath: '.status.dnsName' },
     conditionColumn('Is-Programmed', 'Programmed'),
@@ -95,14 +95,14 @@ const backendFields = {
   status: z.object({ endpoints: z.array(endpointStatus).optional(), conditions }).optional(),
 };
 
-export const TrafficManagerBackend = fleetKind({
+export const TrafficManagerBackend = customKind({
   kind: 'TrafficManagerBackend',
   description: "Puts an exported service's load balancers behind a TrafficManagerProfile.",
   shortName: 'tmb',
   version: 'v1beta1',
   fields: backendFields,
   olderVersions: { v1alpha1: backendFields },
-  shortObjectNames: true,
+  nameRule: SHORT_NAME,
   columns: [
     { name: 'Profile', jsonPath: '.spec.profile.name' },
     { name: 'Backend', jsonPath: '.spec.backend.name' },

@@ -49,9 +49,39 @@ spec:
                         type: array
                         items:
                           type: string
+                      hostname:
+                        type: string
+                      zone:
+                        type: string
                     required:
                       - addresses
                   x-kubernetes-list-type: atomic
+                  description: The ready IPv4 endpoints.
+                otherEndpoints:
+                  description: The endpoints of an IPv6 slice, and those that still serve while
+                    they terminate.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      addresses:
+                        type: array
+                        items:
+                          type: string
+                      hostname:
+                        type: string
+                      zone:
+                        type: string
+                      terminating:
+                        type: boolean
+                    required:
+                      - addresses
+                  x-kubernetes-list-type: atomic
+                sourceAddressType:
+                  description: Set when the slice is not IPv4.
+                  type: string
+                  enum:
+                    - IPv6
                 ports:
                   type: array
                   items:

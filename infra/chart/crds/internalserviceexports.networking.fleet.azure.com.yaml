@@ -121,6 +121,24 @@ spec:
                   description: This cluster's share of DNS traffic; 1 when absent.
                   type: integer
                   format: int64
+                sessionAffinity:
+                  type: string
+                sessionAffinityConfig:
+                  type: object
+                  properties:
+                    clientIP:
+                      type: object
+                      properties:
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                ipFamilies:
+                  description: The Service's, when it has IPv6.
+                  maxItems: 2
+                  type: array
+                  items:
+                    type: string
+                  x-kubernetes-list-type: atomic
               required:
                 - ports
                 - serviceReference

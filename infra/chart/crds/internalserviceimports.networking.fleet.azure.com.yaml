@@ -146,6 +146,13 @@ spec:
                         timeoutSeconds:
                           type: integer
                           format: int32
+                ipFamilies:
+                  description: Set when an accepted export has IPv6.
+                  maxItems: 2
+                  type: array
+                  items:
+                    type: string
+                  x-kubernetes-list-type: atomic
                 conditions:
                   description: Why the request is refused, while it is.
                   type: array

@@ -102,6 +102,13 @@ spec:
                         timeoutSeconds:
                           type: integer
                           format: int32
+                ipFamilies:
+                  description: Set when an accepted export has IPv6.
+                  maxItems: 2
+                  type: array
+                  items:
+                    type: string
+                  x-kubernetes-list-type: atomic
           x-kubernetes-validations:
             - rule: self.metadata.name.size() <= 63
               message: metadata.name must have at most 63 characters

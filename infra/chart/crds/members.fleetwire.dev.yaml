@@ -1,0 +1,146 @@
+# Generated from shared/api by `npm run crds`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: members.fleetwire.dev
+  labels:
+    app.kubernetes.io/part-of: fleetwire
+spec:
+  group: fleetwire.dev
+  scope: Cluster
+  names:
+    kind: Member
+    listKind: MemberList
+    plural: members
+    singular: member
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Server
+          jsonPath: .spec.server
+          type: string
+        - name: Reachable
+          jsonPath: .status.conditions[?(@.type=='Reachable')].status
+          type: string
+        - name: Reason
+          jsonPath: .status.conditions[?(@.type=='Reachable')].reason
+          type: string
+        - name: Age
+          jsonPath: .metadata.creationTimestamp
+          type: date
+      schema:
+        openAPIV3Schema:
+          description: A cluster that Fleetwire watches and writes to directly, with no
+            agent in it.
+          type: object
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                server:
+                  type: string
+                  description: The https URL of the cluster's API server.
+                certificateAuthority:
+                  description: PEM certificates to trust for it. When absent, the system's are
+                    trusted.
+                  type: string
+                tlsServerName:
+                  description: The name in its certificate, if not the URL's host.
+                  type: string
+                auth:
+                  type: object
+                  properties:
+                    entra:
+                      description: Sign in with Fleetwire's own Entra ID identity.
+                      type: object
+                      properties: {}
+                    secretRef:
+                      description: A Secret in the hub's system namespace, with `token`, or `tls.crt`
+                        and `tls.key`.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                      required:
+                        - name
+                  x-kubernetes-validations:
+                    - rule: has(self.entra) != has(self.secretRef)
+                      message: give either entra or secretRef
+                publicIPs:
+                  description: Where in Azure the public IPs of the cluster's load balancers are.
+                  type: object
+                  properties:
+                    subscriptionID:
+                      description: When absent, Fleetwire's own subscription.
+                      type: string
+                    resourceGroup:
+                      description: When absent, the whole subscription is searched.
+                      type: string
+                heartbeatOnly:
+                  description: Export and import nothing, and only answer KubeFleet's heartbeat.
+                  type: boolean
+              required:
+                - server
+                - auth
+            status:
+              type: object
+              properties:
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        maxLength: 316
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                        description: What the condition is about.
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                        minLength: 1
+                        maxLength: 1024
+                        pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                        description: The cause, for programs.
+                      message:
+                        type: string
+                        maxLength: 32768
+                        description: The cause and the cure, for people.
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                        description: When the status last changed.
+                      observedGeneration:
+                        description: The generation that was judged.
+                        type: integer
+                        minimum: 0
+                        format: int64
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+          required:
+            - spec
+          x-kubernetes-validations:
+            - rule: self.metadata.name.size() <= 50 && !self.metadata.name.contains('.')
+              message: metadata.name must have at most 50 characters and no dot

@@ -1,0 +1,69 @@
+import * as z from 'zod';
+import { conditionOf, conditions } from './conditions.ts';
+import { conditionColumn, customKind } from './crd.ts';
+import { isDeleting, type ObjectOf } from './object.ts';
+import { rules } from './schema.ts';
+
+/** `fleet-member-<name>` must be a namespace's name. */
+export const MAX_MEMBER_NAME = 50;
+
+export const Member = customKind({
+  group: 'fleetwire.dev',
+  kind: 'Member',
+  description: 'A cluster that Fleetwire watches and writes to directly, with no agent in it.',
+  version: 'v1alpha1',
+  clusterScoped: true,
+  nameRule: {
+    rule: `self.metadata.name.size() <= ${MAX_MEMBER_NAME} && !self.metadata.name.contains('.')`,
+    message: `metadata.name must have at most ${MAX_MEMBER_NAME} characters and no dot`,
+  },
+  fields: {
+    spec: z.object({
+      server: z.string().describe("The https URL of the cluster's API server."),
+      certificateAuthority: z
+        .string()
+        .optional()
+        .describe("PEM certificates to trust for it. When absent, the system's are trusted."),
+      tlsServerName: z.string().optional().describe("The name in its certificate, if not the URL's host."),
+      auth: z
+        .object({
+          entra: z.object({}).optional().describe("Sign in with Fleetwire's own Entra ID identity."),
+          secretRef: z
+            .object({ name: z.string() })
+            .optional()
+            .describe("A Secret in the hub's system namespace, with `token`, or `tls.crt` and `tls.key`."),
+        })
+        .meta(
+          rules({
+            rule: 'has(self.entra) != has(self.secretRef)',
+            message: 'give either entra or secretRef',
+          }),
+        ),
+      publicIPs: z
+        .object({
+          subscriptionID: z.string().optional().describe("When absent, Fleetwire's own subscription."),
+          resourceGroup: z.string().optional().describe('When absent, the whole subscription is searched.'),
+        })
+        .optional()
+        .describe("Where in Azure the public IPs of the cluster's load balancers are."),
+      heartbeatOnly: z
+        .boolean()
+        .optional()
+        .describe("Export and import nothing, and only answer KubeFleet's heartbeat."),
+    }),
+    status: z.object({ conditions }).optional(),
+  },
+  columns: [
+    { name: 'Server', jsonPath: '.spec.server' },
+    conditionColumn('Reachable', 'Reachable'),
+    { name: 'Reason', jsonPath: ".status.conditions[?(@.type=='Reachable')].reason" },
+  ],
+});
+export type Member = ObjectOf<typeof Member>;
+
+/** Whether the member's services are exported and imported now. */
+export function isActive(member: Member): boolean {
+  return (
+    !isDeleting(member) && !member.spec.heartbeatOnly && conditionOf(member, 'Joined')?.status !== 'False'
+  );
+}
