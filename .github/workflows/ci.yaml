@@ -15,4 +15,8 @@ jobs:
         with:
           node-version: 22
           cache: npm
+      # kube-proxy comes from conda-forge: the envtest archive has none.
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: bash .ci/run

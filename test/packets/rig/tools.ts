@@ -1,0 +1,59 @@
+// What it takes to send real packets.
+import { delimiter, dirname } from 'node:path';
+import { fromCache, fromInstaller } from '../../../infra/setup/cache.js';
+import { condaInstallers } from '../../../infra/setup/conda.js';
+import { firstAvailable, messageOf, printProgress } from '../../../infra/setup/context.js';
+import { findExecutables, pathFolders } from '../../../infra/setup/executables.js';
+import { runTool } from '../../../infra/setup/processes.js';
+import { findPrograms } from '../../../infra/setup/programs.js';
+
+const KUBERNETES = '1.34';
+const PACKAGE_OF = {
+  ip: 'iproute2',
+  nft: 'nftables',
+  unshare: 'util-linux',
+  nsenter: 'util-linux',
+  setpriv: 'util-linux',
+};
+
+const folders = [...pathFolders(process.env), '/usr/sbin', '/sbin'];
+
+/** For every program of the rig. Nothing else is inherited, so that no proxy setting applies. */
+export const env = { PATH: folders.join(delimiter) };
+
+export const run = (program, ...args) => runTool(program, args, { env, progress: printProgress });
+
+/** Throws to say what this machine lacks. */
+export async function findTools() {
+  if (process.platform !== 'linux') throw new Error('network namespaces need Linux');
+  if (process.getuid?.() !== 0) throw new Error('network namespaces need root');
+  for (const [program, source] of Object.entries(PACKAGE_OF)) {
+    if (!findExecutables(program, folders)[0]) throw new Error(`${program} is missing: install ${source}`);
+  }
+  // Root in a container often may not do this.
+  await run('unshare', '--net', 'nft', 'list', 'tables').catch((error: unknown) => {
+    throw new Error(`nftables cannot be used in a new network namespace: ${messageOf(error)}`);
+  });
+  return { kubeProxy: await findKubeProxy() };
+}
+
+async function findKubeProxy() {
+  const context = { env: process.env, progress: printProgress };
+  const entry = { name: `kube-proxy-${KUBERNETES}`, title: 'kube-proxy', inspect: (bin) => proxyIn([bin]) };
+  const installers = condaInstallers([`kubernetes-server=${KUBERNETES}`], context);
+  const { kubeApiserver } = await findPrograms();
+  const sources = [
+    { name: 'the folder of kube-apiserver', get: () => proxyIn([dirname(kubeApiserver)]) },
+    { name: 'PATH', get: () => proxyIn(folders) },
+    fromCache(entry, context),
+    ...installers.map((installer) => fromInstaller(entry, installer, context)),
+  ];
+  const advice = `Put kube-proxy ${KUBERNETES} or micromamba on PATH.`;
+  return firstAvailable(sources, { wanted: entry.title, advice }, context);
+}
+
+function proxyIn(candidates) {
+  const [found] = findExecutables('kube-proxy', candidates);
+  if (!found) throw new Error('has no kube-proxy');
+  return found;
+}
