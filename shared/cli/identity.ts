@@ -1,0 +1,52 @@
+// Which cluster is which. A URL can change, or differ between the user and Fleetwire, so `join` records ids too.
+import { Namespace } from '../api/foreign.ts';
+import { MAX_MEMBER_NAME, Member } from '../api/member.ts';
+import { isNamespaceName, quote } from '../api/names.ts';
+import { apiVersionOf } from '../api/object.ts';
+import { type ClusterApi, collectionPath, named, type Stored } from './cluster-api.ts';
+
+/** On a Member: the id of the cluster that joined. */
+export const CLUSTER_ID = 'fleetwire.dev/cluster-id';
+/** On the writer role: the id of the hub that it joined. */
+export const HUB_ID = 'fleetwire.dev/hub-id';
+
+export function isMemberName(text: string): boolean {
+  return text.length <= MAX_MEMBER_NAME && isNamespaceName(text);
+}
+
+export function checkNames(name: string, systemNamespace: string): void {
+  if (!isMemberName(name)) {
+    throw new Error(
+      `${quote(name)} is not a valid member name: use up to ${MAX_MEMBER_NAME} lower-case letters, digits and inner hyphens`,
+    );
+  }
+  if (!isNamespaceName(systemNamespace))
+    throw new Error(`${quote(systemNamespace)} is not a valid namespace`);
+}
+
+/** Kubernetes has no cluster id, and by convention this uid stands for one. */
+export async function clusterId(cluster: ClusterApi): Promise<string | undefined> {
+  return (await cluster.get(named(Namespace, 'kube-system')))?.metadata.uid;
+}
+
+export async function membersOf(hub: ClusterApi): Promise<Member[]> {
+  const members = await hub.list(collectionPath(apiVersionOf(Member), Member.plural));
+  if (!members) {
+    throw new Error(
+      `${hub.title} has no Member CRD: install Fleetwire there, or choose another --hub-context`,
+    );
+  }
+  return members.map((member) => Member.schema.parse(member));
+}
+
+export function standsFor(member: Member, id: string | undefined, servers: readonly string[]): boolean {
+  const recorded = member.metadata.annotations[CLUSTER_ID];
+  if (recorded && id) return recorded === id;
+  const plain = (server: string): string => (URL.parse(server)?.href ?? server).replace(/\/+$/, '');
+  return servers.map(plain).includes(plain(member.spec.server));
+}
+
+export function servesAnotherHub(writerRole: Stored | undefined, hubId: string | undefined): boolean {
+  const recorded = writerRole?.metadata.annotations[HUB_ID];
+  return Boolean(recorded && hubId && recorded !== hubId);
+}

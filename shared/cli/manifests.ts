@@ -1,0 +1,114 @@
+// Every object that joining makes. `join` writes them, a dry run prints them and `leave` looks for them.
+import { customResourceDefinition } from '../api/crd.ts';
+import { Namespace, Secret } from '../api/foreign.ts';
+import { READ_RIGHTS, type Right, WRITE_RIGHTS, WRITER_ROLE } from '../api/in-member.ts';
+import { MEMBER_KINDS } from '../api/kinds.ts';
+import { Member } from '../api/member.ts';
+import { hubNamespaceOf } from '../api/names.ts';
+import { type Manifest, named } from './cluster-api.ts';
+
+export type Auth = { type: 'token' } | { type: 'entra'; relayPrincipal: string; functionsPrincipal: string };
+
+/** How Fleetwire finds a cluster and knows it. */
+export type Address = Pick<Member['spec'], 'server' | 'certificateAuthority' | 'tlsServerName'>;
+
+export interface Membership {
+  name: string;
+  systemNamespace: string;
+  auth: Auth;
+  publicIPs?: Member['spec']['publicIPs'];
+}
+
+export const PART_OF = 'app.kubernetes.io/part-of';
+export const ACCOUNT = 'fleetwire-member';
+
+const RBAC = 'rbac.authorization.k8s.io';
+const READER_ROLE = 'fleetwire-reader';
+
+function ours(apiVersion: string, kind: string, name: string, namespace?: string): Manifest {
+  return { apiVersion, kind, metadata: { name, namespace, labels: { [PART_OF]: 'fleetwire' } } };
+}
+
+function role(name: string, rights: readonly Right[], namespace?: string): Manifest {
+  return {
+    ...ours(`${RBAC}/v1`, namespace ? 'Role' : 'ClusterRole', name, namespace),
+    rules: rights.map((right) => ({
+      apiGroups: [right.group],
+      resources: [right.resource],
+      resourceNames: right.name === undefined ? undefined : [right.name],
+      verbs: right.verbs,
+    })),
+  };
+}
+
+function binding({ kind, metadata: { name, namespace } }: Manifest, subjects: object[]): Manifest {
+  return {
+    ...ours(`${RBAC}/v1`, `${kind}Binding`, name, namespace),
+    roleRef: { apiGroup: RBAC, kind, name },
+    subjects,
+  };
+}
+
+function subjectsOf(auth: Auth, systemNamespace: string): { readers: object[]; writers: object[] } {
+  if (auth.type === 'token') {
+    const account = [{ kind: 'ServiceAccount', name: ACCOUNT, namespace: systemNamespace }];
+    return { readers: account, writers: account };
+  }
+  const user = (name: string): object => ({ apiGroup: RBAC, kind: 'User', name });
+  return {
+    readers: [auth.relayPrincipal, auth.functionsPrincipal].map(user),
+    writers: [user(auth.functionsPrincipal)],
+  };
+}
+
+export const memberCrds = (): Manifest[] =>
+  MEMBER_KINDS.map((kind) => customResourceDefinition(kind) as Manifest);
+
+export const writerRole = role(
+  WRITER_ROLE,
+  WRITE_RIGHTS.filter((right) => !right.inSystemNamespace),
+);
+
+export const serviceAccount = (systemNamespace: string): Manifest =>
+  ours('v1', 'ServiceAccount', ACCOUNT, systemNamespace);
+
+/** What the writer role owns. */
+export function accessObjects(auth: Auth, systemNamespace: string): Manifest[] {
+  const { readers, writers } = subjectsOf(auth, systemNamespace);
+  const reader = role(READER_ROLE, READ_RIGHTS);
+  const localRights = WRITE_RIGHTS.filter((right) => right.inSystemNamespace);
+  const localWriter = role(WRITER_ROLE, localRights, systemNamespace);
+  return [
+    ...(auth.type === 'token' ? [serviceAccount(systemNamespace)] : []),
+    reader,
+    localWriter,
+    binding(reader, readers),
+    binding(writerRole, writers),
+    binding(localWriter, writers),
+  ];
+}
+
+/** The member's token controller fills it with a token that does not expire. */
+export function accountTokenSecret(systemNamespace: string): Manifest {
+  const secret = ours('v1', Secret.kind, `${ACCOUNT}-token`, systemNamespace);
+  return {
+    ...secret,
+    metadata: { ...secret.metadata, annotations: { 'kubernetes.io/service-account.name': ACCOUNT } },
+    type: 'kubernetes.io/service-account-token',
+  };
+}
+
+export const hubNamespace = (name: string): Manifest => named(Namespace, hubNamespaceOf(name));
+
+/** Without its data. */
+export const hubSecret = (name: string, systemNamespace: string): Manifest =>
+  ours('v1', Secret.kind, `member-${name}-credentials`, systemNamespace);
+
+export function memberObject(membership: Membership, address: Address): Manifest & { spec: Member['spec'] } {
+  const { name, systemNamespace, auth, publicIPs } = membership;
+  const secretRef = { name: hubSecret(name, systemNamespace).metadata.name };
+  return {
+    ...named(Member, name),
+    spec: { ...address, auth: auth.type === 'token' ? { secretRef } : { entra: {} }, publicIPs },
+  };
+}
