@@ -64,8 +64,10 @@ export class ClusterApi {
   /** What messages call it. */
   readonly title: string;
   readonly #connection: Connection;
+  readonly #signals: AbortSignal[];
 
-  constructor(config: KubeConfig, role: string) {
+  constructor(config: KubeConfig, role: string, signal?: AbortSignal) {
+    this.#signals = signal ? [signal] : [];
     this.#connection = new Connection(config);
     this.server = config.getCurrentCluster()?.server ?? '';
     this.title = `the ${role} (context "${config.getCurrentContext()}")`;
@@ -73,7 +75,8 @@ export class ClusterApi {
 
   async call(request: Request): Promise<unknown> {
     try {
-      return await this.#connection.json({ ...request, signal: AbortSignal.timeout(REQUEST_MS) });
+      const signal = AbortSignal.any([AbortSignal.timeout(REQUEST_MS), ...this.#signals]);
+      return await this.#connection.json({ ...request, signal });
     } catch (error) {
       if (!(error instanceof KubeError)) throw error;
       const what = error.status === undefined ? `cannot be reached at ${this.server}` : 'refused a request';

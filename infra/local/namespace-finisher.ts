@@ -1,0 +1,101 @@
+// The one job of the controller manager that the local fleet cannot do without: a member that has left could never
+// join again while its namespaces stayed Terminating.
+import {
+  CoreV1Api,
+  createConfiguration,
+  type KubeConfig,
+  type RequestContext,
+  ServerConfiguration,
+} from '@kubernetes/client-node';
+import { Namespace } from '../../shared/api/foreign.ts';
+import { isDeleting } from '../../shared/api/object.ts';
+import { ClusterApi, named } from '../../shared/cli/cluster-api.ts';
+import { contentsOf } from '../../shared/cli/contents.ts';
+import { KubeClient } from '../../shared/kube/client.ts';
+import { Informer } from '../../shared/relay/informer.ts';
+import { pause } from '../../shared/relay/pause.ts';
+import { clientConfig, type Cluster } from './clusters.ts';
+
+const MAX_PAUSE_MS = 5000;
+const REQUEST_MS = 15_000;
+
+const ignore = (): void => undefined;
+
+/** Empties each namespace that is being deleted, and lets it go once the finalizers of its contents have run. */
+export function finishNamespaces(cluster: Cluster): { stop(): Promise<void> } {
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  const config = clientConfig(cluster, 'admin');
+  const [client, api] = [new KubeClient(config), new ClusterApi(config, 'cluster', signal)];
+  const core = coreApi(cluster.server, config, signal);
+  /** By uid, since a name can come back. */
+  const finishing = new Map<string, Promise<unknown>>();
+
+  const tryToFinish = async (name: string, uid: string): Promise<boolean> => {
+    const namespace = await api.get(named(Namespace, name));
+    if (namespace?.metadata.uid !== uid) return true;
+    if (!(await empty(api, name))) return false;
+    const body = await core.readNamespace({ name });
+    const finalizers = body.spec?.finalizers?.filter((finalizer) => finalizer !== 'kubernetes');
+    await core.replaceNamespaceFinalize({
+      name,
+      body: { metadata: { ...body.metadata, uid }, spec: { finalizers } },
+    });
+    return true;
+  };
+  const finish = async (name: string, uid: string): Promise<void> => {
+    for (let pauseMs = 50; !signal.aborted; pauseMs = Math.min(pauseMs * 2, MAX_PAUSE_MS)) {
+      if (await tryToFinish(name, uid).catch(ignore)) return;
+      await pause(pauseMs, signal);
+    }
+  };
+  const watching = new Informer({
+    client,
+    kind: Namespace,
+    watchSeconds: 300,
+    log: { info: ignore, warn: ignore, error: ignore },
+    listener: {
+      changed(namespace): void {
+        const { name, uid } = namespace.metadata;
+        if (!isDeleting(namespace) || finishing.has(uid)) return;
+        finishing.set(
+          uid,
+          finish(name, uid).finally(() => finishing.delete(uid)),
+        );
+      },
+      deleted: ignore,
+      listing: ignore,
+    },
+  }).run(signal);
+
+  return {
+    async stop(): Promise<void> {
+      stopping.abort();
+      await Promise.all([watching, ...finishing.values()]);
+      client.close();
+      api.close();
+    },
+  };
+}
+
+/** Whether the namespace was already empty. */
+async function empty(api: ClusterApi, name: string): Promise<boolean> {
+  const contents = await contentsOf(api, name);
+  for (const { path, object } of contents) if (!isDeleting(object)) await api.delete(path, object);
+  return contents.length === 0;
+}
+
+/** client-node's own client, because finalizing takes a PUT and ours only patches. */
+function coreApi(server: string, config: KubeConfig, signal: AbortSignal): CoreV1Api {
+  const limit = (request: RequestContext): Promise<RequestContext> => {
+    request.setSignal(AbortSignal.any([signal, AbortSignal.timeout(REQUEST_MS)]));
+    return Promise.resolve(request);
+  };
+  return new CoreV1Api(
+    createConfiguration({
+      baseServer: new ServerConfiguration(server, {}),
+      authMethods: { default: config },
+      promiseMiddleware: [{ pre: limit, post: (response) => Promise.resolve(response) }],
+    }),
+  );
+}
