@@ -36,11 +36,9 @@ export function finishNamespaces(cluster: Cluster): { stop(): Promise<void> } {
     if (namespace?.metadata.uid !== uid) return true;
     if (!(await empty(api, name))) return false;
     const body = await core.readNamespace({ name });
-    const finalizers = body.spec?.finalizers?.filter((finalizer) => finalizer !== 'kubernetes');
-    await core.replaceNamespaceFinalize({
-      name,
-      body: { metadata: { ...body.metadata, uid }, spec: { finalizers } },
-    });
+    if (body.metadata?.uid !== uid || !body.spec) return true;
+    body.spec.finalizers = body.spec.finalizers?.filter((finalizer) => finalizer !== 'kubernetes');
+    await core.replaceNamespaceFinalize({ name, body });
     return true;
   };
   const finish = async (name: string, uid: string): Promise<void> => {

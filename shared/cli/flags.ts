@@ -1,0 +1,52 @@
+// What `join` and `leave` have in common on the command line.
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { DEFAULT_SYSTEM_NAMESPACE } from '../api/names.ts';
+import type { ClusterFlags } from './kubeconfigs.ts';
+
+export interface CommonFlags extends ClusterFlags {
+  systemNamespace: string;
+  /** In milliseconds. */
+  timeout: number;
+  dryRun?: boolean;
+}
+
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+const DURATION_PART = /(\d+(?:\.\d+)?)(ms|s|m|h)/g;
+
+/** kubectl's durations, or a bare number of seconds. */
+function parseDuration(text: string): number {
+  if (/^\d+$/.test(text)) return Number(text) * 1000;
+  if (!text || text.replace(DURATION_PART, ''))
+    throw new InvalidArgumentError('Use a form like 90s, 2m or 0.');
+  return [...text.matchAll(DURATION_PART)].reduce(
+    (sum, [, amount, unit = '']) => sum + Number(amount) * (UNIT_MS[unit] ?? 0),
+    0,
+  );
+}
+
+export function addCommonFlags(
+  command: Command,
+  { timeoutMs, waitsFor, prints }: { timeoutMs: number; waitsFor: string; prints: string },
+): Command {
+  return (
+    command
+      .option('--kubeconfig <file>', "the member's kubeconfig (default: $KUBECONFIG, else ~/.kube/config)")
+      .option('--context <name>', "the member's context (default: the current one)")
+      .option('--hub-kubeconfig <file>', "the hub's kubeconfig (default: the member's)")
+      .option('--hub-context <name>', 'the hub\'s context (default: the one named "hub")')
+      .option('--system-namespace <name>', "Fleetwire's namespace in every cluster", DEFAULT_SYSTEM_NAMESPACE)
+      .addOption(
+        new Option('--timeout <duration>', `how long to wait for ${waitsFor}`)
+          .argParser(parseDuration)
+          .default(timeoutMs, `${timeoutMs / 60_000}m`),
+      )
+      .option('--dry-run', `change nothing, and print ${prints} as YAML`)
+      // A flag of its own, because one with an optional value would swallow the name that follows it.
+      .addOption(new Option('--dry-run=client').implies({ dryRun: true }).hideHelp())
+  );
+}
+
+/** Standard output is kept for YAML. */
+export function progress(line: string): void {
+  process.stderr.write(`${line}\n`);
+}

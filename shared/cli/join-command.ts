@@ -1,0 +1,99 @@
+import type { KubeConfig } from '@kubernetes/client-node';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { isResourceGroupName, quote } from '../api/names.ts';
+import { addressOf } from './address.ts';
+import { addCommonFlags, type CommonFlags, progress } from './flags.ts';
+import { checkNames, isMemberName } from './identity.ts';
+import { JOIN_TIMEOUT_MS, joinCluster } from './join.ts';
+import { hubConfig, memberConfig } from './kubeconfigs.ts';
+import type { Auth, Membership } from './manifests.ts';
+import { hubPart, memberPart } from './print.ts';
+
+interface JoinFlags extends CommonFlags {
+  server?: string;
+  auth: Auth['type'];
+  relayPrincipal?: string;
+  functionsPrincipal?: string;
+  resourceGroup?: string;
+  subscription?: string;
+  only?: 'member' | 'hub';
+}
+
+const EXAMPLES = `
+Examples:
+  fleetwire join --context west
+  fleetwire join west --context aks-west-admin --hub-context prod --resource-group MC_shop_west
+  fleetwire join west --auth entra --relay-principal OBJECT_ID --functions-principal OBJECT_ID
+  fleetwire join west --dry-run --only member > west.yaml`;
+
+export function joinCommand(): Command {
+  const command = new Command('join')
+    .description("make a cluster a member of a hub's fleet")
+    .argument('[name]', "the member's name (default: the context's)");
+  return addCommonFlags(command, {
+    timeoutMs: JOIN_TIMEOUT_MS,
+    waitsFor: 'the member to be reachable; 0 does not wait',
+    prints: 'the objects',
+  })
+    .addOption(new Option('--only <part>', "with --dry-run, one cluster's part").choices(['member', 'hub']))
+    .option('--server <url>', "the URL at which Fleetwire reaches the member (default: the context's)")
+    .addOption(
+      new Option('--auth <method>', 'how Fleetwire signs in').choices(['token', 'entra']).default('token'),
+    )
+    .option('--relay-principal <id>', "with --auth entra, the object id of the relay's identity", guid)
+    .option('--functions-principal <id>', "with --auth entra, the object id of the functions' identity", guid)
+    .option('--resource-group <name>', "the resource group of the member's public IPs", resourceGroupName)
+    .option('--subscription <id>', "the subscription of the member's public IPs", guid)
+    .addHelpText('after', EXAMPLES)
+    .action(run);
+}
+
+async function run(given: string | undefined, flags: JoinFlags): Promise<void> {
+  const { server, systemNamespace, resourceGroup, subscription, only } = flags;
+  if (only && !flags.dryRun) throw new Error('--only needs --dry-run');
+  const membership: Membership = {
+    name: given ?? nameOfContext(memberConfig(flags)),
+    systemNamespace,
+    auth: authOf(flags),
+    publicIPs: (resourceGroup ?? subscription) ? { subscriptionID: subscription, resourceGroup } : undefined,
+  };
+  checkNames(membership.name, systemNamespace);
+
+  if (flags.dryRun) {
+    const forMember = only === 'hub' ? '' : memberPart(membership);
+    const forHub = only === 'member' ? '' : hubPart(membership, addressOf(memberConfig(flags), server));
+    process.stdout.write(forMember + forHub);
+    return;
+  }
+  const [member, hub] = [memberConfig(flags), hubConfig(flags)];
+  await joinCluster({ ...membership, member, hub, server, timeoutMs: flags.timeout, progress });
+  progress(`${membership.name} ${flags.timeout > 0 ? 'has joined and is reachable' : 'is registered'}`);
+}
+
+function nameOfContext(config: KubeConfig): string {
+  const name = config.getCurrentContext();
+  if (isMemberName(name)) return name;
+  throw new Error(`context ${quote(name)} cannot be a member's name, so give one: fleetwire join NAME`);
+}
+
+function authOf({ auth, relayPrincipal, functionsPrincipal }: JoinFlags): Auth {
+  if (auth === 'entra') {
+    if (relayPrincipal && functionsPrincipal) return { type: 'entra', relayPrincipal, functionsPrincipal };
+    throw new Error('--auth entra needs --relay-principal and --functions-principal');
+  }
+  if (relayPrincipal ?? functionsPrincipal) {
+    throw new Error('--relay-principal and --functions-principal need --auth entra');
+  }
+  return { type: 'token' };
+}
+
+function guid(text: string): string {
+  // Entra ID presents ids in lower case, and RBAC compares them exactly.
+  if (/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text)) return text.toLowerCase();
+  throw new InvalidArgumentError('It must be a GUID.');
+}
+
+function resourceGroupName(text: string): string {
+  if (isResourceGroupName(text)) return text;
+  throw new InvalidArgumentError("It must be an Azure resource group's name.");
+}

@@ -1,0 +1,54 @@
+import type { KubeConfig } from '@kubernetes/client-node';
+import { Command } from 'commander';
+import { messageOf } from '../runtime/errors.ts';
+import { addCommonFlags, type CommonFlags, progress } from './flags.ts';
+import { checkNames } from './identity.ts';
+import { hubConfig, memberConfig } from './kubeconfigs.ts';
+import { leaveCluster } from './leave.ts';
+import { section } from './print.ts';
+
+const TIMEOUT_MS = 120_000;
+
+const EXAMPLES = `
+Examples:
+  fleetwire leave west --context west
+  fleetwire leave west --context aks-west-admin --hub-context prod --dry-run
+  fleetwire leave west    # for a cluster that no longer exists`;
+
+export function leaveCommand(): Command {
+  const command = new Command('leave')
+    .description('take a cluster out of the fleet, and remove what Fleetwire made for it')
+    .argument('<name>', "the member's name");
+  return addCommonFlags(command, {
+    timeoutMs: TIMEOUT_MS,
+    waitsFor: 'the Member to go',
+    prints: 'what would be deleted',
+  })
+    .addHelpText('after', EXAMPLES)
+    .action(run);
+}
+
+async function run(name: string, flags: CommonFlags): Promise<void> {
+  const { systemNamespace, timeout: timeoutMs, dryRun = false } = flags;
+  checkNames(name, systemNamespace);
+  const [hub, member] = [hubConfig(flags), memberIfAny(flags)];
+  const removed = await leaveCluster({ hub, member, name, systemNamespace, timeoutMs, dryRun, progress });
+  if (dryRun) {
+    process.stdout.write(
+      section(['===== To delete on the hub ====='], removed.hub) +
+        section([`===== To delete in the member cluster ${name} =====`], removed.member),
+    );
+  } else {
+    progress(`${name} is not in the fleet${removed.hub.length > 0 ? ' any more' : ''}`);
+  }
+}
+
+/** The context of a cluster that no longer exists is often gone as well. */
+function memberIfAny(flags: CommonFlags): KubeConfig | undefined {
+  try {
+    return memberConfig(flags);
+  } catch (error) {
+    progress(`Doing only the hub's half, because ${messageOf(error)}`);
+    return undefined;
+  }
+}

@@ -1,0 +1,171 @@
+import type { KubeConfig } from '@kubernetes/client-node';
+import { CustomResourceDefinition, Namespace } from '../api/foreign.ts';
+import { MEMBER_KINDS } from '../api/kinds.ts';
+import { Member } from '../api/member.ts';
+import { FINALIZER } from '../api/names.ts';
+import { apiVersionOf, fullName, isDeleting, type Kind, resourceOf } from '../api/object.ts';
+import { KubeError } from '../kube/errors.ts';
+import { messageOf } from '../runtime/errors.ts';
+import {
+  ClusterApi,
+  collectionPath,
+  describe,
+  madeFor,
+  type Manifest,
+  named,
+  type Stored,
+} from './cluster-api.ts';
+import { contentsOf } from './contents.ts';
+import { clusterId, membersOf, servesAnotherHub, standsFor } from './identity.ts';
+import {
+  accessObjects,
+  accountTokenSecret,
+  hubNamespace,
+  hubSecret,
+  memberCrds,
+  writerRole,
+} from './manifests.ts';
+import { poll } from './poll.ts';
+import { type Removal, Remover } from './remover.ts';
+import { sweep } from './sweep.ts';
+
+export interface LeaveOptions extends Removal {
+  hub: KubeConfig;
+  /** Without it, only the hub's half is done. */
+  member: KubeConfig | undefined;
+  systemNamespace: string;
+  timeoutMs: number;
+}
+
+/** `former`: the membership has been cleaned up, and the cluster may since have been given to other controllers. */
+type Standing = 'member' | 'former' | 'stranger';
+
+/** What Kubernetes puts in every namespace. */
+const FURNITURE = ['ServiceAccount default', 'ConfigMap kube-root-ca.crt'];
+
+/** Gives what it deleted on each side, or in a dry run would delete. */
+export async function leaveCluster(options: LeaveOptions): Promise<{ hub: Manifest[]; member: Manifest[] }> {
+  const { name, systemNamespace } = options;
+  const hub = new Remover(new ClusterApi(options.hub, 'hub'), options);
+  const member = options.member && new Remover(new ClusterApi(options.member, 'cluster'), options);
+  try {
+    // First, because the Member and the writer role are the evidence.
+    const members = await membersOf(hub.cluster);
+    const hubId = await clusterId(hub.cluster);
+    const standing = member ? await standingOf(member.cluster, { members, hubId }, options) : 'stranger';
+
+    await removeMember(hub, options);
+    await hub.removeIfOurs(hubSecret(name, systemNamespace));
+    await hub.removeIfOurs(hubNamespace(name));
+    if (member && options.member && standing !== 'stranger') {
+      const isHub = hubId === (await clusterId(member.cluster));
+      const swept = standing === 'member' ? await sweep(options.member, { ...options, isHub }) : [];
+      for (const manifest of swept) member.note(manifest);
+      await uninstall(member, options);
+    }
+    return { hub: hub.removed, member: member?.removed ?? [] };
+  } finally {
+    hub.cluster.close();
+    member?.cluster.close();
+  }
+}
+
+async function standingOf(
+  cluster: ClusterApi,
+  { members, hubId }: { members: Member[]; hubId: string | undefined },
+  { name, systemNamespace, progress }: LeaveOptions,
+): Promise<Standing> {
+  const stranger = (why: string): Standing => {
+    progress(`Doing only the hub's half, because ${why}`);
+    progress(`If the cluster of ${name} still exists, run this again with a --context that reaches it`);
+    return 'stranger';
+  };
+  try {
+    const [id, role, ...others] = await Promise.all([
+      clusterId(cluster),
+      ...[writerRole, named(Namespace, systemNamespace), ...memberCrds()].map((one) => cluster.get(one)),
+    ]);
+    if (servesAnotherHub(role, hubId)) return stranger(`${cluster.title} has joined another hub`);
+    const joinedAs = members
+      .filter((one) => standsFor(one, id, [cluster.server]))
+      .map((one) => one.metadata.name);
+    const alias = [madeFor(role), ...joinedAs].find((other) => other !== undefined && other !== name);
+    if (alias !== undefined) return stranger(`${cluster.title} is the member ${alias}`);
+    if (joinedAs.includes(name)) return 'member';
+    if (!members.some((one) => one.metadata.name === name)) {
+      if (madeFor(role) === name) return 'member';
+      if (others.some((one) => madeFor(one) === name)) return 'former';
+    }
+    return stranger(`nothing shows that ${cluster.title} is ${name}`);
+  } catch (error) {
+    if (error instanceof KubeError) return stranger(messageOf(error));
+    throw error;
+  }
+}
+
+async function removeMember(
+  hub: Remover,
+  { name, timeoutMs, dryRun, progress }: LeaveOptions,
+): Promise<void> {
+  const manifest = named(Member, name);
+  const seen = await hub.cluster.get(manifest);
+  if (!seen) return;
+  await hub.remove(manifest, seen);
+  if (dryRun) return;
+  progress(`Waiting for Fleetwire to withdraw the services of ${name}`);
+  let finalizers = seen.metadata.finalizers;
+  const isGone = async (): Promise<true | undefined> => {
+    const now = await hub.cluster.get(manifest);
+    finalizers = now?.metadata.finalizers ?? [];
+    return now?.metadata.uid !== seen.metadata.uid || undefined;
+  };
+  if (await poll(timeoutMs, isGone)) return;
+  const cause = finalizers.includes(FINALIZER.member)
+    ? `Fleetwire waits 30 s for a member that it cannot reach, or its relay and functions may not be running. Check them and run this again; if they are gone for good, remove the finalizer ${FINALIZER.member} first`
+    : `it is held by ${finalizers.join(', ')}. Run this again once that is released`;
+  throw new Error(`Member ${name} is still there after ${timeoutMs / 1000} s: ${cause}`);
+}
+
+async function uninstall(member: Remover, { systemNamespace }: LeaveOptions): Promise<void> {
+  // Whichever way Fleetwire signed in, these are all the names.
+  const access = [...accessObjects({ type: 'token' }, systemNamespace), accountTokenSecret(systemNamespace)];
+  // The writer role last, so that an interrupted run can be repeated.
+  for (const manifest of [...access.reverse(), writerRole]) await member.removeIfOurs(manifest);
+  for (const kind of MEMBER_KINDS) {
+    await member.removeIfOurs(named(CustomResourceDefinition, resourceOf(kind)), () =>
+      kindInUse(member, kind),
+    );
+  }
+  await member.removeIfOurs(named(Namespace, systemNamespace), () => namespaceInUse(member, systemNamespace));
+}
+
+async function kindInUse(member: Remover, kind: Kind): Promise<string | undefined> {
+  const objects = await member.cluster.list(collectionPath(apiVersionOf(kind), kind.plural));
+  if (!objects) return `its objects could not be read, because it does not serve ${kind.version}`;
+  return holding(
+    member,
+    objects.map((object) => ({ kind: kind.kind, object })),
+  );
+}
+
+async function namespaceInUse(member: Remover, namespace: string): Promise<string | undefined> {
+  try {
+    const contents = (await contentsOf(member.cluster, namespace)).filter(
+      ({ kind, object }) => kind !== 'Event' && !FURNITURE.includes(`${kind} ${object.metadata.name}`),
+    );
+    return holding(member, contents);
+  } catch (error) {
+    if (error instanceof KubeError) return `not all that it holds could be read (${messageOf(error)})`;
+    throw error;
+  }
+}
+
+/** Names what will stay. In a dry run, what we would have removed is still there. */
+function holding({ removed }: Remover, contents: { kind: string; object: Stored }[]): string | undefined {
+  const gone = new Set(removed.map(describe));
+  const [first, ...more] = contents
+    .filter(({ object }) => !isDeleting(object))
+    .map(({ kind, object }) => `${kind} ${fullName(object.metadata)}`)
+    .filter((one) => !gone.has(one));
+  return first && `it holds ${first}${more.length > 0 ? ` and ${more.length} more` : ''}`;
+}

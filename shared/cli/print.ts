@@ -1,0 +1,46 @@
+// The YAML of dry runs.
+import { stringify } from 'yaml';
+import { Namespace } from '../api/foreign.ts';
+import { type Manifest, named } from './cluster-api.ts';
+import {
+  accessObjects,
+  ACCOUNT,
+  type Address,
+  hubNamespace,
+  hubSecret,
+  memberCrds,
+  memberObject,
+  type Membership,
+  writerRole,
+} from './manifests.ts';
+import { TOKEN_SECONDS } from './token.ts';
+
+export function section(comment: readonly string[], manifests: readonly Manifest[]): string {
+  // kubectl reads YAML 1.1, in which a bare `no` or `on` is a boolean.
+  const options = { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 } as const;
+  const heading = comment.map((line) => `# ${line}\n`).join('');
+  return `---\n${heading}${manifests.map((manifest) => stringify(manifest, options)).join('---\n')}`;
+}
+
+export function memberPart({ name, auth, systemNamespace }: Membership): string {
+  return section(
+    [`===== For the member cluster ${name} (--only member) =====`],
+    [...memberCrds(), named(Namespace, systemNamespace), writerRole, ...accessObjects(auth, systemNamespace)],
+  );
+}
+
+export function hubPart(membership: Membership, address: Address): string {
+  const { name, auth, systemNamespace } = membership;
+  const secret = hubSecret(name, systemNamespace).metadata.name;
+  const howToFill = [
+    `The Member needs the Secret ${systemNamespace}/${secret}, which is left out because it is a credential.`,
+    "Once the member's part is applied, make it with:",
+    `  kubectl --context MEMBER -n ${systemNamespace} create token ${ACCOUNT} --duration ${TOKEN_SECONDS / 3600}h | tr -d '\\n' |`,
+    `    kubectl --context HUB -n ${systemNamespace} create secret generic ${secret} --from-file=token=/dev/stdin`,
+    "If the member shortens the token's life, use the token of a kubernetes.io/service-account-token Secret.",
+  ];
+  return section(
+    ['===== For the hub (--only hub) =====', ...(auth.type === 'token' ? howToFill : [])],
+    [hubNamespace(name), memberObject(membership, address)],
+  );
+}
