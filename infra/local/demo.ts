@@ -1,74 +1,58 @@
-import { readFile } from 'node:fs/promises';
+import { setTimeout } from 'node:timers/promises';
 import { putPublicIp } from './arm-admin.ts';
 import type { Fleet } from './fleet.ts';
 import { packagePath } from './paths.ts';
 
+const EXPORTERS = ['member-1', 'member-2'];
+const IMPORTER = 'member-3';
 export const DEMO_MEMBERS = 3;
 
-const EXPORTERS = ['member-1', 'member-2'];
-const TIMEOUT = '--timeout=60s';
+const TIMEOUT_MS = 60_000;
 
 /** Applies the examples, waits for their results, and describes them. */
 export async function runDemo(fleet: Fleet): Promise<string> {
-  const hub = (...args: string[]): Promise<string> => fleet.kubectl('hub', args);
+  const { kubectl } = fleet;
+  for (const cluster of ['hub', ...EXPORTERS, IMPORTER]) {
+    await kubectl(cluster, ['apply', '-f', packagePath('infra/local/examples', `${cluster}.yaml`)]);
+  }
+  // What Azure's cloud controller would do for each load balancer.
   for (const [index, member] of EXPORTERS.entries()) {
-    const name = `web-${member}`;
-    await putPublicIp(fleet, {
-      resourceGroup: 'demo',
-      name,
-      address: `203.0.113.${index + 1}`,
-      dnsLabel: name,
-    });
-  }
-  for (const example of ['hub.yaml', 'records.yaml']) {
-    const manifest = await readFile(packagePath('infra/local/examples', example), 'utf8');
-    await fleet.kubectl(
-      'hub',
-      ['apply', '-f', '-'],
-      manifest.replaceAll('SUBSCRIPTION_ID', fleet.arm.subscriptionId),
-    );
-  }
-  for (const member of EXPORTERS) {
-    const isListed = `--for=jsonpath={.status.endpoints[?(@.from.cluster=="${member}")].name}`;
-    await hub('-n', 'shop', 'wait', 'tmb/web', isListed, TIMEOUT);
-    await hub(
-      '-n',
-      'fleet-member-member-3',
-      'wait',
-      `endpointsliceimport/${member}-shop-web`,
-      '--for=create',
-      TIMEOUT,
-    );
+    const [name, address] = [`web-${member}`, `203.0.113.${index + 1}`];
+    await putPublicIp(fleet, { resourceGroup: 'demo', name, address, dnsLabel: name });
+    const status = JSON.stringify({ status: { loadBalancer: { ingress: [{ ip: address }] } } });
+    await kubectl(member, ['-n=shop', 'patch', 'service/web', '--subresource=status', '-p', status]);
   }
 
-  const show = async (title: string, ...args: string[]): Promise<string> =>
-    `${title}\n${await hub('get', ...args)}`;
-  const uid = await hub('-n', 'shop', 'get', 'tmp/web', '-o=jsonpath={.metadata.uid}');
+  const get = (cluster: string, ...args: string[]): Promise<string> => kubectl(cluster, ['get', ...args]);
+  const slices = (): Promise<string> => get(IMPORTER, '-n=fleet-system', 'services,endpointslices');
+  const weights = (): Promise<string> =>
+    get('hub', '-n=shop', 'tmb/web', '-o=jsonpath={.status.endpoints[*].weight}');
+  await eventually(slices, (text) => EXPORTERS.every((member) => text.includes(member)));
+  await eventually(weights, (text) => text.split(' ').length === EXPORTERS.length);
+
+  const uid = await get('hub', '-n=shop', 'tmp/web', '-o=jsonpath={.metadata.uid}');
   const endpoints = fleet.arm.profile('demo', `fleet-${uid}`)?.properties.endpoints ?? [];
   return [
-    await show(
-      'The service, as the fleet exports it:',
-      '-n',
-      'shop',
-      'svcimport',
-      '-o=custom-columns=NAME:.metadata.name,PORTS:.status.ports[*].port,CLUSTERS:.status.clusters[*].cluster',
-    ),
-    await show(
-      'Its endpoints, as member-3 imports them:',
-      '-n',
-      'fleet-member-member-3',
-      'endpointsliceimports',
-      '-o=custom-columns=NAME:.metadata.name,ADDRESSES:.spec.endpoints[*].addresses[*]',
-    ),
-    await show('Its global DNS name:', '-n', 'shop', 'tmp,tmb'),
+    `The fleet:\n${await get('hub', 'members')}`,
+    `member-1 exports shop/web, and so does member-2:\n${await get('member-1', '-n=shop', 'svcexport')}`,
+    `${IMPORTER} imports it:\n${await slices()}`,
+    `The hub gives it a global DNS name:\n${await get('hub', '-n=shop', 'tmp,tmb')}`,
     'Its endpoints in Traffic Manager (the local stand-in):',
-    ...endpoints.map(({ properties: { target, weight } }) => `${target}   weight ${weight}`),
+    ...endpoints.map(({ properties: { target, weight } }) => `${target}   weight ${weight}`).sort(),
   ].join('\n');
+}
+
+async function eventually(read: () => Promise<string>, isDone: (text: string) => boolean): Promise<void> {
+  const deadline = Date.now() + TIMEOUT_MS;
+  for (let text = await read(); !isDone(text); text = await read()) {
+    if (Date.now() > deadline) throw new Error(`The demo did not settle. Last seen:\n${text}`);
+    await setTimeout(100);
+  }
 }
 
 export const DEMO_COMMANDS = [
   'get fleet-networking -A',
-  `-n fleet-member-member-2 patch internalsvcexport shop-web --type=merge -p '{"spec":{"weight":2}}'`,
+  '--context member-2 -n shop annotate --overwrite svcexport web networking.fleet.azure.com/weight=2',
   `-n shop get tmb web -o jsonpath='{.status.endpoints[*].weight}'`,
-  '-n shop get events',
+  '--context member-3 -n fleet-system get endpointslices',
 ];

@@ -1,10 +1,12 @@
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { joinCluster } from '../../shared/cli/join.ts';
 import { findPrograms } from '../setup/programs.js';
 import { type Arm, startArm } from './arm/index.ts';
 import { loopbackCertificate } from './certificate.ts';
 import { Children } from './child.ts';
 import {
+  clientConfig,
   type Cluster,
   type ClusterHost,
   kubeconfigOf,
@@ -12,8 +14,9 @@ import {
   startEtcd,
   type User,
 } from './clusters.ts';
-import { installAll } from './install.ts';
+import { installHub } from './install.ts';
 import { type Kubectl, kubectlFor } from './kubectl.ts';
+import { finishNamespaces } from './namespace-finisher.ts';
 import {
   type Environment,
   functionsProgram,
@@ -46,6 +49,8 @@ export interface Fleet {
   /** The certificate of every local server. */
   caFile: string;
   logDir: string;
+  /** An administrator's, with a context for each cluster. */
+  kubeconfig: string;
   kubectl: Kubectl;
   kubectlPath: string;
   crashed: Promise<Error>;
@@ -110,10 +115,24 @@ async function assemble(
     ...memberNames.map((name, index) => startCluster(host, etcd, name, index + 1)),
   ]);
 
-  progress('Installing CRDs and RBAC');
+  for (const finisher of [hub, ...members].map(finishNamespaces)) undo.push(() => finisher.stop());
+
+  progress('Installing CRDs and RBAC, and joining the members');
   const admin = await save('admin.kubeconfig', kubeconfigOf([hub, ...members], 'admin'));
   const kubectl = kubectlFor(programs.kubectl, admin, stateDir, signal);
-  await installAll(kubectl, memberNames);
+  await installHub(kubectl);
+  await Promise.all(
+    members.map((member) =>
+      // Public IPs are looked for in the whole subscription, so any resource group will do.
+      joinCluster({
+        name: member.name,
+        hub: clientConfig(hub, 'admin'),
+        member: clientConfig(member, 'admin'),
+        publicIPs: {},
+        timeoutMs: 0,
+      }),
+    ),
+  );
 
   progress('Starting the function app and the relay');
   const programOptions = async (user: User, env: Environment): Promise<ProgramOptions> => ({
@@ -125,6 +144,8 @@ async function assemble(
       FLEETWIRE_HUB_KUBECONFIG: await save(`${user}.kubeconfig`, kubeconfigOf([hub], user)),
       FLEETWIRE_SERVICE_BUS: queue.connectionString,
       FLEETWIRE_QUEUE: QUEUE,
+      IDENTITY_ENDPOINT: arm.identity.endpoint,
+      IDENTITY_HEADER: arm.identity.header,
       ...env,
     },
   });
@@ -135,12 +156,12 @@ async function assemble(
       FLEETWIRE_ARM_ENDPOINT: arm.url,
       FLEETWIRE_ARM_CA_FILE: caFile,
       FLEETWIRE_SUBSCRIPTION_ID: arm.subscriptionId,
-      IDENTITY_ENDPOINT: arm.identity.endpoint,
-      IDENTITY_HEADER: arm.identity.header,
     }),
   );
   undo.push(() => Promise.all([relay.stop(), functions.stop()]));
   await Promise.all([relay.start(), functions.start()]);
+  if (members.length > 0)
+    await kubectl('hub', ['wait', '--for=condition=Reachable', '--timeout=90s', 'members', '--all']);
 
   let replicas = 1;
   const extraRelay = (): Program => relayProgram(relayOptions, `relay-${++replicas}`);
@@ -154,6 +175,7 @@ async function assemble(
     extraRelay,
     caFile,
     logDir,
+    kubeconfig: admin,
     kubectl,
     kubectlPath: programs.kubectl,
     crashed: children.crashed,

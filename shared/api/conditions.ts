@@ -27,7 +27,7 @@ const condition = z.object({
 export const conditions = keyedList('type', condition).optional();
 
 export type Condition = z.output<typeof condition>;
-export type Finding = Pick<Condition, 'type' | 'status' | 'reason' | 'message'>;
+export type Finding = Pick<Condition, 'status' | 'reason' | 'message'>;
 
 export interface HasConditions extends KubeObject {
   status?: { conditions?: Condition[] };
@@ -39,23 +39,28 @@ export function conditionOf(object: HasConditions, type: string): Condition | un
   return object.status?.conditions?.find((existing) => existing.type === type);
 }
 
-/** The object's conditions with this one set, for its current generation. */
-export function withCondition(object: HasConditions, finding: Finding, now: Date): Condition[] {
-  const all = object.status?.conditions ?? [];
-  const previous = conditionOf(object, finding.type);
-  const next: Condition = {
-    ...finding,
+/** The object's conditions with these set for its current generation, or removed where undefined. Undefined if none is left. */
+export function withConditions(
+  object: HasConditions,
+  findings: Record<string, Finding | undefined>,
+  now: Date,
+): Condition[] | undefined {
+  const types = new Set([
+    ...(object.status?.conditions ?? []).map(({ type }) => type),
+    ...Object.keys(findings),
+  ]);
+  const all = [...types].flatMap((type): Condition[] => {
+    const [previous, finding] = [conditionOf(object, type), findings[type]];
+    if (!finding) return previous && !Object.hasOwn(findings, type) ? [previous] : [];
+    const { status, reason } = finding;
     // A split surrogate pair would come back changed, and never compare equal.
-    message: finding.message.slice(0, MAX_MESSAGE).toWellFormed(),
-    lastTransitionTime: previous?.status === finding.status ? previous.lastTransitionTime : timestamp(now),
-    observedGeneration: object.metadata.generation,
-  };
-  return previous ? all.with(all.indexOf(previous), next) : [...all, next];
-}
-
-export function withoutCondition(object: HasConditions, type: string): Condition[] | undefined {
-  const others = object.status?.conditions?.filter((existing) => existing.type !== type);
-  return others?.length ? others : undefined;
+    const message = finding.message.slice(0, MAX_MESSAGE).toWellFormed();
+    const lastTransitionTime = previous?.status === status ? previous.lastTransitionTime : timestamp(now);
+    return [
+      { type, status, reason, message, lastTransitionTime, observedGeneration: object.metadata.generation },
+    ];
+  });
+  return all.length > 0 ? all : undefined;
 }
 
 export function timestamp(time: Date): string {

@@ -37,7 +37,9 @@ export const Secret = foreignKind(
   'v1',
   'Secret',
   'Namespaced',
-  metadataOnly.extend({ data: z.record(z.string(), z.string()).default({}) }),
+  metadataOnly.extend({
+    data: z.object({ token: z.string(), 'tls.crt': z.string(), 'tls.key': z.string() }).partial().default({}),
+  }),
 );
 export type Secret = ObjectOf<typeof Secret>;
 

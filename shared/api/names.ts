@@ -79,6 +79,10 @@ export function isResourceGroupName(text: string): boolean {
   return /^[\p{L}\p{Nd}_().-]{1,90}$/u.test(text) && !text.endsWith('.');
 }
 
+export function isSubscriptionId(text: string): boolean {
+  return /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text);
+}
+
 const MEMBER_PREFIX = 'fleet-member-';
 
 export function hubNamespaceOf(cluster: string): string {

@@ -67,6 +67,10 @@ export function fullName({ namespace, name }: ObjectName): string {
   return namespace ? `${namespace}/${name}` : name;
 }
 
+export function isSameName(a: ObjectName | undefined, b: ObjectName): boolean {
+  return a?.namespace === b.namespace && a.name === b.name;
+}
+
 export function splitName(text: string): ObjectName {
   const slash = text.indexOf('/');
   return { namespace: text.slice(0, Math.max(slash, 0)), name: text.slice(slash + 1) };
@@ -74,6 +78,10 @@ export function splitName(text: string): ObjectName {
 
 export function isDeleting(object: KubeObject): boolean {
   return object.metadata.deletionTimestamp !== undefined;
+}
+
+export function controllerOf(object: KubeObject): OwnerReference | undefined {
+  return object.metadata.ownerReferences.find(({ controller }) => controller);
 }
 
 export function hasFinalizer(object: KubeObject, finalizer: string): boolean {

@@ -1,4 +1,5 @@
 import {
+  type AccessToken,
   AzureCliCredential,
   ManagedIdentityCredential,
   type TokenCredential,
@@ -10,16 +11,39 @@ export const CREDENTIAL_TYPES = ['managed-identity', 'workload-identity', 'azure
 export interface Identity {
   type: (typeof CREDENTIAL_TYPES)[number];
   clientId: string | undefined;
+  /** Whether the platform names a managed identity endpoint. */
+  hasEndpoint: boolean;
 }
 
 /** Always the one credential that was asked for: a chain would probe for others and hide the real error. */
-export function createCredential({ type, clientId }: Identity): TokenCredential {
+export function createCredential({ type, clientId, hasEndpoint }: Identity): TokenCredential {
   switch (type) {
     case 'managed-identity':
+      // The SDK would go looking for a metadata service, and fail only minutes later.
+      if (!hasEndpoint) throw new Error('there is no managed identity here: IDENTITY_ENDPOINT is not set');
       return new ManagedIdentityCredential({ clientId });
     case 'workload-identity':
       return new WorkloadIdentityCredential({ clientId });
     case 'azure-cli':
       return new AzureCliCredential();
   }
+}
+
+/** The AKS server application, which is the same in every cloud. */
+const AKS_SCOPE = '6dae42f8-4368-4678-94ff-3960e28e3630/.default';
+const RENEW_BEFORE_MS = 5 * 60_000;
+
+/** Tokens for API servers that use Entra ID. The credential is made on first use: most fleets never need it. */
+export function clusterTokens(credentialOf: () => TokenCredential): () => Promise<string> {
+  let credential: TokenCredential | undefined;
+  let current: AccessToken | null = null;
+  let renewal: Promise<AccessToken | null> | undefined;
+  return async () => {
+    if (!current || current.expiresOnTimestamp - Date.now() < RENEW_BEFORE_MS) {
+      renewal ??= (credential ??= credentialOf()).getToken(AKS_SCOPE).finally(() => (renewal = undefined));
+      current = await renewal;
+    }
+    if (!current) throw new Error('the credential gave no token');
+    return current.token;
+  };
 }

@@ -1,17 +1,8 @@
-import { type Endpoint, type Profile, TrafficManagerManagementClient } from '@azure/arm-trafficmanager';
-import type { TokenCredential } from '@azure/identity';
-import * as z from 'zod';
-import { isResourceGroupName, isShortName, quote } from '../api/names.ts';
-import { redact } from '../api/redact.ts';
+import type { Endpoint, Profile } from '@azure/arm-trafficmanager';
+import { isResourceGroupName, isShortName } from '../api/names.ts';
+import { type Arm, type AzureFailure, checked, isGone, TIMEOUT_MS } from './arm.ts';
 
 export type { Endpoint as AzureEndpoint, Profile as AzureProfile };
-
-export interface ArmOptions {
-  endpoint: string;
-  subscriptionId: string;
-  /** PEM, when the endpoint's certificate is not publicly trusted. */
-  ca: string | undefined;
-}
 
 export interface ProfileAddress {
   resourceGroup: string;
@@ -27,16 +18,6 @@ export type AzureWrite = { profile: ProfileAddress } & (
   | { verb: 'deleteEndpoint'; type: EndpointType; name: string }
 );
 
-/** Failures are values here, because planners turn them into conditions. */
-export interface AzureFailure {
-  /** `refused` needs someone to act; `passing` may succeed as it is. */
-  cause: 'refused' | 'nameTaken' | 'passing';
-  message: string;
-  /** Absent when there was no HTTP answer. */
-  status?: number;
-  retryAfterMs?: number;
-}
-
 export type ProfileRead =
   { state: 'found'; profile: Profile } | { state: 'missing' } | { state: 'failed'; failure: AzureFailure };
 
@@ -45,41 +26,19 @@ interface CallOptions {
   requestOptions: { timeout: number };
 }
 
-const TIMEOUT_MS = 30_000;
-
-const restError = z.object({
-  statusCode: z.number(),
-  code: z.string().optional(),
-  response: z.object({ headers: z.custom<{ get(name: string): string | undefined }>() }).optional(),
-});
-
 export class TrafficManager {
-  readonly #client: TrafficManagerManagementClient;
-  #token: string | undefined;
+  readonly #arm: Arm;
 
-  constructor({ endpoint, subscriptionId, ca }: ArmOptions, credential: TokenCredential) {
-    const remembering: TokenCredential = {
-      getToken: async (scopes, options) => {
-        const token = await credential.getToken(scopes, options);
-        this.#token = token?.token;
-        return token;
-      },
-    };
-    this.#client = new TrafficManagerManagementClient(remembering, subscriptionId, {
-      endpoint,
-      tlsOptions: ca === undefined ? undefined : { ca },
-      // The SDK would sleep between tries; we retry by scheduled message.
-      retryOptions: { maxRetries: 0 },
-      userAgentOptions: { userAgentPrefix: 'fleetwire' },
-    });
+  constructor(arm: Arm) {
+    this.#arm = arm;
   }
 
   async read(address: ProfileAddress, signal: AbortSignal): Promise<ProfileRead> {
     const path = profilePath(address);
     try {
-      return { state: 'found', profile: await this.#client.profiles.get(...path, callOptions(signal)) };
+      return { state: 'found', profile: await this.#arm.client.profiles.get(...path, callOptions(signal)) };
     } catch (error) {
-      const failure = this.#describe(error);
+      const failure = this.#arm.describe(error);
       return isGone(failure) ? { state: 'missing' } : { state: 'failed', failure };
     }
   }
@@ -89,12 +48,12 @@ export class TrafficManager {
     const group = checked(resourceGroup, isResourceGroupName);
     const profiles: Profile[] = [];
     try {
-      for await (const profile of this.#client.profiles.listByResourceGroup(group, callOptions(signal))) {
+      for await (const profile of this.#arm.client.profiles.listByResourceGroup(group, callOptions(signal))) {
         profiles.push(profile);
       }
       return profiles;
     } catch (error) {
-      return this.#describe(error);
+      return this.#arm.describe(error);
     }
   }
 
@@ -105,7 +64,7 @@ export class TrafficManager {
       await call;
       return undefined;
     } catch (error) {
-      const failure = this.#describe(error);
+      const failure = this.#arm.describe(error);
       if (write.verb.startsWith('delete') && isGone(failure)) return undefined;
       const nameTaken =
         write.verb === 'createProfile' &&
@@ -116,7 +75,7 @@ export class TrafficManager {
   }
 
   #call(write: AzureWrite, options: CallOptions): Promise<unknown> {
-    const { profiles, endpoints } = this.#client;
+    const { profiles, endpoints } = this.#arm.client;
     const path = profilePath(write.profile);
     switch (write.verb) {
       case 'createProfile':
@@ -143,40 +102,16 @@ export class TrafficManager {
   async #isTaken(profile: Profile, conflict: AzureFailure, signal: AbortSignal): Promise<boolean> {
     if (conflict.message.includes('Conflicting changes')) return false;
     const name = { name: profile.dnsConfig?.relativeName, type: 'microsoft.network/trafficmanagerprofiles' };
-    return this.#client.profiles.checkTrafficManagerNameAvailabilityV2(name, callOptions(signal)).then(
+    return this.#arm.client.profiles.checkTrafficManagerNameAvailabilityV2(name, callOptions(signal)).then(
       ({ nameAvailable }) => nameAvailable === false,
       // A role held on one resource group may not ask. Any other failure leaves the cause open.
-      (error: unknown) => this.#describe(error).status === 403,
+      (error: unknown) => this.#arm.describe(error).status === 403,
     );
-  }
-
-  #describe(error: unknown): AzureFailure {
-    const message = redact(error instanceof Error ? error.message : String(error), this.#token);
-    const answer = restError.safeParse(error).data;
-    if (!answer) return { cause: 'passing', message: `no answer from Azure: ${message}` };
-    const status = answer.statusCode;
-    return {
-      cause: status >= 400 && status < 500 && ![408, 409, 429].includes(status) ? 'refused' : 'passing',
-      message: `${[status, answer.code].join(' ').trim()}: ${message}`,
-      status,
-      retryAfterMs: Number(answer.response?.headers.get('retry-after')) * 1000 || undefined,
-    };
   }
 }
 
 function callOptions(abortSignal: AbortSignal): CallOptions {
   return { abortSignal, requestOptions: { timeout: TIMEOUT_MS } };
-}
-
-// A wrong subscription id is a 404 too, and must not pass for proof that a resource is gone.
-function isGone({ status, message }: AzureFailure): boolean {
-  return status === 404 && !message.startsWith('404 SubscriptionNotFound');
-}
-
-// The SDK checks no name: deleting the endpoint ".." would delete its profile.
-function checked(name: string, isValid: (name: string) => boolean): string {
-  if (!isValid(name)) throw new RangeError(`${quote(name)} cannot be part of an Azure resource id`);
-  return name;
 }
 
 function profilePath({ resourceGroup, name }: ProfileAddress): [string, string] {

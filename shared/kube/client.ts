@@ -8,6 +8,7 @@ import {
   type KubeObject,
   metadata,
   type ObjectName,
+  type OwnerReference,
 } from '../api/object.ts';
 import { Connection } from './connection.ts';
 import { isNotFound, KubeError } from './errors.ts';
@@ -23,11 +24,20 @@ export interface NewObject {
   [field: string]: unknown;
 }
 
-/** Parts of an object, each replaced whole. */
+/** Parts of an object, each replaced whole: those of its metadata, and top-level fields such as `spec`. */
 export interface Changes {
   finalizers?: string[];
+  labels?: Record<string, string>;
   annotations?: Record<string, string>;
-  spec?: object;
+  ownerReferences?: OwnerReference[];
+  [field: string]: unknown;
+}
+
+export function splitChanges({ finalizers, labels, annotations, ownerReferences, ...fields }: Changes): {
+  metadata: Changes;
+  fields: Record<string, unknown>;
+} {
+  return { metadata: { finalizers, labels, annotations, ownerReferences }, fields };
 }
 
 /** An object that does not fit its kind's schema. It must not hide the others in its list or watch. */
@@ -61,6 +71,7 @@ const listPage = z.object({
 });
 const watchEvent = z.object({ type: z.string(), object: z.unknown() });
 const bookmark = z.object({ metadata: z.object({ resourceVersion: z.string() }) });
+const accessReview = z.object({ status: z.object({ allowed: z.boolean() }) });
 const watchFailure = z.object({ code: z.number(), message: z.string().default('') });
 
 export class KubeClient {
@@ -112,11 +123,16 @@ export class KubeClient {
   /** Ends when the server closes the watch, and throws if it stays silent past the time it was given. */
   async *watch<T extends KubeObject>(
     kind: Kind<T>,
-    { from, seconds, signal }: { from: string; seconds: number; signal: AbortSignal },
+    {
+      from,
+      seconds,
+      namespace,
+      signal,
+    }: { from: string; seconds: number; namespace?: string; signal: AbortSignal },
   ): AsyncGenerator<WatchEvent<T>> {
     const lines = await this.#connection.lines({
       method: 'GET',
-      path: collectionPath(kind),
+      path: collectionPath(kind, namespace),
       query: {
         watch: '1',
         allowWatchBookmarks: 'true',
@@ -157,8 +173,10 @@ export class KubeClient {
     changes: Changes,
     signal?: AbortSignal,
   ): Promise<T> {
-    const { spec, finalizers, annotations } = changes;
-    const parts = { '/spec': spec, '/metadata/finalizers': finalizers, '/metadata/annotations': annotations };
+    const { metadata: meta, fields } = splitChanges(changes);
+    const pointers = (prefix: string, values: object): [string, unknown][] =>
+      Object.entries(values).map(([name, value]) => [prefix + name, value]);
+    const parts = Object.fromEntries([...pointers('/metadata/', meta), ...pointers('/', fields)]);
     return this.#replace(kind, objectPath(kind, seen), seen, parts, signal);
   }
 
@@ -179,6 +197,28 @@ export class KubeClient {
     } catch (error) {
       if (!isNotFound(error)) throw error;
     }
+  }
+
+  /** The cheapest proof that a kind is served and that we may list it. */
+  async touch(kind: Kind, signal: AbortSignal): Promise<void> {
+    const page = await this.#connection.json({
+      method: 'GET',
+      path: collectionPath(kind),
+      query: { limit: '1' },
+      signal,
+    });
+    if (!listPage.safeParse(page).success) throw new KubeError('The answer is not a Kubernetes list');
+  }
+
+  async may(resourceAttributes: Record<string, string | undefined>, signal: AbortSignal): Promise<boolean> {
+    const path = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
+    const review = await this.#connection.json({
+      method: 'POST',
+      path,
+      body: { spec: { resourceAttributes } },
+      signal,
+    });
+    return accessReview.parse(review).status.allowed;
   }
 
   close(): void {

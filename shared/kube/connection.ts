@@ -20,6 +20,11 @@ export interface Request {
 
 const DEFAULT_SILENCE_MS = 15_000;
 
+const OWN_WORDS: Record<string, string> = {
+  SyntaxError: 'the answer is not JSON',
+  AbortError: 'no answer in time',
+};
+
 const failureStatus = z.object({
   message: z.string().optional(),
   details: z.object({ name: z.string().optional() }).optional(),
@@ -126,9 +131,12 @@ async function* linesOf(call: Request, response: IncomingMessage): AsyncGenerato
 }
 
 function unanswered(call: Request, error: unknown): KubeError {
-  const cause =
-    error instanceof SyntaxError ? 'the answer is not JSON' : String(error).replace('Error: ', '');
-  return new KubeError(`${call.method} ${call.path} failed: ${cause}`);
+  if (error instanceof KubeError) return error;
+  const { code = '', name, message } = error as NodeJS.ErrnoException;
+  // A connection tried over both IP families fails with no message of its own.
+  const cause = OWN_WORDS[name] ?? (message || code);
+  const fault = /CERT|SSL|TLS|SIGNATURE|EPROTO/.test(code) ? 'tls' : undefined;
+  return new KubeError(`${call.method} ${call.path} failed: ${cause}`, { fault });
 }
 
 async function refused(call: Request, response: IncomingMessage, signed: RequestOptions): Promise<KubeError> {

@@ -4,6 +4,8 @@ interface Details {
   retryAfterMs?: number;
   /** A 404 for the kind itself, which says nothing about any object. */
   kindNotServed?: boolean;
+  /** What must be mended, when the request failed before any HTTP answer. */
+  fault?: 'address' | 'credentials' | 'tls';
 }
 
 export class KubeError extends Error {
@@ -11,12 +13,14 @@ export class KubeError extends Error {
   readonly status: number | undefined;
   readonly retryAfterMs: number | undefined;
   readonly kindNotServed: boolean;
+  readonly fault: Details['fault'];
 
   constructor(message: string, details: Details = {}) {
     super(message);
     this.status = details.status;
     this.retryAfterMs = details.retryAfterMs;
     this.kindNotServed = details.kindNotServed ?? false;
+    this.fault = details.fault;
   }
 }
 

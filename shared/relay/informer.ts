@@ -18,6 +18,7 @@ export interface Listener {
   deleted(name: ObjectName): void;
   /** Brackets a list, so that its changes can be announced together once the index has them all. */
   listing(active: boolean): void;
+  stateChanged?(previous: InformerState): void;
 }
 
 export type InformerState = 'starting' | 'watching' | 'notServed' | 'failing';
@@ -25,6 +26,8 @@ export type InformerState = 'starting' | 'watching' | 'notServed' | 'failing';
 export interface InformerOptions {
   client: Pick<KubeClient, 'pages' | 'watch'>;
   kind: Kind;
+  /** All, when absent. */
+  namespace?: string | undefined;
   listener: Listener;
   watchSeconds: number;
   log: Logger;
@@ -32,7 +35,7 @@ export interface InformerOptions {
   wait?: typeof pause;
 }
 
-const MAX_BACKOFF_MS = 30_000;
+const MAX_BACKOFF_MS = 10_000;
 /** A CRD that is installed later is noticed within this time. */
 const MAX_BACKOFF_NOT_SERVED_MS = 4000;
 /** A watch that ends sooner counts as a failure, so that a server that keeps dropping us is not hammered. */
@@ -42,6 +45,7 @@ const HEALTHY_WATCH_MS = 900;
 export class Informer {
   readonly kind: Kind;
   state: InformerState = 'starting';
+  hasListed = false;
   failures = 0;
   readonly #options: InformerOptions;
   readonly #firstTry = Promise.withResolvers<undefined>();
@@ -87,13 +91,20 @@ export class Informer {
     }
   }
 
+  /** For a cluster that is no longer watched. */
+  forgetAll(): void {
+    this.hasListed = false;
+    for (const name of this.#names) this.#deleted(splitName(name));
+  }
+
   async #list(signal: AbortSignal): Promise<string> {
-    const { client, listener } = this.#options;
+    const { client, listener, namespace } = this.#options;
     const unseen = new Set(this.#names);
     let resourceVersion = '';
     listener.listing(true);
     try {
-      for await (const page of client.pages(this.kind, { signal })) {
+      for await (const page of client.pages(this.kind, { namespace, signal })) {
+        signal.throwIfAborted();
         for (const object of page.objects) unseen.delete(this.#changed(object));
         for (const misfit of page.misfits) unseen.delete(this.#skip(misfit));
         resourceVersion = page.resourceVersion;
@@ -103,13 +114,17 @@ export class Informer {
     } finally {
       listener.listing(false);
     }
+    this.hasListed = true;
     this.#enter('watching');
     return resourceVersion;
   }
 
   async #watch(from: string, signal: AbortSignal): Promise<void> {
     const seconds = Math.floor(withJitter(this.#options.watchSeconds * 1000) / 1000);
-    for await (const event of this.#options.client.watch(this.kind, { from, seconds, signal })) {
+    const { client, namespace } = this.#options;
+    for await (const event of client.watch(this.kind, { from, seconds, namespace, signal })) {
+      // Events that were already read must not bring back what forgetAll removed.
+      signal.throwIfAborted();
       if (event.type === 'opened') {
         this.#enter('watching');
         continue;
@@ -144,7 +159,8 @@ export class Informer {
     const status = error instanceof KubeError ? error.status : undefined;
     // 410: the history has expired. 504: the server is behind our version, as after a restore.
     if (status === 410 || status === 504 || status === 404) this.#resourceVersion = undefined;
-    if (status !== 410) this.#enter(isKindNotServed(error) ? 'notServed' : 'failing', messageOf(error));
+    if (status !== 410 || !this.hasListed)
+      this.#enter(isKindNotServed(error) ? 'notServed' : 'failing', messageOf(error));
   }
 
   #enter(state: InformerState, error?: string): void {
@@ -153,6 +169,8 @@ export class Informer {
     if (state === 'failing') log.warn('A watch failed', { resource, error });
     else if (state !== this.state)
       log.info(state === 'watching' ? 'Watching' : 'Waiting for a CRD', { resource });
+    const previous = this.state;
     this.state = state;
+    if (state !== previous) this.#options.listener.stateChanged?.(previous);
   }
 }

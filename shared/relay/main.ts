@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { hostname } from 'node:os';
 import { setTimeout } from 'node:timers/promises';
-import { connectHub, connectQueue } from '../runtime/connect.ts';
+import { connectHub, connectMembers, connectQueue } from '../runtime/connect.ts';
 import { messageOf } from '../runtime/errors.ts';
 import { jsonLogger } from '../runtime/log.ts';
 import { readRelaySettings, SettingsError } from '../runtime/settings.ts';
@@ -27,6 +27,7 @@ async function main(): Promise<void> {
   const relay = new Relay({
     steps: STEPS,
     hub,
+    pool: connectMembers(settings),
     queue,
     settings,
     log,

@@ -7,7 +7,7 @@ type Samples = () => [labels: Record<string, string>, value: number][];
 
 /** Reads the relay's own counts at each scrape. */
 export function registerMetrics(relay: Relay): void {
-  const { registry, outbox, leader, informers } = relay;
+  const { registry, outbox, leader, hub, members } = relay;
   collectDefaultMetrics({ register: registry });
 
   const add = (name: string, help: string, labelNames: string[], samples: Samples): void => {
@@ -23,8 +23,13 @@ export function registerMetrics(relay: Relay): void {
   const single = (name: string, help: string, value: () => number): void =>
     add(name, help, [], () => [[{}, value()]]);
   const perKind = (name: string, help: string, value: (informer: Informer) => number): void =>
-    add(name, help, ['resource'], () =>
-      informers.map((one) => [{ resource: resourceOf(one.kind) }, value(one)]),
+    add(name, help, ['cluster', 'resource'], () =>
+      [['', hub] as const, ...members.groups()].flatMap(([cluster, { informers }]) =>
+        informers.map((one): ReturnType<Samples>[number] => [
+          { cluster, resource: resourceOf(one.kind) },
+          value(one),
+        ]),
+      ),
     );
 
   single('leader', 'Whether this replica holds the Lease.', () => Number(leader.isLeading));

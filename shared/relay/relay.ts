@@ -1,45 +1,59 @@
 import { Registry } from '@prometheus-io/client';
-import { type Kind, resourceOf } from '../api/object.ts';
+import { Secret } from '../api/foreign.ts';
+import { Member } from '../api/member.ts';
+import { type Kind, type KubeObject, type ObjectName, resourceOf } from '../api/object.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Queue } from '../queue/sender.ts';
 import { messageOf } from '../runtime/errors.ts';
 import { KeyIndex, watchedKinds } from '../runtime/key-index.ts';
-import type { Logger } from '../runtime/log.ts';
-import { envelopeOf, type Message, messagesFor, RESYNC_REQUEST } from '../runtime/message.ts';
+import { clusterKey, clusterOfKey, formatKey } from '../runtime/key.ts';
+import { type Logger, withFields } from '../runtime/log.ts';
+import type { MemberPool } from '../runtime/member-pool.ts';
+import { envelopeOf, type Message, messagesFor, resyncRequest } from '../runtime/message.ts';
 import type { RelaySettings } from '../runtime/settings.ts';
 import type { Step } from '../runtime/step.ts';
-import { Informer, type Listener } from './informer.ts';
 import { Leader } from './leader.ts';
+import { MemberWatches, shardOf } from './member-watches.ts';
 import { Outbox } from './outbox.ts';
 import { pause } from './pause.ts';
 import { statusGauges } from './status-gauges.ts';
+import { type Wake, WatchGroup } from './watch-group.ts';
 
 /** The reference's hub controller elects its leader on this Lease too. */
-const LEASE_NAME = '2bf2b407.hub.networking.fleet.azure.com';
+const HUB_LEASE = '2bf2b407.hub.networking.fleet.azure.com';
 const FLUSH_TIMEOUT_MS = 5000;
 
 export interface RelayOptions {
   steps: readonly Step[];
   hub: KubeClient;
+  pool: MemberPool;
   queue: Queue;
   identity: string;
-  settings: Pick<RelaySettings, 'systemNamespace' | 'watchSeconds' | 'leaseSeconds'>;
+  settings: Pick<RelaySettings, 'systemNamespace' | 'watchSeconds' | 'leaseSeconds' | 'shard'>;
   log: Logger;
 }
 
 /** Turns watch events into messages. Every replica watches, so that a standby is warm; only the leader sends. */
 export class Relay {
   readonly registry = new Registry();
-  readonly informers: readonly Informer[];
+  readonly hub: WatchGroup;
+  readonly members: MemberWatches;
   readonly leader: Leader;
   /** Items are made into messages when they are sent, so that they carry the newest names. */
   readonly outbox: Outbox<() => Message[]>;
   sent = 0;
   readonly #indexes: readonly KeyIndex[];
   readonly #gauges = statusGauges(this.registry);
+  readonly #isOurs: (cluster: string) => boolean;
+  readonly #servesHub: boolean;
 
-  constructor({ steps, hub, queue, identity, settings, log }: RelayOptions) {
-    this.#indexes = steps.map((step) => new KeyIndex(step, log));
+  constructor({ steps: allSteps, hub, pool, queue, identity, settings, log }: RelayOptions) {
+    const { shard, systemNamespace, watchSeconds, leaseSeconds } = settings;
+    this.#isOurs = (cluster) => shardOf(cluster, shard) === shard.index;
+    this.#servesHub = shard.index === 0;
+    const steps = allSteps.filter((step) => this.#servesHub || step.perMember);
+    const kinds = watchedKinds(steps);
+    this.#indexes = steps.map((step) => new KeyIndex(step, log, this.#isOurs));
     this.outbox = new Outbox({
       send: async (messages) => {
         for (const message of messages()) {
@@ -49,45 +63,64 @@ export class Relay {
       },
       onFailure: (error) => log.warn('The queue did not take a message', { error: messageOf(error) }),
     });
-    this.informers = watchedKinds(steps).map(
-      (kind) =>
-        new Informer({
-          client: hub,
-          kind,
-          listener: this.#listen(kind),
-          watchSeconds: settings.watchSeconds,
-          log,
+    this.hub = new WatchGroup({
+      client: hub,
+      kinds: [Secret, ...kinds.filter((kind) => !kind.inMember)],
+      namespaceOf: (kind) => (kind === Secret ? systemNamespace : undefined),
+      changed: (kind, object) => this.#hubChanged(kind, object.metadata, object),
+      deleted: (kind, name) => this.#hubChanged(kind, name, undefined),
+      needsResync: () => this.#resyncAll(),
+      watchSeconds,
+      log,
+    });
+    this.members = new MemberWatches({
+      pool,
+      log,
+      connectionChanged: (name) => this.#doubtConnection(name),
+      needsResync: (name) => this.#resync(name),
+      watch: (name, client) =>
+        new WatchGroup({
+          client,
+          kinds: kinds.filter((kind) => kind.inMember),
+          changed: (kind, object) => this.#index((index) => index.put(kind, object, name)),
+          deleted: (kind, gone) => this.#index((index) => index.remove(kind, gone, name)),
+          needsResync: () => this.#resync(name),
+          stateChanged: () => this.#doubtConnection(name),
+          watchSeconds,
+          log: withFields(log, { cluster: name }),
         }),
-    );
+    });
     this.leader = new Leader({
       client: hub,
-      lease: { namespace: settings.systemNamespace, name: LEASE_NAME },
+      lease: {
+        namespace: systemNamespace,
+        name: this.#servesHub ? HUB_LEASE : `fleetwire-relay-${shard.index}`,
+      },
       identity,
-      leaseSeconds: settings.leaseSeconds,
+      leaseSeconds,
       log,
-      // A new leader cannot know what was missed. One resync finds it, and wakes only the keys with work to do.
-      onChange: (isLeading) =>
-        isLeading ? this.outbox.add('resync', () => [RESYNC_REQUEST]) : this.outbox.clear(),
+      // A new leader cannot know what was missed.
+      onChange: (isLeading) => (isLeading ? this.#resyncAll() : this.outbox.clear()),
     });
   }
 
   /** Runs until the signal aborts, then sends what it still holds and gives up the Lease. */
   async run(signal: AbortSignal): Promise<void> {
-    const watching = Promise.all(this.informers.map((informer) => informer.run(signal)));
-    // A message sent from half an index would name only some of its objects.
-    await Promise.all(this.informers.map(({ firstTry }) => firstTry));
+    const watching = this.hub.run(signal);
+    await this.hub.started();
     const flushed = new AbortController();
     const leading = signal.aborted ? undefined : this.leader.run(flushed.signal);
     await watching;
+    this.members.stop();
     await Promise.race([this.outbox.drained(), pause(FLUSH_TIMEOUT_MS, flushed.signal)]);
     flushed.abort();
     await leading;
   }
 
-  /** What keeps this replica from doing its job. A CRD that is not installed does not. */
+  /** What keeps this replica from doing its job. A CRD that is not installed does not, nor does a sick member. */
   problems(): string[] {
     return [
-      ...this.informers
+      ...this.hub.informers
         .filter(({ state }) => state === 'starting' || state === 'failing')
         .map(({ kind, state }) => `the watch of ${resourceOf(kind)} is ${state}`),
       ...(this.leader.isHealthy ? [] : ['the Lease has not been read']),
@@ -95,35 +128,49 @@ export class Relay {
     ];
   }
 
-  #listen(kind: Kind): Listener {
-    let held: [KeyIndex, string][] | undefined;
-    const apply = (change: (index: KeyIndex) => string[]): void => {
-      for (const index of this.#indexes) {
-        for (const key of change(index)) {
-          if (held) held.push([index, key]);
-          else this.#wake(index, key);
-        }
+  #hubChanged(kind: Kind, name: ObjectName, object: KubeObject | undefined): Wake {
+    if (kind === Secret) this.members.setSecret(name.name, object as Secret | undefined);
+    if (kind === Member && this.#isOurs(name.name)) {
+      if (object) this.members.setMember(object as Member);
+      else this.members.removeMember(name.name);
+    }
+    if (object) this.#gauges.get(kind)?.changed(object);
+    else this.#gauges.get(kind)?.deleted(name);
+    return this.#index((index) => (object ? index.put(kind, object) : index.remove(kind, name)));
+  }
+
+  #index(change: (index: KeyIndex) => string[]): Wake {
+    const woken = this.#indexes.flatMap((index) => change(index).map((key) => ({ index, key })));
+    return () => {
+      for (const { index, key } of woken) {
+        const cluster = clusterOfKey(key);
+        if (cluster === undefined || this.members.takesChanges(cluster)) this.#wake(index, key);
       }
     };
-    return {
-      changed: (object) => {
-        this.#gauges.get(kind)?.changed(object);
-        apply((index) => index.put(kind, object));
-      },
-      deleted: (name) => {
-        this.#gauges.get(kind)?.deleted(name);
-        apply((index) => index.remove(kind, name));
-      },
-      listing: (active) => {
-        for (const [index, key] of held ?? []) this.#wake(index, key);
-        held = active ? [] : undefined;
-      },
-    };
+  }
+
+  #doubtConnection(cluster: string): void {
+    const key = formatKey({ ...clusterKey(cluster), cluster });
+    for (const index of this.#indexes) if (index.step.judgesConnection) this.#wake(index, key);
   }
 
   #wake(index: KeyIndex, key: string): void {
     const { name } = index.step;
-    if (this.leader.isLeading)
-      this.outbox.add(`${name}:${key}`, () => messagesFor(name, key, index.related(key)));
+    this.#send(`${name}:${key}`, () => messagesFor(name, key, index.related(key)));
+  }
+
+  #resyncAll(): void {
+    if (this.#servesHub) this.#resync(undefined);
+    for (const name of this.members.names()) this.#resync(name);
+  }
+
+  #resync(cluster: string | undefined): void {
+    if (cluster === undefined || this.members.takesChanges(cluster)) {
+      this.#send(`resync:${cluster ?? ''}`, () => [resyncRequest(cluster)]);
+    }
+  }
+
+  #send(id: string, messages: () => Message[]): void {
+    if (this.leader.isLeading) this.outbox.add(id, messages);
   }
 }

@@ -1,17 +1,28 @@
 import { timestamp } from '../api/conditions.ts';
 import { Event } from '../api/foreign.ts';
-import { apiVersionOf, fullName, type KubeObject, resourceOf } from '../api/object.ts';
-import type { AzureFailure, AzureWrite, TrafficManager } from '../azure/traffic-manager.ts';
+import { apiVersionOf, fullName, kindId, type KubeObject } from '../api/object.ts';
+import type { AzureFailure } from '../azure/arm.ts';
+import type { AzureWrite, TrafficManager } from '../azure/traffic-manager.ts';
 import type { KubeClient, Revision } from '../kube/client.ts';
 import { isLostRace } from '../kube/errors.ts';
 import { messageOf } from './errors.ts';
 import type { Logger } from './log.ts';
-import type { Action, Note, Target } from './plan.ts';
+import type { Action, Note, Sample, Target } from './plan.ts';
 import type { AzureAttempt } from './step.ts';
 
+type ClusterWriter = Pick<KubeClient, 'create' | 'update' | 'setStatus' | 'delete'>;
+
+/** A plan may use only the systems that are given. */
 export interface Writers {
-  hub: Pick<KubeClient, 'create' | 'update' | 'setStatus' | 'delete'>;
-  trafficManager: Pick<TrafficManager, 'write'>;
+  hub?: ClusterWriter;
+  member?: ClusterWriter;
+  trafficManager?: Pick<TrafficManager, 'write'>;
+  sample?: (sample: Sample) => void;
+}
+
+function given<T>(writer: T | undefined): T {
+  if (!writer) throw new Error('The plan writes to a system that was not observed');
+  return writer;
 }
 
 const MAX_EVENT_MESSAGE = 1024;
@@ -34,13 +45,18 @@ export class Applier {
     this.#log = log;
   }
 
-  async apply(stages: readonly Action[][]): Promise<void> {
+  apply(stages: readonly Action[][]): Promise<void> {
     this.#written.clear();
+    return this.carryOn(stages);
+  }
+
+  /** Applies more of the same plan. */
+  async carryOn(stages: readonly Action[][]): Promise<void> {
     for (const stage of stages) {
       // Azure refuses overlapping writes to one profile.
       for (const action of stage) if (action.type === 'azure') await this.#writeAzure(action.write);
       const results = await Promise.allSettled(
-        stage.filter((action) => action.type !== 'azure').map((action) => this.#writeHub(action)),
+        stage.filter((action) => action.type !== 'azure').map((action) => this.#writeCluster(action)),
       );
       const errors = results.flatMap((result): unknown[] =>
         result.status === 'rejected' ? [result.reason] : [],
@@ -50,34 +66,39 @@ export class Applier {
   }
 
   async #writeAzure(write: AzureWrite): Promise<void> {
-    const failure = this.#halted ?? (await this.#writers.trafficManager.write(write, this.#signal));
+    const failure = this.#halted ?? (await given(this.#writers.trafficManager).write(write, this.#signal));
     // Once throttled or unanswered, the remaining writes would only fail the same way.
     if (failure && (failure.status === 429 || failure.status === undefined)) this.#halted = failure;
     if (!failure) this.writes++;
     this.attempts.push({ write, failure });
   }
 
-  async #writeHub(action: Exclude<Action, { type: 'azure' }>): Promise<void> {
-    const { hub } = this.#writers;
+  async #writeCluster(action: Exclude<Action, { type: 'azure' }>): Promise<void> {
+    if (action.type === 'sample') return this.#writers.sample?.(action.sample);
     const { target } = action;
+    const cluster = this.#clusterOf(target);
     const remember = ({ metadata }: KubeObject): void => void this.#written.set(idOf(target), metadata);
     switch (action.type) {
       case 'create':
-        remember(await hub.create(target.kind, action.object, this.#signal));
+        remember(await cluster.create(target.kind, action.object, this.#signal));
         break;
       case 'update':
-        remember(await hub.update(target.kind, this.#revision(target), action.changes, this.#signal));
+        remember(await cluster.update(target.kind, this.#revision(target), action.changes, this.#signal));
         break;
       case 'status':
-        remember(await hub.setStatus(target.kind, this.#revision(target), action.status, this.#signal));
+        remember(await cluster.setStatus(target.kind, this.#revision(target), action.status, this.#signal));
         break;
       case 'delete':
-        await hub.delete(target.kind, this.#revision(target), this.#signal);
+        await cluster.delete(target.kind, this.#revision(target), this.#signal);
         break;
       case 'event':
         return this.#record(target, action.note);
     }
     this.writes++;
+  }
+
+  #clusterOf({ kind }: Target): ClusterWriter {
+    return given(kind.inMember ? this.#writers.member : this.#writers.hub);
   }
 
   #revision(target: Target): Revision {
@@ -106,16 +127,18 @@ export class Applier {
       count: 1,
     };
     // An Event is a courtesy: a namespace that is being deleted refuses it, and the work must go on.
-    await this.#writers.hub.create(Event, event, this.#signal).catch((error: unknown) => {
-      this.#log.warn('An Event could not be recorded', {
-        reason,
-        object: idOf(target),
-        error: messageOf(error),
+    await this.#clusterOf(target)
+      .create(Event, event, this.#signal)
+      .catch((error: unknown) => {
+        this.#log.warn('An Event could not be recorded', {
+          reason,
+          object: idOf(target),
+          error: messageOf(error),
+        });
       });
-    });
   }
 }
 
 function idOf(target: Target): string {
-  return `${resourceOf(target.kind)}/${fullName(target)}`;
+  return `${kindId(target.kind)}/${fullName(target)}`;
 }

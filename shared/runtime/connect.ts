@@ -1,9 +1,10 @@
 // Turns settings into clients. Nothing here touches the network.
-import { createCredential } from '../azure/credential.ts';
+import { clusterTokens, createCredential } from '../azure/credential.ts';
 import { KubeClient } from '../kube/client.ts';
 import { loadKubeconfig } from '../kube/kubeconfig.ts';
 import { QueueSender } from '../queue/sender.ts';
 import { messageOf } from './errors.ts';
+import { MemberPool } from './member-pool.ts';
 import { type CommonSettings, SettingsError } from './settings.ts';
 
 function blaming<T>(setting: string, make: () => T): T {
@@ -23,6 +24,10 @@ export function connectHub({ hub }: CommonSettings): KubeClient {
 
 export function connectCredential({ identity }: CommonSettings): ReturnType<typeof createCredential> {
   return blaming('FLEETWIRE_AZURE_CREDENTIAL', () => createCredential(identity));
+}
+
+export function connectMembers({ identity }: CommonSettings): MemberPool {
+  return new MemberPool(clusterTokens(() => createCredential(identity)));
 }
 
 export function connectQueue(settings: CommonSettings): QueueSender {

@@ -1,12 +1,15 @@
 import host from '../../host.json' with { type: 'json' };
 import { Namespace } from '../api/foreign.ts';
+import { Arm } from '../azure/arm.ts';
+import { PublicIps } from '../azure/public-ips.ts';
 import { TrafficManager } from '../azure/traffic-manager.ts';
-import { connectCredential, connectHub, connectQueue } from './connect.ts';
+import { connectCredential, connectHub, connectMembers, connectQueue } from './connect.ts';
 import { messageOf } from './errors.ts';
 import { jsonLogger, type Logger } from './log.ts';
-import type { PassSetting } from './pass.ts';
+import { PublicIpFinder } from './public-ip-finder.ts';
 import { Reconciler } from './reconciler.ts';
 import type { FunctionSettings } from './settings.ts';
+import { SlowLanes } from './slow-lane.ts';
 import type { Step } from './step.ts';
 
 export interface FunctionApp {
@@ -26,12 +29,21 @@ const turnedOff = (): never => {
 export function createFunctionApp(settings: FunctionSettings, steps: readonly Step[]): FunctionApp {
   const hub = connectHub(settings);
   const queue = connectQueue(settings);
-  const trafficManager: PassSetting['systems']['trafficManager'] = settings.arm
-    ? new TrafficManager(settings.arm, connectCredential(settings))
+  const arm = settings.arm && new Arm(settings.arm, connectCredential(settings));
+  const trafficManager = arm
+    ? new TrafficManager(arm)
     : { read: turnedOff, list: turnedOff, write: turnedOff };
+  const publicIps = arm ? new PublicIps(arm) : { get: turnedOff, list: turnedOff };
   const reconciler = new Reconciler({
     steps,
-    systems: { hub, trafficManager },
+    systems: {
+      hub,
+      members: connectMembers(settings),
+      lanes: new SlowLanes(),
+      trafficManager,
+      publicIps,
+      ipFinder: new PublicIpFinder(publicIps),
+    },
     queue,
     policy: settings.policy,
     resyncMs: settings.resyncMs,

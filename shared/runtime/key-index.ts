@@ -1,12 +1,6 @@
 import { hash } from 'node:crypto';
-import {
-  fullName,
-  isDeleting,
-  type Kind,
-  type KubeObject,
-  type ObjectName,
-  resourceOf,
-} from '../api/object.ts';
+import { clusterOf } from '../api/names.ts';
+import { fullName, isDeleting, type Kind, kindId, type KubeObject, type ObjectName } from '../api/object.ts';
 import { messageOf } from './errors.ts';
 import { formatKey } from './key.ts';
 import type { Logger } from './log.ts';
@@ -50,79 +44,110 @@ class Groups {
 export class KeyIndex {
   readonly step: Step;
   readonly #log: Logger;
+  readonly #covers: (cluster: string) => boolean;
   readonly #entries: Map<Kind, { watch: Watch; byName: Map<string, Entry> }>;
   readonly #byKey = new Groups();
   readonly #followers = new Groups();
   readonly #announcers = new Groups();
 
-  constructor(step: Step, log: Logger) {
+  constructor(step: Step, log: Logger, covers: (cluster: string) => boolean = () => true) {
+    this.#covers = covers;
     this.step = step;
     this.#log = log;
     this.#entries = new Map(step.watches.map((watch) => [watch.kind, { watch, byName: new Map() }]));
   }
 
-  /** Returns the keys to wake. */
-  put(kind: Kind, object: KubeObject): string[] {
+  /** Returns the keys to wake. `member` is where an object of a member's kind lives. */
+  put(kind: Kind, object: KubeObject, member?: string): string[] {
     const watched = this.#entries.get(kind);
-    if (!watched) return [];
-    const name = fullName(object.metadata);
-    const before = watched.byName.get(name);
-    const after = this.#describe(watched.watch, name, object);
+    const cluster = this.#clusterOf(kind, object.metadata, member);
+    if (!watched || cluster === undefined) return [];
+    const after = this.#describe(watched.watch, object, cluster);
+    if (!after) return this.remove(kind, object.metadata, member);
+    const id = `${cluster}:${after.name}`;
+    const before = watched.byName.get(id);
     if (before && sameEntry(before, after)) return [];
     if (before) this.#link(before, 'delete');
     this.#link(after, 'add');
-    watched.byName.set(name, after);
+    watched.byName.set(id, after);
     if (before?.uid === after.uid && before.key === after.key && this.#matchesItsSource(after)) return [];
-    return [...new Set([...this.#wokenBy(before), ...this.#wokenBy(after)])];
+    return this.#wokenBy(before ? [before, after] : [after]);
   }
 
   /** Returns the keys to wake. */
-  remove(kind: Kind, name: ObjectName): string[] {
+  remove(kind: Kind, name: ObjectName, member?: string): string[] {
     const byName = this.#entries.get(kind)?.byName;
-    const before = byName?.get(fullName(name));
+    const id = `${this.#clusterOf(kind, name, member) ?? ''}:${fullName(name)}`;
+    const before = byName?.get(id);
     if (!before) return [];
-    byName?.delete(before.name);
+    byName?.delete(id);
     this.#link(before, 'delete');
-    return [...new Set(this.#wokenBy(before))];
+    return this.#wokenBy([before]);
   }
 
   keys(): string[] {
-    return this.#byKey.names();
+    return this.#byKey.names().filter((key) => !this.#isDormant(key));
   }
 
   related(key: string): Related {
     const own = this.#byKey.get(key);
-    const subjects = new Set(own.flatMap(({ follows }) => follows));
     const related: Related = {};
-    for (const { watch, name } of [
-      ...own,
-      ...[...subjects].flatMap((subject) => this.#announcers.get(subject)),
-    ]) {
-      (related[resourceOf(watch.kind)] ??= []).push(name);
+    for (const { watch, name } of new Set([...own, ...this.#followedBy(own)])) {
+      (related[kindId(watch.kind)] ??= []).push(name);
     }
     return related;
   }
 
-  #describe(watch: Watch, name: string, object: KubeObject): Entry {
+  /** Empty for a step of the hub's. Undefined for an object that is no member's, or not one of ours. */
+  #clusterOf(kind: Kind, { namespace, name }: ObjectName, member: string | undefined): string | undefined {
+    if (!this.step.perMember) return '';
+    const cluster = kind.inMember ? member : kind.namespaced ? clusterOf(namespace) : name;
+    return cluster && this.#covers(cluster) ? cluster : undefined;
+  }
+
+  /** Undefined for an object that has nothing to do with the step. */
+  #describe(watch: Watch, object: KubeObject, cluster: string): Entry | undefined {
+    const name = fullName(object.metadata);
+    const within = (subject: string): string => (cluster ? `${cluster}:${subject}` : subject);
+    const key = this.#keyOf(watch, object, cluster);
+    const subject = watch.announces?.(object);
+    if (key === undefined && subject === undefined) return undefined;
     return {
       watch,
       name,
       uid: object.metadata.uid,
       digest: hash('sha1', JSON.stringify([isDeleting(object), watch.matters?.(object)]), 'base64'),
-      key: this.#keyOf(watch, name, object),
-      follows: watch.follows?.(object) ?? [],
-      announces: watch.announces?.(object),
+      key,
+      follows: watch.follows?.(object).map(within) ?? [],
+      announces: subject === undefined ? undefined : within(subject),
     };
   }
 
-  #keyOf(watch: Watch, name: string, object: KubeObject): string | undefined {
+  #keyOf(watch: Watch, object: KubeObject, cluster: string): string | undefined {
     try {
-      return watch.key && formatKey(watch.key(object));
+      const key = watch.key?.(object);
+      return key && formatKey({ kind: key.kind, namespace: key.namespace, name: key.name, cluster });
     } catch (error) {
-      const fields = { step: this.step.name, kind: watch.kind.kind, object: name, error: messageOf(error) };
+      const fields = {
+        step: this.step.name,
+        kind: watch.kind.kind,
+        object: fullName(object.metadata),
+        error: messageOf(error),
+      };
       this.#log.warn('Skipped an object from which no key can be made', fields);
       return undefined;
     }
+  }
+
+  #followedBy(entries: readonly Entry[]): Entry[] {
+    return [...new Set(entries.flatMap(({ follows }) => follows))].flatMap((subject) =>
+      this.#announcers.get(subject),
+    );
+  }
+
+  #isDormant(key: string): boolean {
+    const own = this.#byKey.get(key);
+    return own.length > 0 && own.every(({ watch }) => watch.passive) && this.#followedBy(own).length === 0;
   }
 
   #link(entry: Entry, change: 'add' | 'delete'): void {
@@ -131,9 +156,12 @@ export class KeyIndex {
     for (const subject of entry.follows) this.#followers[change](subject, entry);
   }
 
-  #wokenBy(entry: Entry | undefined): string[] {
-    const keys = [entry?.key, ...this.#followers.get(entry?.announces).map(({ key }) => key)];
-    return keys.filter((key) => key !== undefined);
+  #wokenBy(entries: readonly Entry[]): string[] {
+    const keys = entries.flatMap((entry) => [
+      entry.watch.passive && this.#byKey.get(entry.key).length === 0 ? undefined : entry.key,
+      ...this.#followers.get(entry.announces).map(({ key }) => key),
+    ]);
+    return [...new Set(keys)].filter((key): key is string => key !== undefined && !this.#isDormant(key));
   }
 
   #matchesItsSource({ watch: { copies }, key, digest }: Entry): boolean {

@@ -17,3 +17,11 @@ export function jsonLogger(write: (level: Level, line: string) => void): Logger 
     };
   return { info: at('info'), warn: at('warn'), error: at('error') };
 }
+
+export function withFields(log: Logger, common: Fields): Logger {
+  const at =
+    (level: Level): Logger[Level] =>
+    (message, fields) =>
+      log[level](message, { ...common, ...fields });
+  return { info: at('info'), warn: at('warn'), error: at('error') };
+}

@@ -27,14 +27,18 @@ const message = z.object({
 });
 export type Message = z.output<typeof message>;
 
-/** Asks for a resync now. The relay sends it when it cannot know what was missed. */
-export const RESYNC_REQUEST: Message = {
-  v: VERSION,
-  step: 'resync',
-  key: 'fleet/all',
-  attempt: 0,
-  related: {},
-};
+export const RESYNC = 'resync';
+
+/** Asks for a resync of the hub's steps, or of one member's. The relay sends it when it cannot know what was missed. */
+export function resyncRequest(cluster?: string): Message {
+  return {
+    v: VERSION,
+    step: RESYNC,
+    key: cluster ? `${cluster}:fleet/member` : 'fleet/hub',
+    attempt: 0,
+    related: {},
+  };
+}
 
 export class UnreadableMessage extends Error {
   override readonly name = 'UnreadableMessage';

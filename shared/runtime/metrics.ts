@@ -1,5 +1,8 @@
 import { Counter, Gauge, Histogram, Registry } from '@prometheus-io/client';
 import { type Outcome, RESULTS } from './outcome.ts';
+import type { Sample } from './plan.ts';
+
+const DURATION_BUCKETS = [1000, 2500, 5000, 10_000, 25_000, 50_000];
 
 /** The reconcile metrics of this process, under the names that KubeFleet's controllers use. */
 export class PassMetrics {
@@ -32,6 +35,20 @@ export class PassMetrics {
     name: 'fleet_workload_max_concurrent_reconciles',
     help: 'Session slots of this instance, which all steps share.',
   });
+  readonly #exportTime = new Histogram({
+    ...this.#common,
+    name: 'fleet_networking_service_export_duration_milliseconds',
+    help: "From exporting a Service until the hub's verdict reaches its ServiceExport.",
+    labelNames: ['origin_cluster_id'],
+    buckets: DURATION_BUCKETS,
+  });
+  readonly #sliceTime = new Histogram({
+    ...this.#common,
+    name: 'fleet_networking_endpointslice_export_import_duration_milliseconds',
+    help: 'From exporting a revision of an EndpointSlice until an importer has it.',
+    labelNames: ['origin_cluster_id', 'destination_cluster_id', 'is_first_import'],
+    buckets: DURATION_BUCKETS,
+  });
 
   constructor(controllers: readonly string[], slots: number) {
     for (const controller of controllers) {
@@ -40,6 +57,19 @@ export class PassMetrics {
       this.#time.zero({ controller });
       this.#active.set({ controller }, 0);
       this.#limit.set({ controller }, slots);
+    }
+  }
+
+  record(sample: Sample): void {
+    const origin = { origin_cluster_id: sample.origin };
+    if (sample.of === 'export') this.#exportTime.observe(origin, sample.ms);
+    else {
+      const labels = {
+        ...origin,
+        destination_cluster_id: sample.destination,
+        is_first_import: String(sample.isFirst),
+      };
+      this.#sliceTime.observe(labels, sample.ms);
     }
   }
 

@@ -1,3 +1,5 @@
+import type { AzureFailure } from '../azure/arm.ts';
+
 /** `expected` heals by retrying, `user` needs someone to act, `unexpected` is a bug of ours. */
 export type ErrorClass = 'expected' | 'apiServer' | 'user' | 'unexpected';
 
@@ -18,6 +20,10 @@ export const RESULTS = ['success', 'requeue_after', 'requeue', 'error'] as const
 
 export const DONE: Outcome = { type: 'success' };
 export const AGAIN: Outcome = { type: 'requeue' };
+
+export function retryFor({ cause, message, retryAfterMs }: AzureFailure): Failure {
+  return { type: 'error', class: cause === 'passing' ? 'apiServer' : 'user', message, retryAfterMs };
+}
 
 export function againAfter(delayMs: number): Outcome {
   return { type: 'requeue_after', delayMs };

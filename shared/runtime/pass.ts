@@ -3,46 +3,101 @@ import { Applier, type Writers } from './apply.ts';
 import { failureOf } from './errors.ts';
 import type { Key } from './key.ts';
 import type { Logger } from './log.ts';
+import { checkMember } from './member-check.ts';
 import type { Related } from './message.ts';
 import { AGAIN, type Outcome } from './outcome.ts';
+import type { Plan, Sample } from './plan.ts';
 import type { Policy } from './settings.ts';
-import type { Step } from './step.ts';
-import { liveWorld, type Readers } from './world.ts';
+import type { Turn } from './slow-lane.ts';
+import type { Step, World } from './step.ts';
+import { lazyCluster, linkMember, liveReader, relatedNames, type Systems } from './world.ts';
 
 export interface PassSetting {
-  systems: Readers & Writers;
+  systems: Systems;
   policy: Policy;
   signal: AbortSignal;
   log: Logger;
   now: () => Date;
+  sample: (sample: Sample) => void;
 }
 
 const MAX_ROUNDS = 30;
 /** A lost race is cheapest to mend by reading again at once. */
 const MAX_LOST_RACES = 3;
 
+/** The live systems for one pass, which deals with at most one member. */
+export class LiveAccess {
+  readonly writers: Writers;
+  readonly #setting: PassSetting;
+  #turn: Turn | undefined;
+
+  constructor(setting: PassSetting) {
+    const { hub, trafficManager } = setting.systems;
+    this.#setting = setting;
+    this.writers = { hub, trafficManager, sample: setting.sample };
+  }
+
+  /** A new view, which remembers nothing that was read before. */
+  world(related: Related): World {
+    const { systems, policy, signal } = this.#setting;
+    const hub = liveReader(systems.hub, signal);
+    return {
+      hub,
+      policy,
+      related: relatedNames(related),
+      readAzureProfile: (address) => systems.trafficManager.read(address, signal),
+      findPublicIp: (query) => systems.ipFinder.find(query, signal),
+      member: async (name) => {
+        const link = await linkMember(name, hub, systems, policy);
+        if (!link) return undefined;
+        const turn = (this.#turn ??= systems.lanes.turn(name, signal));
+        const client = (this.writers.member = lazyCluster(link.connect, (request) => turn.run(request)));
+        return {
+          object: link.object,
+          reader: liveReader(client, signal),
+          check: () => checkMember(link.connect, { thorough: true, systemNamespace: policy.systemNamespace }),
+        };
+      },
+    };
+  }
+
+  end(): void {
+    this.#turn?.end();
+  }
+}
+
 /** Observes, plans and applies until the plan needs no more answers. It never throws. */
 export async function runPass(
   step: Step,
   key: Key,
   related: Related,
-  { systems, policy, signal, log, now }: PassSetting,
+  setting: PassSetting,
 ): Promise<{ outcome: Outcome; writes: number }> {
-  const applier = new Applier(systems, signal, log);
-  const ending = (outcome: Outcome): { outcome: Outcome; writes: number } => ({
-    outcome,
-    writes: applier.writes,
-  });
-  let lostRaces = 0;
-  for (let round = 0; round < MAX_ROUNDS; round++) {
+  const { policy, signal, log, now } = setting;
+  const access = new LiveAccess(setting);
+  const applier = new Applier(access.writers, signal, log);
+  let outcome = AGAIN;
+  for (let round = 0, lostRaces = 0; round < MAX_ROUNDS; round++) {
+    let plan: Plan | undefined;
     try {
-      const observed = await step.observe(liveWorld(systems, related, signal), key);
-      const { stages, outcome } = step.plan(observed, { now: now(), policy, attempts: applier.attempts });
-      await applier.apply(stages);
-      if (outcome.type !== 'replan') return ending(outcome);
+      plan = step.plan(await step.observe(access.world(related), key), {
+        now: now(),
+        policy,
+        attempts: applier.attempts,
+      });
+      await applier.apply(plan.stages);
+      if (plan.outcome.type === 'replan') continue;
+      outcome = plan.outcome;
     } catch (error) {
-      if (!isLostRace(error) || ++lostRaces > MAX_LOST_RACES) return ending(failureOf(error));
+      if (isLostRace(error) && ++lostRaces <= MAX_LOST_RACES) continue;
+      const failure = (outcome = failureOf(error));
+      // If this fails too, the retry says it.
+      const needsSomeone = failure.class === 'user' || isLostRace(error);
+      if (needsSomeone)
+        await applier.carryOn(plan?.ifRefused?.(failure.message) ?? []).catch(() => undefined);
     }
+    break;
   }
-  return ending(AGAIN);
+  access.end();
+  return { outcome, writes: applier.writes };
 }

@@ -1,8 +1,14 @@
 // What a planner returns, and the builders that plan a write only when something differs.
 import { isDeepStrictEqual } from 'node:util';
-import { isDeleting, type Kind, type KubeObject, type ObjectName } from '../api/object.ts';
+import {
+  isDeleting,
+  type Kind,
+  type KubeObject,
+  type ObjectName,
+  type OwnerReference,
+} from '../api/object.ts';
 import type { AzureWrite } from '../azure/traffic-manager.ts';
-import type { Changes, NewObject } from '../kube/client.ts';
+import { type Changes, type NewObject, splitChanges } from '../kube/client.ts';
 import { DONE, type Outcome } from './outcome.ts';
 
 /** An object that was observed, or that an earlier stage of the plan creates. */
@@ -20,13 +26,19 @@ export interface Note {
   message: string;
 }
 
+/** How long a revision took to arrive. */
+export type Sample = { origin: string; ms: number } & (
+  { of: 'export' } | { of: 'slice'; destination: string; isFirst: boolean }
+);
+
 export type Action =
   | { type: 'create'; target: Target; object: NewObject }
   | { type: 'update'; target: Target; changes: Changes }
   | { type: 'status'; target: Target; status: object }
   | { type: 'delete'; target: Target }
   | { type: 'event'; target: Target; note: Note }
-  | { type: 'azure'; write: AzureWrite };
+  | { type: 'azure'; write: AzureWrite }
+  | { type: 'sample'; sample: Sample };
 
 /** Observe and plan again in this pass, because the answer to a write decides what comes next. */
 export const REPLAN = { type: 'replan' } as const;
@@ -35,6 +47,8 @@ export interface Plan {
   /** In order. The actions of a stage do not depend on each other; a stage runs only if all before it succeeded. */
   stages: Action[][];
   outcome: Outcome | typeof REPLAN;
+  /** What to do if an API server refuses one of the writes in a way that needs someone to act. */
+  ifRefused?: (cause: string) => Action[][];
 }
 
 export function planOf(stages: Action[][], outcome: Plan['outcome'] = DONE): Plan {
@@ -52,35 +66,43 @@ export function same(a: unknown, b: unknown): boolean {
   return isDeepStrictEqual(stored(a), stored(b));
 }
 
-export function create(kind: Kind, { namespace, name }: ObjectName, { spec, ...meta }: Changes): Action[] {
-  const object = { metadata: { namespace, name, ...meta }, spec };
+export function create(kind: Kind, { namespace, name }: ObjectName, changes: Changes): Action[] {
+  const { metadata, fields } = splitChanges(changes);
+  const object = { metadata: { namespace, name, ...metadata }, ...fields };
   return [{ type: 'create', target: { kind, namespace, name }, object }];
 }
 
-interface Wishes {
+export interface Wishes {
   /** Whether each of these finalizers should be there. Others are left alone. */
   finalizers?: Record<string, boolean>;
-  /** Undefined removes an annotation. Others are left alone. */
+  /** Undefined removes a label or an annotation. Others are left alone. */
+  labels?: Record<string, string | undefined>;
   annotations?: Record<string, string | undefined>;
-  spec?: object;
+  ownerReferences?: OwnerReference[];
+  /** Top-level fields, such as `spec`, each whole. */
+  fields?: Record<string, unknown>;
 }
 
-export function ensure(kind: Kind, object: KubeObject & { spec?: unknown }, wishes: Wishes): Action[] {
+export function ensure(kind: Kind, object: KubeObject, wishes: Wishes): Action[] {
   const { metadata } = object;
   const wanted = wishes.finalizers ?? {};
   // The API server refuses a new finalizer on an object that is being deleted.
   const added = isDeleting(object) ? [] : Object.keys(wanted).filter((name) => wanted[name]);
-  const finalizers = [
-    ...metadata.finalizers.filter((name) => wanted[name] !== false),
-    ...added.filter((name) => !metadata.finalizers.includes(name)),
-  ];
-  const annotations = definedOnly({ ...metadata.annotations, ...wishes.annotations });
-  const changes: Changes = {
-    ...(!same(finalizers, metadata.finalizers) && { finalizers }),
-    ...(!same(annotations, metadata.annotations) && { annotations }),
-    ...(wishes.spec && !same(wishes.spec, object.spec) && { spec: wishes.spec }),
+  const next: Changes = {
+    finalizers: [
+      ...metadata.finalizers.filter((name) => wanted[name] !== false),
+      ...added.filter((name) => !metadata.finalizers.includes(name)),
+    ],
+    labels: definedOnly({ ...metadata.labels, ...wishes.labels }),
+    annotations: definedOnly({ ...metadata.annotations, ...wishes.annotations }),
+    ownerReferences: wishes.ownerReferences ?? metadata.ownerReferences,
+    ...wishes.fields,
   };
-  return Object.keys(changes).length > 0 ? [{ type: 'update', target: targetOf(kind, object), changes }] : [];
+  const present: Changes = { ...object, ...metadata };
+  const changed = Object.entries(next).filter(([part, value]) => !same(value, present[part]));
+  return changed.length > 0
+    ? [{ type: 'update', target: targetOf(kind, object), changes: Object.fromEntries(changed) }]
+    : [];
 }
 
 export function definedOnly(map: Record<string, string | undefined>): Record<string, string> {

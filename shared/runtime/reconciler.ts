@@ -1,12 +1,12 @@
 import type { Queue } from '../queue/sender.ts';
 import { failureOf, messageOf } from './errors.ts';
-import { parseKey } from './key.ts';
+import { clusterKey, clusterOfKey, formatKey, parseKey } from './key.ts';
 import type { Logger } from './log.ts';
-import { envelopeOf, type Message, readMessage, RESYNC_REQUEST, UnreadableMessage } from './message.ts';
+import { envelopeOf, type Message, messagesFor, readMessage, RESYNC, UnreadableMessage } from './message.ts';
 import { PassMetrics } from './metrics.ts';
 import { DONE, type Outcome } from './outcome.ts';
 import { type PassSetting, runPass } from './pass.ts';
-import { resync } from './resync.ts';
+import { Resync, type ResyncScope } from './resync.ts';
 import { nextPass } from './retry.ts';
 import type { Policy } from './settings.ts';
 import type { Step } from './step.ts';
@@ -24,6 +24,8 @@ export interface ReconcilerOptions {
   deadlines?: typeof DEADLINES;
 }
 
+const DOUBT_INTERVAL_MS = 30_000;
+
 type Run = (log: Logger) => Promise<{ outcome: Outcome; writes?: number }>;
 
 /** What the functions do, apart from any host. */
@@ -31,11 +33,12 @@ export class Reconciler {
   readonly metrics: PassMetrics;
   readonly #options: Required<ReconcilerOptions>;
   readonly #running = new Set<Promise<unknown>>();
+  readonly #lastDoubted = new Map<string, number>();
   #closing = false;
 
   constructor(options: ReconcilerOptions) {
     this.#options = { deadlines: DEADLINES, ...options };
-    const names = [...options.steps.map(({ name }) => name), RESYNC_REQUEST.step];
+    const names = [...options.steps.map(({ name }) => name), RESYNC];
     this.metrics = new PassMetrics(names, options.slots);
   }
 
@@ -44,6 +47,7 @@ export class Reconciler {
     return this.#admit(async () => {
       const { message, run } = this.#read(body, log);
       const outcome = await this.#measure(message, run, log);
+      if (outcome.type === 'error' && message.attempt === 1) await this.#doubtConnection(message);
       const next = nextPass(outcome, message.attempt, this.#options.resyncMs);
       if (next)
         await this.#options.queue.send(envelopeOf({ ...message, attempt: next.attempt }, next.delayMs));
@@ -53,7 +57,11 @@ export class Reconciler {
   /** Throws if it failed, so that the host records a failed run. */
   resync(log: Logger): Promise<void> {
     return this.#admit(async () => {
-      const outcome = await this.#measure(RESYNC_REQUEST, this.#resync, log);
+      const outcome = await this.#measure(
+        { step: RESYNC, key: 'fleet/all', attempt: 0 },
+        this.#resyncOf('all'),
+        log,
+      );
       if (outcome.type === 'error') throw new Error(`The resync failed: ${outcome.message}`);
     });
   }
@@ -74,7 +82,9 @@ export class Reconciler {
   #read(body: unknown, log: Logger): { message: Message; run: Run } {
     try {
       const message = readMessage(body);
-      return { message, run: message.step === RESYNC_REQUEST.step ? this.#resync : this.#passFor(message) };
+      if (message.step !== RESYNC) return { message, run: this.#passFor(message) };
+      const member = clusterOfKey(message.key);
+      return { message, run: this.#resyncOf(member ? { member } : 'hub') };
     } catch (error) {
       log.error('A message cannot be handled, and will be dead-lettered', { error: messageOf(error) });
       throw error;
@@ -89,29 +99,60 @@ export class Reconciler {
       const known = steps.map(({ name }) => name).join(', ');
       throw new UnreadableMessage(`Unknown step ${JSON.stringify(message.step)}; this release has ${known}`);
     }
+    if (!!step.perMember !== !!key.cluster)
+      throw new UnreadableMessage(`${message.key} is not a key of step ${step.name}`);
     if (step.enabled?.(policy) === false) return () => Promise.resolve({ outcome: DONE });
     return (log) => runPass(step, key, message.related, this.#setting(deadlines.passMs, log));
   }
 
-  readonly #resync: Run = async (log) => {
+  #resyncOf(scope: ResyncScope): Run {
     const { steps, policy, queue, resyncMs, deadlines } = this.#options;
     const enabled = steps.filter((step) => step.enabled?.(policy) !== false);
-    try {
-      log.info('Resynced', {
-        ...(await resync(enabled, queue, resyncMs, this.#setting(deadlines.resyncMs, log))),
-      });
-      return { outcome: DONE };
-    } catch (error) {
-      return { outcome: failureOf(error) };
+    return async (log) => {
+      try {
+        const report = await new Resync(enabled, queue, resyncMs, this.#setting(deadlines.resyncMs, log)).run(
+          scope,
+        );
+        log.info('Resynced', {
+          scope: typeof scope === 'object' ? `member ${scope.member}` : scope,
+          ...report,
+        });
+        return { outcome: DONE };
+      } catch (error) {
+        return { outcome: failureOf(error) };
+      }
+    };
+  }
+
+  /** A member's key has failed twice. The relay's watches may not see why, as with a right to write that was taken away. */
+  async #doubtConnection(failed: Message): Promise<void> {
+    const { steps, queue } = this.#options;
+    const cluster = clusterOfKey(failed.key);
+    const judge = steps.find((step) => step.judgesConnection && step.name !== failed.step);
+    if (!cluster || !judge || Date.now() - (this.#lastDoubted.get(cluster) ?? 0) < DOUBT_INTERVAL_MS) return;
+    this.#lastDoubted.set(cluster, Date.now());
+    for (const message of messagesFor(judge.name, formatKey({ ...clusterKey(cluster), cluster }), {})) {
+      await queue.send(envelopeOf(message));
     }
-  };
+  }
 
   #setting(deadlineMs: number, log: Logger): PassSetting {
     const { systems, policy } = this.#options;
-    return { systems, policy, log, signal: AbortSignal.timeout(deadlineMs), now: () => new Date() };
+    return {
+      systems,
+      policy,
+      log,
+      signal: AbortSignal.timeout(deadlineMs),
+      now: () => new Date(),
+      sample: (sample) => this.metrics.record(sample),
+    };
   }
 
-  async #measure({ step, key, attempt }: Message, run: Run, log: Logger): Promise<Outcome> {
+  async #measure(
+    { step, key, attempt }: Pick<Message, 'step' | 'key' | 'attempt'>,
+    run: Run,
+    log: Logger,
+  ): Promise<Outcome> {
     const end = this.metrics.begin(step);
     const { outcome, writes } = await run(log);
     const fields = { step, key, attempt, result: outcome.type, writes, ms: Math.round(end(outcome) * 1000) };

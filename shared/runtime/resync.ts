@@ -1,25 +1,27 @@
 import { setImmediate as letOthersRun } from 'node:timers/promises';
-import { isKindNotServed } from '../kube/errors.ts';
+import { conditionOf } from '../api/conditions.ts';
+import { Member } from '../api/member.ts';
+import { hubNamespaceOf } from '../api/names.ts';
+import type { Kind, KubeObject } from '../api/object.ts';
+import { isKindNotServed, KubeError } from '../kube/errors.ts';
 import type { Queue } from '../queue/sender.ts';
 import { messageOf } from './errors.ts';
 import { KeyIndex, watchedKinds } from './key-index.ts';
 import { parseKey } from './key.ts';
-import { envelopeOf, type Message, messagesFor } from './message.ts';
-import type { PassSetting } from './pass.ts';
-import { azureSnapshot, HubSnapshot } from './snapshot.ts';
-import type { Step } from './step.ts';
-import { relatedNames } from './world.ts';
+import { checkMember } from './member-check.ts';
+import { envelopeOf, messagesFor } from './message.ts';
+import { Pacer, type Work } from './pacer.ts';
+import { LiveAccess, type PassSetting } from './pass.ts';
+import { PublicIpFinder } from './public-ip-finder.ts';
+import { azureSnapshot, Snapshot } from './snapshot.ts';
+import type { Step, World } from './step.ts';
+import { linkMember, relatedNames } from './world.ts';
 
-/** Well under what one instance can do, so that live changes always find a free slot. */
-const KEYS_PER_SECOND = 50;
-/** Microsoft.Network allows about 3.3; the rest is left for live changes and for others in the subscription. */
-const AZURE_WRITES_PER_SECOND = 2;
 const SENDS_AT_ONCE = 16;
+const MEMBERS_AT_ONCE = 8;
 
-interface Work {
-  messages: Message[];
-  azureWrites: number;
-}
+/** The hub's own steps, one member's, or all. */
+export type ResyncScope = 'all' | 'hub' | { member: string };
 
 export interface ResyncReport {
   keys: number;
@@ -31,78 +33,123 @@ export interface ResyncReport {
 }
 
 /** Plans every key over one listing, and enqueues those with work to do. */
-export async function resync(
-  steps: readonly Step[],
-  queue: Queue,
-  periodMs: number,
-  setting: PassSetting,
-): Promise<ResyncReport> {
-  const snapshot = await HubSnapshot.take(setting.systems.hub, watchedKinds(steps), setting.signal);
-  const { work, keys, skipped } = await findWork(steps, snapshot, setting);
-  const due = pace(work, periodMs);
-  const envelopes = due.flatMap(({ messages, delayMs }) =>
-    messages.map((message) => envelopeOf(message, delayMs)),
-  );
-  for (let sent = 0; sent < envelopes.length; sent += SENDS_AT_ONCE) {
-    setting.signal.throwIfAborted();
-    await Promise.all(envelopes.slice(sent, sent + SENDS_AT_ONCE).map((envelope) => queue.send(envelope)));
-  }
-  // What could be read has been dealt with. A kind whose CRD is not installed is no failure.
-  for (const error of snapshot.failures.values()) if (!isKindNotServed(error)) throw error;
-  return { keys, enqueued: due.length, deferred: work.length - due.length, skipped };
-}
+export class Resync {
+  readonly #report: ResyncReport = { keys: 0, enqueued: 0, deferred: 0, skipped: 0 };
+  readonly #steps: readonly Step[];
+  readonly #queue: Queue;
+  readonly #setting: PassSetting;
+  readonly #pacer: Pacer;
+  readonly #azure: Pick<World, 'readAzureProfile' | 'findPublicIp'>;
 
-async function findWork(
-  steps: readonly Step[],
-  hub: HubSnapshot,
-  { systems, policy, signal, log, now }: PassSetting,
-): Promise<{ work: Work[]; keys: number; skipped: number }> {
-  const readAzureProfile = azureSnapshot(systems.trafficManager, signal);
-  const found = { work: [] as Work[], keys: 0, skipped: 0 };
-  const reported = new Set<string>();
-  for (const step of steps) {
-    const index = new KeyIndex(step, log);
-    for (const { kind } of step.watches) for (const object of hub.objects(kind)) index.put(kind, object);
-    for (const text of index.keys()) {
-      signal.throwIfAborted();
-      if (++found.keys % 20 === 0) await letOthersRun();
-      const key = parseKey(text);
-      if (!key) continue;
-      const related = index.related(text);
-      try {
-        const observed = await step.observe({ hub, readAzureProfile, related: relatedNames(related) }, key);
-        const actions = step.plan(observed, { now: now(), policy, attempts: [] }).stages.flat();
-        if (actions.length === 0) continue;
-        const azureWrites = actions.filter(({ type }) => type === 'azure').length;
-        found.work.push({ messages: messagesFor(step.name, text, related), azureWrites });
-      } catch (error) {
-        found.skipped++;
-        const cause = messageOf(error);
-        if (!reported.has(cause))
-          log.warn('The resync skipped a key', { step: step.name, key: text, error: cause });
-        reported.add(cause);
+  constructor(steps: readonly Step[], queue: Queue, periodMs: number, setting: PassSetting) {
+    const { systems, signal } = setting;
+    this.#steps = steps;
+    this.#queue = queue;
+    this.#setting = setting;
+    this.#pacer = new Pacer(periodMs);
+    const ips = new PublicIpFinder(systems.publicIps, Infinity);
+    this.#azure = {
+      readAzureProfile: azureSnapshot(systems.trafficManager, signal),
+      findPublicIp: (query) => ips.find({ ...query, knownId: undefined }, signal),
+    };
+  }
+
+  async run(scope: ResyncScope): Promise<ResyncReport> {
+    const { systems, signal } = this.#setting;
+    const only = typeof scope === 'object' ? scope.member : undefined;
+    const hubSteps = only ? [] : this.#steps.filter((step) => !step.perMember);
+    const memberSteps = scope === 'hub' ? [] : this.#steps.filter((step) => step.perMember);
+    const hubKinds = watchedKinds([...hubSteps, ...memberSteps]).filter((kind) => !kind.inMember);
+    const hub = await Snapshot.take(systems.hub, hubKinds, signal, only && hubNamespaceOf(only));
+
+    // The hub's steps read a member only to clean it as it leaves, which is live work.
+    const live = new LiveAccess(this.#setting);
+    const { member } = live.world({});
+    await this.#enqueue(hubSteps, { hub, member }, (kind) => hub.objects(kind)).finally(() => live.end());
+
+    const members = memberSteps.length > 0 ? hub.objects(Member).map(({ metadata }) => metadata.name) : [];
+    const waiting = members.filter((name) => !only || name === only).values();
+    const worker = async (): Promise<void> => {
+      for (const name of waiting) await this.#resyncMember(name, memberSteps, hub);
+    };
+    await Promise.all(Array.from({ length: MEMBERS_AT_ONCE }, worker));
+
+    // What could be read has been dealt with. A kind whose CRD is not installed is no failure.
+    for (const error of hub.failures.values()) if (!isKindNotServed(error)) throw error;
+    return this.#report;
+  }
+
+  async #resyncMember(name: string, steps: readonly Step[], hub: Snapshot): Promise<void> {
+    const { systems, policy, signal } = this.#setting;
+    const link = await linkMember(name, hub, systems, policy);
+    if (!link) return;
+    const thorough = conditionOf(link.object, 'Reachable')?.status !== 'True';
+    // The check is brief, so a member that hangs is not waited for again with each list.
+    const trouble = await checkMember(link.connect, { thorough, systemNamespace: policy.systemNamespace });
+    const kinds = watchedKinds(steps).filter((kind) => kind.inMember);
+    const reader =
+      !trouble || trouble.reason === 'CRDMissing' || trouble.reason === 'Forbidden'
+        ? await Snapshot.take(await link.connect(), kinds, signal)
+        : Snapshot.failed(new KubeError(trouble.message));
+    const access = { object: link.object, reader, check: () => Promise.resolve(trouble) };
+    const objects = (kind: Kind): KubeObject[] => {
+      if (kind === Member) return [link.object];
+      return kind.inMember ? reader.objects(kind) : hub.objects(kind, hubNamespaceOf(name));
+    };
+    await this.#enqueue(steps, { hub, member: () => Promise.resolve(access) }, objects, name);
+  }
+
+  async #enqueue(
+    steps: readonly Step[],
+    clusters: Pick<World, 'hub' | 'member'>,
+    objects: (kind: Kind) => KubeObject[],
+    cluster?: string,
+  ): Promise<void> {
+    const { policy, signal, log, now } = this.#setting;
+    const work: Work[] = [];
+    const reported = new Set<string>();
+    for (const step of steps) {
+      const index = new KeyIndex(step, log);
+      for (const { kind } of step.watches)
+        for (const object of objects(kind)) index.put(kind, object, cluster);
+      for (const text of index.keys()) {
+        signal.throwIfAborted();
+        if (++this.#report.keys % 20 === 0) await letOthersRun();
+        const key = parseKey(text);
+        if (!key) continue;
+        const related = index.related(text);
+        try {
+          const observed = await step.observe(
+            { ...clusters, ...this.#azure, policy, related: relatedNames(related) },
+            key,
+          );
+          const actions = step.plan(observed, { now: now(), policy, attempts: [] }).stages.flat();
+          const azureWrites = actions.filter(({ type }) => type === 'azure').length;
+          if (actions.length > 0) work.push({ messages: messagesFor(step.name, text, related), azureWrites });
+        } catch (error) {
+          this.#report.skipped++;
+          const cause = messageOf(error);
+          if (!reported.has(cause))
+            log.warn('The resync skipped a key', { step: step.name, key: text, error: cause });
+          reported.add(cause);
+        }
       }
     }
+    await this.#send(work);
   }
-  return found;
-}
 
-/** Spreads work over one period. The order is random, so that keys that always fail cannot crowd out the rest. */
-export function pace<T extends Pick<Work, 'azureWrites'>>(
-  work: readonly T[],
-  periodMs: number,
-): (T & { delayMs: number })[] {
-  const shuffled = work
-    .map((item) => ({ item, place: Math.random() }))
-    .sort((a, b) => a.place - b.place)
-    .map(({ item }) => item);
-  let keys = 0;
-  let azureWrites = 0;
-  return shuffled.flatMap((item) => {
-    const delayMs =
-      1000 * (item.azureWrites > 0 ? azureWrites / AZURE_WRITES_PER_SECOND : keys / KEYS_PER_SECOND);
-    if (item.azureWrites > 0) azureWrites += item.azureWrites;
-    else keys++;
-    return delayMs < periodMs ? [{ ...item, delayMs }] : [];
-  });
+  async #send(work: readonly Work[]): Promise<void> {
+    const due = this.#pacer.place(work);
+    this.#report.enqueued += due.length;
+    this.#report.deferred += work.length - due.length;
+    const envelopes = due.flatMap(({ messages, delayMs }) =>
+      messages.map((message) => envelopeOf(message, delayMs)),
+    );
+    for (let sent = 0; sent < envelopes.length; sent += SENDS_AT_ONCE) {
+      this.#setting.signal.throwIfAborted();
+      await Promise.all(
+        envelopes.slice(sent, sent + SENDS_AT_ONCE).map((envelope) => this.#queue.send(envelope)),
+      );
+    }
+  }
 }

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import * as z from 'zod';
-import { isNamespaceName } from '../api/names.ts';
+import { DEFAULT_SYSTEM_NAMESPACE, isNamespaceName } from '../api/names.ts';
 import { CREDENTIAL_TYPES, type Identity } from '../azure/credential.ts';
-import type { ArmOptions } from '../azure/traffic-manager.ts';
+import type { ArmOptions } from '../azure/arm.ts';
 import { messageOf } from './errors.ts';
 
 type Environment = Record<string, string | undefined>;
@@ -11,6 +11,8 @@ type Environment = Record<string, string | undefined>;
 export interface Policy {
   importPolicy: 'exclusive' | 'shared';
   forceDeleteWaitMs: number;
+  leaveWaitMs: number;
+  systemNamespace: string;
   trafficManager: boolean;
 }
 
@@ -18,6 +20,7 @@ export interface CommonSettings {
   hub: { kubeconfig: string; context: string | undefined };
   queue: { name: string } & ({ connectionString: string } | { host: string });
   identity: Identity;
+  systemNamespace: string;
 }
 
 export interface FunctionSettings extends CommonSettings {
@@ -27,8 +30,14 @@ export interface FunctionSettings extends CommonSettings {
   arm: ArmOptions | undefined;
 }
 
+/** Which part of the members a relay watches. Shard 0 also wakes the hub's own steps. */
+export interface Shard {
+  index: number;
+  count: number;
+}
+
 export interface RelaySettings extends CommonSettings {
-  systemNamespace: string;
+  shard: Shard;
   listen: { host: string; port: number };
   watchSeconds: number;
   leaseSeconds: number;
@@ -114,7 +123,6 @@ function readCommon(settings: Settings, callsArm: boolean): CommonSettings {
   const queue = readQueue(settings);
   const type = settings.oneOf('FLEETWIRE_AZURE_CREDENTIAL', CREDENTIAL_TYPES);
   if (type === 'managed-identity' && (callsArm || 'host' in queue)) {
-    // Without these the SDK would go looking for a metadata service, and fail only minutes later.
     const expected = 'Azure to set it for a managed identity (or choose another FLEETWIRE_AZURE_CREDENTIAL)';
     settings.required('IDENTITY_ENDPOINT', expected, z.url());
     settings.required('IDENTITY_HEADER', expected);
@@ -125,7 +133,15 @@ function readCommon(settings: Settings, callsArm: boolean): CommonSettings {
       context: settings.optional('FLEETWIRE_HUB_CONTEXT', 'the name of a context', z.string()),
     },
     queue,
-    identity: { type, clientId: settings.optional('AZURE_CLIENT_ID', 'a GUID', z.guid()) },
+    identity: {
+      type,
+      clientId: settings.optional('AZURE_CLIENT_ID', 'a GUID', z.guid()),
+      hasEndpoint:
+        type === 'managed-identity' && settings.has('IDENTITY_ENDPOINT') && settings.has('IDENTITY_HEADER'),
+    },
+    systemNamespace:
+      settings.optional('FLEETWIRE_SYSTEM_NAMESPACE', 'a namespace', z.string().refine(isNamespaceName)) ??
+      DEFAULT_SYSTEM_NAMESPACE,
   };
 }
 
@@ -161,11 +177,14 @@ export function readFunctionSettings(environment: Environment): FunctionSettings
   const settings = new Settings(environment);
   const trafficManager =
     settings.optional('FLEETWIRE_TRAFFIC_MANAGER', 'true or false', z.stringbool()) ?? true;
+  const common = readCommon(settings, trafficManager);
   return settings.checked({
-    ...readCommon(settings, trafficManager),
+    ...common,
     policy: {
       importPolicy: settings.oneOf('FLEETWIRE_IMPORT_POLICY', ['exclusive', 'shared']),
       forceDeleteWaitMs: (settings.seconds('FLEETWIRE_FORCE_DELETE_WAIT_SECONDS', 0) ?? 900) * 1000,
+      leaveWaitMs: (settings.seconds('FLEETWIRE_LEAVE_WAIT_SECONDS', 0) ?? 30) * 1000,
+      systemNamespace: common.systemNamespace,
       trafficManager,
     },
     resyncMs: (settings.seconds('FLEETWIRE_RESYNC_SECONDS', 1) ?? 300) * 1000,
@@ -182,13 +201,21 @@ const listenAddress = z
   }))
   .refine(({ port }) => port <= 65535);
 
+// The shipped RBAC names a Lease for each of eight.
+const shard = z
+  .string()
+  .regex(/^[0-7]\/[1-8]$/)
+  .transform((text) => ({ index: Number(text[0]), count: Number(text[2]) }))
+  .refine(({ index, count }) => index < count);
+
 export function readRelaySettings(environment: Environment): RelaySettings {
   const settings = new Settings(environment);
-  const namespace = z.string().refine(isNamespaceName);
   return settings.checked({
     ...readCommon(settings, false),
-    systemNamespace:
-      settings.optional('FLEETWIRE_SYSTEM_NAMESPACE', 'a namespace', namespace) ?? 'fleet-system',
+    shard: settings.optional('FLEETWIRE_SHARD', 'INDEX/COUNT, from 0/1 to 7/8', shard) ?? {
+      index: 0,
+      count: 1,
+    },
     listen: settings.optional('FLEETWIRE_LISTEN', 'HOST:PORT or :PORT', listenAddress) ?? {
       host: '0.0.0.0',
       port: 8080,

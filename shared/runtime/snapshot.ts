@@ -1,33 +1,58 @@
-// One listing of the hub and of Azure, which answers every observer of a resync.
+// One listing of a cluster, and one of Azure, which answer every observer of a resync.
 import { fullName, type Kind, type KubeObject, type ObjectName } from '../api/object.ts';
 import type { ProfileAddress, ProfileRead } from '../azure/traffic-manager.ts';
 import type { ClusterReader } from './step.ts';
-import { liveReader, type Readers } from './world.ts';
+import { type Cluster, liveReader, type Systems } from './world.ts';
 
-export class HubSnapshot implements ClusterReader {
+interface Listing {
+  /** Undefined for all. */
+  namespace: string | undefined;
+  byNamespace: Map<string, Map<string, KubeObject>>;
+  misfits: Set<string>;
+}
+
+export class Snapshot implements ClusterReader {
   /** Why a kind could not be listed. Reading that kind throws the same. */
   readonly failures = new Map<Kind, unknown>();
-  readonly #listed = new Map<Kind, Map<string, KubeObject>>();
-  readonly #misfits = new Map<Kind, Set<string>>();
+  readonly #listings = new Map<Kind, Listing>();
+  /** For what was not listed. */
   readonly #live: ClusterReader;
 
   private constructor(live: ClusterReader) {
     this.#live = live;
   }
 
-  static async take(hub: Readers['hub'], kinds: readonly Kind[], signal: AbortSignal): Promise<HubSnapshot> {
-    const snapshot = new HubSnapshot(liveReader(hub, signal));
+  static failed(error: Error): Snapshot {
+    return new Snapshot({ get: () => Promise.reject(error), list: () => Promise.reject(error) });
+  }
+
+  /** `only` limits the namespaced kinds to one namespace. */
+  static async take(
+    cluster: Cluster,
+    kinds: readonly Kind[],
+    signal: AbortSignal,
+    only?: string,
+  ): Promise<Snapshot> {
+    const snapshot = new Snapshot(liveReader(cluster, signal));
     // One kind after the other, to leave the API server room for live changes.
     for (const kind of kinds) {
-      const byName = new Map<string, KubeObject>();
-      const misfits = new Set<string>();
+      const listing: Listing = {
+        namespace: kind.namespaced ? only : undefined,
+        byNamespace: new Map(),
+        misfits: new Set(),
+      };
       try {
-        for await (const page of hub.pages(kind, { signal })) {
-          for (const object of page.objects) byName.set(fullName(object.metadata), object);
-          for (const { name } of page.misfits) misfits.add(fullName(name));
+        for await (const page of cluster.pages(kind, { namespace: listing.namespace, signal })) {
+          for (const object of page.objects) {
+            const { namespace, name } = object.metadata;
+            listing.byNamespace.set(
+              namespace,
+              (listing.byNamespace.get(namespace) ?? new Map<string, KubeObject>()).set(name, object),
+            );
+          }
+          for (const { name } of page.misfits) listing.misfits.add(fullName(name));
         }
-        snapshot.#listed.set(kind, byName);
-        snapshot.#misfits.set(kind, misfits);
+        snapshot.#listings.set(kind, listing);
       } catch (error) {
         snapshot.failures.set(kind, error);
       }
@@ -35,29 +60,32 @@ export class HubSnapshot implements ClusterReader {
     return snapshot;
   }
 
-  objects<T extends KubeObject>(kind: Kind<T>): T[] {
-    return [...(this.#listed.get(kind)?.values() ?? [])] as T[];
+  objects<T extends KubeObject>(kind: Kind<T>, namespace?: string): T[] {
+    const groups = this.#listings.get(kind)?.byNamespace;
+    const chosen = namespace === undefined ? [...(groups?.values() ?? [])] : [groups?.get(namespace)];
+    return chosen.flatMap((byName) => [...(byName?.values() ?? [])]) as T[];
   }
 
   async get<T extends KubeObject>(kind: Kind<T>, name: ObjectName): Promise<T | undefined> {
-    if (this.failures.has(kind)) throw this.failures.get(kind);
-    const byName = this.#listed.get(kind);
-    if (!byName || this.#misfits.get(kind)?.has(fullName(name))) return this.#live.get(kind, name);
-    return byName.get(fullName(name)) as T | undefined;
+    const listing = this.#covering(kind, name.namespace);
+    if (!listing || listing.misfits.has(fullName(name))) return this.#live.get(kind, name);
+    return listing.byNamespace.get(name.namespace)?.get(name.name) as T | undefined;
   }
 
   async list<T extends KubeObject>(kind: Kind<T>, namespace?: string): Promise<T[]> {
+    return this.#covering(kind, namespace) ? this.objects(kind, namespace) : this.#live.list(kind, namespace);
+  }
+
+  #covering(kind: Kind, namespace: string | undefined): Listing | undefined {
     if (this.failures.has(kind)) throw this.failures.get(kind);
-    if (!this.#listed.has(kind)) return this.#live.list(kind, namespace);
-    return this.objects(kind).filter(
-      ({ metadata }) => namespace === undefined || metadata.namespace === namespace,
-    );
+    const listing = this.#listings.get(kind);
+    return listing?.namespace === undefined || listing.namespace === namespace ? listing : undefined;
   }
 }
 
 /** One ARM read a resource group, and one more only for a profile that its listing lacks. */
 export function azureSnapshot(
-  trafficManager: Readers['trafficManager'],
+  trafficManager: Systems['trafficManager'],
   signal: AbortSignal,
 ): (address: ProfileAddress) => Promise<ProfileRead> {
   const listings = new Map<string, ReturnType<typeof trafficManager.list>>();

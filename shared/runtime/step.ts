@@ -1,12 +1,20 @@
+import type { Member } from '../api/member.ts';
 import type { Kind, KubeObject, ObjectName } from '../api/object.ts';
-import type { AzureFailure, AzureWrite, ProfileAddress, ProfileRead } from '../azure/traffic-manager.ts';
+import type { AzureFailure } from '../azure/arm.ts';
+import type { AzureWrite, ProfileAddress, ProfileRead } from '../azure/traffic-manager.ts';
 import type { Key } from './key.ts';
+import type { Trouble } from './member-check.ts';
 import type { Plan } from './plan.ts';
+import type { IpQuery, IpRead } from './public-ip-finder.ts';
 import type { Policy } from './settings.ts';
 
 export interface Step<Observed = unknown> {
   name: string;
   watches: readonly Watch[];
+  /** Its keys and subjects each belong to one Member, and clusters that have none are left alone. */
+  perMember?: boolean;
+  /** Also woken, with the cluster's key, when there is reason to think that a member can or cannot be reached. */
+  judgesConnection?: boolean;
   /** On, when absent. */
   enabled?(policy: Policy): boolean;
   observe(world: World, key: Key): Promise<Observed>;
@@ -22,7 +30,9 @@ export interface Watch<T extends KubeObject = KubeObject> {
   kind: Kind<T>;
   /** What the step depends on, besides the object's identity and whether it is being deleted. */
   matters?(object: T): unknown;
-  key?(object: T): Key;
+  key?(object: T): Key | undefined;
+  /** Most such objects are none of our business: a key with nothing else to it is not woken. */
+  passive?: boolean;
   follows?(object: T): string[];
   announces?(object: T): string | undefined;
   /** An update that makes this object match its key's object of that kind is our own write, and wakes nothing. */
@@ -41,10 +51,20 @@ export interface ClusterReader {
   list<T extends KubeObject>(kind: Kind<T>, namespace?: string): Promise<T[]>;
 }
 
+export interface MemberAccess {
+  object: Member;
+  reader: ClusterReader;
+  check(): Promise<Trouble | undefined>;
+}
+
 /** What an observer can read: the live systems in a pass, one listing of them in a resync. */
 export interface World {
   hub: ClusterReader;
+  policy: Policy;
+  /** Undefined for a cluster with no Member. The plan's writes to a member go to this one. */
+  member: (name: string) => Promise<MemberAccess | undefined>;
   readAzureProfile(address: ProfileAddress): Promise<ProfileRead>;
+  findPublicIp(query: IpQuery): Promise<IpRead>;
   /** The names that came with the message. Some may be stale, and some missing. */
   related(kind: Kind): ObjectName[];
 }

@@ -1,33 +1,45 @@
-import {
-  fullName,
-  type Kind,
-  type KubeObject,
-  type ObjectName,
-  resourceOf,
-  splitName,
-} from '../api/object.ts';
+import { Secret } from '../api/foreign.ts';
+import { Member } from '../api/member.ts';
+import { isObjectName } from '../api/names.ts';
+import { fullName, type Kind, kindId, type KubeObject, type ObjectName, splitName } from '../api/object.ts';
+import type { PublicIps } from '../azure/public-ips.ts';
 import type { TrafficManager } from '../azure/traffic-manager.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { KubeError } from '../kube/errors.ts';
+import { unlessNotServed } from './errors.ts';
 import type { Related } from './message.ts';
-import type { ClusterReader, World } from './step.ts';
+import type { PublicIpFinder } from './public-ip-finder.ts';
+import type { Policy } from './settings.ts';
+import type { SlowLanes } from './slow-lane.ts';
+import type { ClusterReader } from './step.ts';
 
-export interface Readers {
-  hub: Pick<KubeClient, 'get' | 'pages'>;
-  trafficManager: Pick<TrafficManager, 'read' | 'list'>;
+export type Cluster = Pick<KubeClient, 'get' | 'pages' | 'create' | 'update' | 'setStatus' | 'delete'>;
+export type MemberCluster = Cluster & Pick<KubeClient, 'touch' | 'may'>;
+
+/** All that passes and resyncs reach out to. */
+export interface Systems {
+  hub: Cluster;
+  members: {
+    clientFor(member: Member, secret: Secret | undefined): MemberCluster;
+    forget(name: string): void;
+  };
+  lanes: SlowLanes;
+  trafficManager: Pick<TrafficManager, 'read' | 'list' | 'write'>;
+  publicIps: Pick<PublicIps, 'get' | 'list'>;
+  ipFinder: PublicIpFinder;
 }
 
 /** Reads each thing once, so observers can ask freely and see one version of it. */
-export function liveReader(client: Readers['hub'], signal: AbortSignal): ClusterReader {
+export function liveReader(client: Pick<Cluster, 'get' | 'pages'>, signal: AbortSignal): ClusterReader {
   const reads = new Map<string, Promise<unknown>>();
   const once = <T>(id: string, read: () => Promise<T>): Promise<T> => {
     if (!reads.has(id)) reads.set(id, read());
     return reads.get(id) as Promise<T>;
   };
   return {
-    get: (kind, name) => once(`${resourceOf(kind)}/${fullName(name)}`, () => client.get(kind, name, signal)),
+    get: (kind, name) => once(`${kindId(kind)}/${fullName(name)}`, () => client.get(kind, name, signal)),
     list: <T extends KubeObject>(kind: Kind<T>, namespace?: string) =>
-      once(`${resourceOf(kind)} in ${namespace ?? 'all namespaces'}`, async () => {
+      once(`${kindId(kind)} in ${namespace ?? 'all namespaces'}`, async () => {
         const all: T[] = [];
         for await (const { objects, misfits } of client.pages(kind, { namespace, signal })) {
           // A list with a hole in it is no proof of absence.
@@ -41,15 +53,56 @@ export function liveReader(client: Readers['hub'], signal: AbortSignal): Cluster
 
 export function relatedNames(related: Related): (kind: Kind) => ObjectName[] {
   return (kind) =>
-    (related[resourceOf(kind)] ?? [])
-      .map(splitName)
-      .filter(({ namespace }) => kind.namespaced === !!namespace);
+    (related[kindId(kind)] ?? []).map(splitName).filter(({ namespace }) => kind.namespaced === !!namespace);
 }
 
-export function liveWorld({ hub, trafficManager }: Readers, related: Related, signal: AbortSignal): World {
+export interface MemberLink {
+  object: Member;
+  /** Rejects if the Member or its Secret cannot be used. */
+  connect: () => Promise<MemberCluster>;
+}
+
+/** Undefined for a cluster with no Member, whose own agents do its half. */
+export async function linkMember(
+  name: string,
+  hub: ClusterReader,
+  { members }: Systems,
+  policy: Policy,
+): Promise<MemberLink | undefined> {
+  const object = await hub.get(Member, { namespace: '', name }).catch(unlessNotServed);
+  if (!object) {
+    members.forget(name);
+    return undefined;
+  }
+  const secretName = object.spec.auth.secretRef?.name ?? '';
+  const readSecret = async (): Promise<Secret | undefined> =>
+    isObjectName(secretName)
+      ? hub.get(Secret, { namespace: policy.systemNamespace, name: secretName })
+      : undefined;
+  let client: Promise<MemberCluster> | undefined;
   return {
-    hub: liveReader(hub, signal),
-    readAzureProfile: (address) => trafficManager.read(address, signal),
-    related: relatedNames(related),
+    object,
+    connect: () => (client ??= readSecret().then((secret) => members.clientFor(object, secret))),
+  };
+}
+
+/** A client that connects on first use, and sends each single request through `run`. */
+export function lazyCluster(
+  connect: MemberLink['connect'],
+  run: <T>(request: (signal: AbortSignal) => Promise<T>) => Promise<T>,
+): Cluster {
+  const call = async <T>(request: (client: Cluster, signal: AbortSignal) => Promise<T>): Promise<T> => {
+    const client = await connect();
+    return run((signal) => request(client, signal));
+  };
+  return {
+    get: (kind, name) => call((client, signal) => client.get(kind, name, signal)),
+    create: (kind, object) => call((client, signal) => client.create(kind, object, signal)),
+    update: (kind, seen, changes) => call((client, signal) => client.update(kind, seen, changes, signal)),
+    setStatus: (kind, seen, status) => call((client, signal) => client.setStatus(kind, seen, status, signal)),
+    delete: (kind, seen) => call((client, signal) => client.delete(kind, seen, signal)),
+    async *pages(kind, options) {
+      yield* (await connect()).pages(kind, options);
+    },
   };
 }

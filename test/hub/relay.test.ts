@@ -51,7 +51,7 @@ test('after a restart it asks for one resync, which finds what was missed and no
   await arrives(hub, shop, '10.0.0.2');
   await quiet(fleet);
   expect(seen.messages.map(({ step }) => step)).toEqual(['resync', 'distribute']);
-  expect(seen.hubWrites()).toHaveLength(1);
+  expect(seen.writes()).toHaveLength(1);
 });
 
 test('while the queue is down it holds one entry a key, says so, and then delivers', async ({

@@ -130,7 +130,7 @@ test('scenario 21: though Azure changes the case, ten resyncs of a settled hub c
   const seen = record(fleet);
   for (let count = 0; count < 10; count++) await runResync(fleet);
   await quiet(fleet);
-  expect([seen.messages, seen.hubWrites(), seen.azureWrites()]).toEqual([[], [], []]);
+  expect([seen.messages, seen.writes(), seen.azureWrites()]).toEqual([[], [], []]);
   expect(seen.azure).toHaveLength(10);
 });
 

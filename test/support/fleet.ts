@@ -25,8 +25,12 @@ export const test = base.extend<{
     async ({}, use) => {
       const dir = await mkdtemp(join(tmpdir(), 'fleetwire-test-'));
       // Tests run the resync themselves, so that no timer hides a lost event.
-      const settings = { FLEETWIRE_RESYNC_SECONDS: '86400', FLEETWIRE_FORCE_DELETE_WAIT_SECONDS: '3' };
-      const fleet = await startFleet({ dir, members: 0, audit: true, settings });
+      const settings = {
+        FLEETWIRE_RESYNC_SECONDS: '86400',
+        FLEETWIRE_FORCE_DELETE_WAIT_SECONDS: '3',
+        FLEETWIRE_LEAVE_WAIT_SECONDS: '3',
+      };
+      const fleet = await startFleet({ dir, members: 3, audit: true, settings });
       const admin = adminOf(fleet.hub);
       await admin.create(...AGENT_CLUSTERS.map((name) => namespace(`fleet-member-${name}`)));
       admin.close();
@@ -42,16 +46,23 @@ export const test = base.extend<{
   hub: async ({ fleet }, use) => {
     const hub = adminOf(fleet.hub);
     await use(hub);
-    const made = hub.created.filter(({ kind }) => kind !== 'Namespace');
-    await hub.remove(...made);
-    for (const manifest of made) await until(async () => expect(await hub.read(manifest)).toBeUndefined());
+    await tidy(hub);
     await quiet(fleet);
     fleet.queue.purge();
-    hub.close();
   },
 
   shop: async ({ fleet, hub }, use) => use(await openShop(fleet, hub)),
 });
+
+export async function tidy(...admins) {
+  const made = (admin) => admin.created.filter(({ kind }) => kind !== 'Namespace');
+  for (const admin of admins) await admin.remove(...made(admin));
+  for (const admin of admins) {
+    for (const manifest of made(admin))
+      await until(async () => expect(await admin.read(manifest)).toBeUndefined());
+    admin.close();
+  }
+}
 
 /** Like `expect.poll`, but for fixtures too. */
 export const until = (check) => vi.waitFor(check, { timeout: 30_000, interval: 25 });
@@ -65,12 +76,14 @@ export async function openShop(fleet, hub, name = `shop-${++serial}`, service = 
     namespace: name,
     /** An export with a public IP that exists in Azure. */
     async loadBalanced(cluster, weight?) {
-      const label = `ip-${++serial}`;
-      const address = `198.18.${serial >> 8}.${serial & 255}`;
-      const id = await putPublicIp(fleet, { resourceGroup: 'ips', name: label, address, dnsLabel: label });
-      return manifests.exported(cluster, behind(id, weight));
+      return manifests.exported(cluster, behind(await putPublicIp(fleet, newPublicIp()), weight));
     },
   };
+}
+
+export function newPublicIp() {
+  const name = `ip-${++serial}`;
+  return { resourceGroup: 'ips', name, address: `198.18.${serial >> 8}.${serial & 255}`, dnsLabel: name };
 }
 
 /** The Azure profile of a stored TrafficManagerProfile. */
@@ -104,7 +117,9 @@ export async function runResync(fleet) {
 
 /** Records all that the product does from now on. */
 export function record(fleet) {
-  const from = statSync(fleet.hub.auditFile).size;
+  const sizes = new Map(
+    [fleet.hub, ...fleet.members].map((cluster) => [cluster, statSync(cluster.auditFile).size]),
+  );
   const messages = [];
   const azure: string[] = [];
   onTestFinished(
@@ -115,9 +130,9 @@ export function record(fleet) {
       ({ method, path, caller }) => caller === 'identity' && azure.push(`${method} ${path}`),
     ),
   );
-  const requests = () =>
-    readFileSync(fleet.hub.auditFile)
-      .subarray(from)
+  const requests = (cluster = fleet.hub) =>
+    readFileSync(cluster.auditFile)
+      .subarray(sizes.get(cluster))
       .toString()
       .split('\n')
       .slice(0, -1)
@@ -127,16 +142,16 @@ export function record(fleet) {
     messages,
     azure,
     azureWrites: () => azure.filter((call) => !call.startsWith('GET')),
-    hubWrites: () =>
-      requests()
+    writes: (cluster?) =>
+      requests(cluster)
         .filter(({ verb }) => !['get', 'list', 'watch'].includes(verb))
         .map(describe),
     lists: () =>
       requests()
         .filter(({ verb, user }) => verb === 'list' && user.username === 'fleetwire-functions')
         .map(describe),
-    forbidden: () =>
-      requests()
+    forbidden: (cluster?) =>
+      requests(cluster)
         .filter(({ responseStatus }) => responseStatus.code === 403)
         .map(describe),
   };

@@ -74,6 +74,52 @@ export function serviceManifests(serviceNamespace, name = 'web') {
   };
 }
 
+/** Builders for what users and Kubernetes write in a member cluster, for one service. */
+export function memberManifests(serviceNamespace, name = 'web') {
+  const metadata = { namespace: serviceNamespace, name };
+  return {
+    service: (spec = {}, annotations?) => ({
+      apiVersion: 'v1',
+      kind: 'Service',
+      metadata: { ...metadata, annotations },
+      spec: { ports: [HTTP], ...spec },
+    }),
+    slice: (addresses = ['10.0.0.1'], fields = {}, suffix = 'x') => ({
+      apiVersion: 'discovery.k8s.io/v1',
+      kind: 'EndpointSlice',
+      metadata: { ...metadata, name: `${name}-${suffix}`, labels: { 'kubernetes.io/service-name': name } },
+      addressType: 'IPv4',
+      endpoints: endpointsAt(addresses),
+      ports: [{ name: 'http', protocol: 'TCP', port: 8080 }],
+      ...fields,
+    }),
+    serviceExport: (weight?) => ({
+      apiVersion: `${N}/v1beta1`,
+      kind: 'ServiceExport',
+      metadata: { ...metadata, annotations: weight === undefined ? {} : { [`${N}/weight`]: String(weight) } },
+    }),
+    multiClusterService: (ownName = name, spec: object = { serviceImport: { name } }) => ({
+      apiVersion: `${N}/v1alpha1`,
+      kind: 'MultiClusterService',
+      metadata: { ...metadata, name: ownName },
+      spec,
+    }),
+    /** Only a name: Fleetwire makes these. */
+    derived: (ownName = name) => ({
+      apiVersion: 'v1',
+      kind: 'Service',
+      metadata: { namespace: 'fleet-system', name: `${serviceNamespace}-${ownName}` },
+    }),
+  };
+}
+
+export const member = (name, spec = {}) => ({
+  apiVersion: 'fleetwire.dev/v1alpha1',
+  kind: 'Member',
+  metadata: { name },
+  spec: { server: 'https://127.0.0.1:1', auth: { entra: {} }, publicIPs: {}, ...spec },
+});
+
 export const endpointsAt = (addresses) => addresses.map((address) => ({ addresses: [address] }));
 
 /** The part of an export's spec that lets it stand behind Traffic Manager. */

@@ -15,7 +15,10 @@ rules:
       - trafficmanagerbackends
     verbs: [list, watch]
   - apiGroups: [cluster.kubernetes-fleet.io]
-    resources: [memberclusters]
+    resources: [memberclusters, internalmemberclusters]
+    verbs: [list, watch]
+  - apiGroups: [fleetwire.dev]
+    resources: [members]
     verbs: [list, watch]
   - apiGroups: ['']
     resources: [namespaces]
@@ -33,8 +36,21 @@ rules:
     verbs: [create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [2bf2b407.hub.networking.fleet.azure.com]
+    # One for each shard.
+    resourceNames:
+      - 2bf2b407.hub.networking.fleet.azure.com
+      - fleetwire-relay-1
+      - fleetwire-relay-2
+      - fleetwire-relay-3
+      - fleetwire-relay-4
+      - fleetwire-relay-5
+      - fleetwire-relay-6
+      - fleetwire-relay-7
     verbs: [get, patch]
+  # Members' credentials.
+  - apiGroups: ['']
+    resources: [secrets]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -42,15 +58,15 @@ metadata:
   name: fleetwire-functions
 rules:
   - apiGroups: [networking.fleet.azure.com]
-    resources: [serviceimports, endpointsliceimports]
-    verbs: [get, list, create, patch, delete]
-  - apiGroups: [networking.fleet.azure.com]
     resources:
+      - serviceimports
       - internalserviceexports
       - internalserviceimports
       - endpointsliceexports
-      - trafficmanagerprofiles
-      - trafficmanagerbackends
+      - endpointsliceimports
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [networking.fleet.azure.com]
+    resources: [trafficmanagerprofiles, trafficmanagerbackends]
     verbs: [get, list, patch]
   - apiGroups: [networking.fleet.azure.com]
     resources:
@@ -62,18 +78,39 @@ rules:
       - trafficmanagerbackends/status
     verbs: [patch]
   - apiGroups: [cluster.kubernetes-fleet.io]
-    resources: [memberclusters]
+    resources: [memberclusters, internalmemberclusters]
     verbs: [get, list]
+  - apiGroups: [cluster.kubernetes-fleet.io]
+    resources: [internalmemberclusters/status]
+    verbs: [patch]
+  - apiGroups: [fleetwire.dev]
+    resources: [members]
+    verbs: [get, list, patch]
+  - apiGroups: [fleetwire.dev]
+    resources: [members/status]
+    verbs: [patch]
   - apiGroups: ['']
     resources: [namespaces]
     verbs: [get, list]
   - apiGroups: ['']
     resources: [events]
     verbs: [create]
-  # To see whether the installed CRDs keep the status fields that Fleetwire adds.
+  # To see whether the installed CRDs keep the fields that Fleetwire adds.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames:
+      - internalserviceexports.networking.fleet.azure.com
       - internalserviceimports.networking.fleet.azure.com
       - endpointsliceexports.networking.fleet.azure.com
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: fleetwire-functions
+  namespace: fleet-system
+rules:
+  # Members' credentials.
+  - apiGroups: ['']
+    resources: [secrets]
     verbs: [get]

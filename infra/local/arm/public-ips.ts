@@ -46,8 +46,8 @@ export class PublicIps {
     return this.#byId.get(id.toLowerCase())?.resource;
   }
 
-  list(group: string): Reply {
-    const inGroup = [...this.#byId.values()].filter((entry) => sameText(entry.group, group));
+  list(group: string | undefined): Reply {
+    const inGroup = [...this.#byId.values()].filter((entry) => !group || sameText(entry.group, group));
     return { status: 200, body: { value: inGroup.map((entry) => entry.resource) } };
   }
 

@@ -61,8 +61,8 @@ export function findRoute(subscription: Subscription, rawPath: string, apiVersio
 }
 
 function publicIpRoute(ips: PublicIps, { group, name, childType }: Address): Route {
-  if (!group || childType) throw notServed();
   if (!name) return { methods: { GET: () => ips.list(group) } };
+  if (!group || childType) throw notServed();
   const at = { group, name };
   return {
     methods: { GET: () => ips.get(at), PUT: (body) => ips.put(at, body), DELETE: () => ips.delete(at) },

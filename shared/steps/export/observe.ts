@@ -1,0 +1,81 @@
+import { Service, ServiceExport } from '../../api/in-member.ts';
+import type { Member } from '../../api/member.ts';
+import { ANNOTATION, isResourceGroupName, isSubscriptionId, quote } from '../../api/names.ts';
+import { isDeleting, type ObjectName } from '../../api/object.ts';
+import { InternalServiceExport } from '../../api/records.ts';
+import type { IpRead } from '../../runtime/public-ip-finder.ts';
+import type { World } from '../../runtime/step.ts';
+import type { Site } from '../per-member.ts';
+import { liveOne, locateRecord, type Placement } from '../placement.ts';
+import { keepsField } from '../reading.ts';
+import { exportedService } from '../records.ts';
+import { additionsOf, publicAddressOf } from './record.ts';
+
+export type IpLookup = (IpRead & { address: string; where: string }) | { state: 'invalid'; problem: string };
+
+export interface Observed {
+  cluster: string;
+  name: ObjectName;
+  serviceExport: ServiceExport | undefined;
+  service: Service | undefined;
+  record: Placement<InternalServiceExport>;
+  /** Undefined when there is no public address to look up, or nowhere to look. */
+  publicIp: IpLookup | undefined;
+  /** Whether the hub's CRDs store what we add to the reference's. Only known if the Service has any of it. */
+  keepsAdditions: boolean;
+}
+
+export async function observe(world: World, site: Site, name: ObjectName): Promise<Observed> {
+  const { hub, policy } = world;
+  const { cluster, hubNamespace, reader } = site;
+  const related = world.related(InternalServiceExport);
+  const [serviceExport, service, record] = await Promise.all([
+    reader.get(ServiceExport, name),
+    reader.get(Service, name),
+    locateRecord(hub, InternalServiceExport, { hubNamespace, service: name, related }, exportedService),
+  ]);
+  const observed = {
+    cluster,
+    name,
+    serviceExport,
+    service,
+    record,
+    publicIp: undefined,
+    keepsAdditions: true,
+  };
+  if (!service || !serviceExport || isDeleting(serviceExport)) return observed;
+  const stored = liveOne(record)?.spec;
+  const isInDoubt = additionsOf(service) && !stored?.ipFamilies && !stored?.sessionAffinity;
+  return {
+    ...observed,
+    publicIp: policy.trafficManager
+      ? await lookUp(world, site.object, service, stored?.publicIPResourceID)
+      : undefined,
+    keepsAdditions: !isInDoubt || (await keepsField(hub, InternalServiceExport, ['spec', 'ipFamilies'])),
+  };
+}
+
+/** MSE-11 to MSE-13 */
+async function lookUp(
+  world: World,
+  member: Member,
+  service: Service,
+  knownId: string | undefined,
+): Promise<IpLookup | undefined> {
+  const address = publicAddressOf(service);
+  const annotated = service.metadata.annotations[ANNOTATION.resourceGroup]?.trim();
+  if (!address || (!annotated && !member.spec.publicIPs)) return undefined;
+  const subscriptionId = member.spec.publicIPs?.subscriptionID || undefined;
+  const resourceGroup = annotated || member.spec.publicIPs?.resourceGroup || undefined;
+  if (resourceGroup && !isResourceGroupName(resourceGroup)) {
+    return { state: 'invalid', problem: `${quote(resourceGroup)} is not the name of a resource group` };
+  }
+  if (subscriptionId && !isSubscriptionId(subscriptionId)) {
+    return {
+      state: 'invalid',
+      problem: `the Member's subscriptionID ${quote(subscriptionId)} is not a GUID`,
+    };
+  }
+  const read = await world.findPublicIp({ subscriptionId, resourceGroup, address, knownId });
+  return { ...read, address, where: resourceGroup ? `resource group ${resourceGroup}` : 'the subscription' };
+}

@@ -1,0 +1,169 @@
+import { conditionOf, type Finding, withConditions } from '../../api/conditions.ts';
+import { Service, ServiceExport } from '../../api/in-member.ts';
+import { FINALIZER } from '../../api/names.ts';
+import { fullName, isDeleting } from '../../api/object.ts';
+import { type Action, ensure, ensureStatus, type Note, type Plan, planOf } from '../../runtime/plan.ts';
+import type { Pass } from '../../runtime/step.ts';
+import { durationSince, originOf, recordSpec } from '../per-member.ts';
+import { liveOne, put, removeAll, removeSurplus } from '../placement.ts';
+import type { Observed } from './observe.ts';
+import { additionsOf, type ExportSpec, judgeLookup, portsOf, trafficFields } from './record.ts';
+import { weightOf } from './weight.ts';
+
+export const INVALID_WEIGHT = 'ServiceExportInvalidWeightAnnotation';
+
+const SENTENCE_END = /\.(?: |$)/;
+
+/** A finding, and the Event that goes with it when it is new. */
+type Told = Finding & { event: string; from?: string };
+
+const valid = (message: string, event = 'ValidServiceExport'): Told => ({
+  status: 'True',
+  reason: 'ServiceIsValid',
+  message,
+  event,
+});
+const invalid = (reason: string, message: string, event = reason): Told => ({
+  status: 'False',
+  reason,
+  message,
+  event,
+});
+const pending = (message: string): Told => ({
+  status: 'Unknown',
+  reason: 'ServicePendingConflictResolution',
+  message,
+  event: 'PendingExportConflictResolution',
+});
+
+export function plan(observed: Observed, pass: Pass): Plan {
+  const { serviceExport, service, record } = observed;
+  const name = fullName(observed.name);
+  if (!serviceExport) return planOf([removeAll(record)]); // MIE-2
+  const release = ensure(ServiceExport, serviceExport, { finalizers: { [FINALIZER.serviceExport]: false } });
+  if (isDeleting(serviceExport)) return planOf([removeAll(record), release]); // MSE-1
+
+  // F-3, F-4: Conflict goes too, and with it the slices.
+  const unexport = (why: Told): Plan =>
+    planOf([removeAll(record), release, tell(serviceExport, why, undefined, pass)]);
+  if (!service || isDeleting(service)) {
+    return unexport(
+      invalid('ServiceNotFound', `Service ${name} does not exist. Create it, or delete this export.`),
+    ); // MSE-2
+  }
+  if (service.spec.type === 'ExternalName' || service.spec.clusterIP === 'None') {
+    const what = service.spec.type === 'ExternalName' ? 'of type ExternalName' : 'headless';
+    const message = `Service ${name} is ${what}, and only a Service with a cluster IP can be exported.`;
+    return unexport(invalid('ServiceIneligible', message, 'ServiceNotEligible')); // MSE-3
+  }
+  const asked = weightOf(serviceExport);
+  if ('problem' in asked) {
+    // MSE-4, F-5
+    const stored = liveOne(record)?.spec;
+    if (!stored)
+      return unexport(
+        invalid(INVALID_WEIGHT, `${asked.problem} Service ${name} is not exported until it is mended.`),
+      );
+    const validity = invalid(
+      INVALID_WEIGHT,
+      `${asked.problem} Service ${name} stays exported with its last good weight.`,
+    );
+    return planExport({ ...observed, service, serviceExport }, stored.weight, validity, pass);
+  }
+  if (asked.weight === 0)
+    return unexport(valid(`Service ${name} is not exported, because its weight is 0.`, 'Service')); // MSE-5
+  return planExport(
+    { ...observed, service, serviceExport },
+    asked.weight,
+    valid(`Service ${name} is valid for export.`),
+    pass,
+  );
+}
+
+/** MSE-6 */
+function planExport(
+  observed: Observed & { service: Service; serviceExport: ServiceExport },
+  weight: number | undefined,
+  validity: Told,
+  pass: Pass,
+): Plan {
+  const { cluster, service, serviceExport, record, publicIp, keepsAdditions } = observed;
+  const name = fullName(observed.name);
+  const stored = liveOne(record)?.spec;
+  const specWith = (serviceReference: ExportSpec['serviceReference']): ExportSpec => ({
+    ports: portsOf(service),
+    serviceReference,
+    ...(keepsAdditions && additionsOf(service)),
+    ...(pass.policy.trafficManager && trafficFields(service, weight, publicIp, stored)),
+  });
+  // MSE-7, MSE-9: a Service that was made again keeps its record, so that traffic does not stop.
+  const fresh = originOf(cluster, Service, service, pass.now.toISOString());
+  const spec = recordSpec(specWith, fresh, { spec: stored, origin: stored?.serviceReference });
+  const written = put(record, { fields: { spec } });
+
+  const { remark, outcome } = judgeLookup(service, publicIp);
+  const dropped =
+    !keepsAdditions &&
+    "The hub's CRDs cannot hold its IPv6 endpoints or session affinity; install Fleetwire's.";
+  const told = { ...validity, message: [validity.message, dropped, remark].filter(Boolean).join(' ') };
+  const verdict = written.length === 0 ? currentVerdict(observed) : undefined;
+  const previous = stored && conditionOf(serviceExport, 'Conflict');
+  const conflict = verdict ?? previous ?? pending(`Service ${name} waits for the hub's verdict.`);
+
+  const ms =
+    verdict && verdict.status !== 'Unknown' && verdict.status !== previous?.status
+      ? durationSince(spec.serviceReference, pass.now)
+      : undefined;
+  return {
+    ...planOf(
+      [
+        ensure(ServiceExport, serviceExport, { finalizers: { [FINALIZER.serviceExport]: true } }),
+        written,
+        [...tell(serviceExport, told, conflict, pass), ...removeSurplus(record)],
+        ms === undefined ? [] : [{ type: 'sample', sample: { of: 'export', origin: cluster, ms } }], // MIE-5
+      ],
+      outcome,
+    ),
+    // F-12. With a record in place the export still stands, and the Member's status tells of the refusal.
+    ifRefused: (cause) =>
+      stored
+        ? []
+        : [tell(serviceExport, told, pending(`Service ${name} could not be exported: ${cause}`), pass)],
+  };
+}
+
+/** MIE-1, MIE-3, MIE-4 and F-4: only a verdict on the record as it is now. */
+function currentVerdict({ record }: Observed): Told | undefined {
+  const live = liveOne(record);
+  const verdict = live && conditionOf(live, 'Conflict');
+  if (!verdict || verdict.observedGeneration !== live.metadata.generation) return undefined;
+  const { status, reason, message } = verdict;
+  if (status === 'Unknown') return { ...pending(message), reason };
+  const event = status === 'True' ? 'ServiceExportConflictFound' : 'NoServiceExportConflictFound';
+  return { status, reason, message, event, from: 'internalserviceexport-controller' };
+}
+
+function tell(
+  serviceExport: ServiceExport,
+  validity: Told,
+  conflict: Finding | Told | undefined,
+  { now }: Pass,
+): Action[] {
+  const findings = { Valid: validity, Conflict: conflict };
+  const notes = Object.entries(findings).flatMap(([type, finding]): Note[] => {
+    if (!finding || !('event' in finding)) return [];
+    const { from = 'serviceexport-controller', event: reason, status, message } = finding;
+    const before = conditionOf(serviceExport, type);
+    // What follows the first sentence is remarks, which are no reason for an Event.
+    const isNews =
+      before?.status !== status || before.message.split(SENTENCE_END)[0] !== message.split(SENTENCE_END)[0];
+    const isBad = status === (type === 'Valid' ? 'False' : 'True');
+    return isNews ? [{ from, type: isBad ? 'Warning' : 'Normal', reason, message }] : [];
+  });
+  return ensureStatus(
+    ServiceExport,
+    serviceExport,
+    { conditions: withConditions(serviceExport, findings, now) },
+    notes,
+  );
+}

@@ -1,0 +1,79 @@
+// The Service through which a member reaches what a MultiClusterService imports.
+import type { MultiClusterService, Service } from '../../api/in-member.ts';
+import { ANNOTATION, isNamespacedName, isServiceName, LABEL, MAX_LABEL, withHash } from '../../api/names.ts';
+import { fullName, type ObjectName, splitName } from '../../api/object.ts';
+import type { ImportStatus } from '../../api/services.ts';
+import type { Wishes } from '../../runtime/plan.ts';
+
+const TRUE = ['1', 't', 'T', 'true', 'True', 'TRUE'];
+
+/** The MultiClusterService that a Service was derived for. */
+export function requesterOf({ metadata: { labels } }: Service): ObjectName | undefined {
+  const requester = { namespace: labels[LABEL.ownerNamespace] ?? '', name: labels[LABEL.ownerName] ?? '' };
+  return isNamespacedName(requester) ? requester : undefined;
+}
+
+/** The imported service that a derived Service stands for. */
+export function serviceBehind(service: Service): ObjectName | undefined {
+  const imported = splitName(service.metadata.annotations[ANNOTATION.importedService] ?? '');
+  return requesterOf(service) && isNamespacedName(imported) ? imported : undefined;
+}
+
+/** F-9, F-12: the label's name, the usual one, and one that is always valid. */
+export function derivedNames({ metadata }: MultiClusterService): string[] {
+  const usual = `${metadata.namespace}-${metadata.name}`;
+  const spare = withHash(usual.replaceAll('.', '-').replace(/^\d/, 'ns$&'), fullName(metadata), MAX_LABEL);
+  return [metadata.labels[LABEL.derivedService] ?? '', usual, spare].filter(isServiceName);
+}
+
+/** MCS-7, MCS-8. What is not ours to decide is kept as it is. */
+export function derivedWishes(
+  request: MultiClusterService,
+  service: ObjectName,
+  status: ImportStatus,
+  present: Service | undefined,
+): Wishes {
+  const isInternal = TRUE.includes(request.metadata.annotations[ANNOTATION.wantsInternal] ?? '');
+  const isSticky = status.sessionAffinity === 'ClientIP';
+  const ports = (status.ports ?? []).map(({ name, protocol, appProtocol, port, targetPort }) => ({
+    name: name || undefined,
+    protocol,
+    appProtocol: appProtocol || undefined,
+    port,
+    targetPort: targetPort || port,
+    nodePort: present?.spec.ports.find((old) => old.port === port && old.protocol === protocol)?.nodePort,
+  }));
+  // Affinity that someone set here by hand stays, so ours is marked.
+  const wasSticky = present?.metadata.annotations[ANNOTATION.importedAffinity] !== undefined;
+  const affinity = isSticky
+    ? {
+        sessionAffinity: 'ClientIP',
+        sessionAffinityConfig: status.sessionAffinityConfig ?? present?.spec.sessionAffinityConfig,
+      }
+    : wasSticky && { sessionAffinity: 'None', sessionAffinityConfig: undefined };
+  const isSingleStack = (present?.spec.ipFamilyPolicy ?? 'SingleStack') === 'SingleStack';
+  const families = status.ipFamilies?.includes('IPv6') &&
+    isSingleStack && { ipFamilyPolicy: 'PreferDualStack' };
+  return {
+    labels: { [LABEL.ownerNamespace]: request.metadata.namespace, [LABEL.ownerName]: request.metadata.name },
+    annotations: {
+      [ANNOTATION.importedService]: fullName(service),
+      [ANNOTATION.importedAffinity]: isSticky ? 'true' : undefined,
+      [ANNOTATION.internal]: isInternal ? 'true' : undefined, // F-16
+    },
+    fields: {
+      spec: { ...present?.spec, type: 'LoadBalancer', selector: undefined, ports, ...affinity, ...families },
+    },
+  };
+}
+
+/** MCS-9 with F-12: the schema demands an `error` on each port, so ports that are fine are left out. */
+export function loadBalancerOf(
+  service: Service | undefined,
+): NonNullable<MultiClusterService['status']>['loadBalancer'] {
+  const ingress = service?.status?.loadBalancer?.ingress?.map(({ ports = [], ...address }) => {
+    const failing = ports.flatMap(({ error, ...port }) => (error ? [{ ...port, error }] : []));
+    return { ...address, ports: failing.length > 0 ? failing : undefined };
+  });
+  return { ingress: ingress?.length ? ingress : undefined };
+}

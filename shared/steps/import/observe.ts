@@ -1,0 +1,91 @@
+import { LocalServiceImport, MultiClusterService, Service } from '../../api/in-member.ts';
+import { isObjectName } from '../../api/names.ts';
+import { byAge, controllerOf, isSameName, type ObjectName, type OwnerReference } from '../../api/object.ts';
+import { InternalServiceImport } from '../../api/records.ts';
+import { ServiceImport } from '../../api/services.ts';
+import { formatKey, type Key, ownKey } from '../../runtime/key.ts';
+import type { World } from '../../runtime/step.ts';
+import type { Site } from '../per-member.ts';
+import { liveOne, locate, locateRecord, type Placement } from '../placement.ts';
+import { getAll } from '../reading.ts';
+import { importedService } from '../records.ts';
+import { derivedNames, requesterOf } from './derived.ts';
+
+export interface Request {
+  object: MultiClusterService;
+  derived: Placement<Service>;
+}
+
+export interface Observed {
+  cluster: string;
+  service: ObjectName;
+  serviceImport: ServiceImport | undefined;
+  /** The MultiClusterServices that ask for this service, oldest first. */
+  requests: Request[];
+  /** Derived Services whose MultiClusterService has gone. */
+  orphans: Service[];
+  record: Placement<InternalServiceImport>;
+  /** Read only while the record has no clusters, to tell why. */
+  onHub: ServiceImport | undefined;
+}
+
+export function keyOfRequest(request: MultiClusterService): Key {
+  const name = request.spec.serviceImport?.name;
+  return name ? { namespace: request.metadata.namespace, name } : ownKey(MultiClusterService, request);
+}
+
+export function isRequest({ apiVersion, kind }: OwnerReference): boolean {
+  return kind === MultiClusterService.kind && apiVersion.startsWith(`${MultiClusterService.group}/`);
+}
+
+export async function observe(
+  world: World,
+  { cluster, hubNamespace, reader }: Site,
+  key: Key,
+): Promise<Observed> {
+  const { hub, policy } = world;
+  const service = { namespace: key.namespace, name: key.name };
+  // A MultiClusterService that names no service is judged by itself.
+  const isStray = key.kind !== undefined;
+  const named = isStray ? [service] : world.related(MultiClusterService);
+  const related = world.related(Service).filter(({ namespace }) => namespace === policy.systemNamespace);
+  const where = { hubNamespace, service, related: world.related(InternalServiceImport) };
+  const [serviceImport, record, services] = await Promise.all([
+    isStray ? undefined : reader.get(LocalServiceImport, service),
+    isStray
+      ? { kind: InternalServiceImport, own: [], free: undefined }
+      : locateRecord(hub, InternalServiceImport, where, importedService),
+    getAll(reader, Service, related),
+    getAll(reader, MultiClusterService, named),
+  ]);
+
+  // Whatever the message names, nothing is taken from a MultiClusterService without reading it.
+  const controller = serviceImport && controllerOf(serviceImport);
+  const owners = [
+    ...(controller && isRequest(controller) && isObjectName(controller.name)
+      ? [{ ...service, name: controller.name }]
+      : []),
+    ...services.map(requesterOf).filter((requester) => !!requester),
+  ];
+  const all = await getAll(reader, MultiClusterService, [...named, ...owners]);
+  const requestFor = async (object: MultiClusterService): Promise<Request> => ({
+    object,
+    derived: await locate(reader, Service, {
+      namespace: policy.systemNamespace,
+      names: derivedNames(object),
+      related,
+      isOurs: (candidate) => isSameName(requesterOf(candidate), object.metadata), // F-15
+    }),
+  });
+  const asking = all.filter((object) => formatKey(keyOfRequest(object)) === formatKey(key)).sort(byAge);
+  const isUnanswered = serviceImport && !liveOne(record)?.status?.clusters?.length;
+  const [requests, onHub] = await Promise.all([
+    Promise.all(asking.map(requestFor)),
+    isUnanswered ? hub.get(ServiceImport, service) : undefined,
+  ]);
+  const orphans = services.filter((one) => {
+    const requester = requesterOf(one);
+    return requester && !all.some(({ metadata }) => isSameName(metadata, requester));
+  });
+  return { cluster, service, serviceImport, requests, orphans, record, onHub };
+}

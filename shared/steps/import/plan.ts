@@ -1,0 +1,150 @@
+import { LocalServiceImport, MultiClusterService, Service } from '../../api/in-member.ts';
+import { FINALIZER } from '../../api/names.ts';
+import {
+  apiVersionOf,
+  controllerOf,
+  fullName,
+  hasFinalizer,
+  isDeleting,
+  type OwnerReference,
+} from '../../api/object.ts';
+import { importStatus, type ServiceImport } from '../../api/services.ts';
+import { AGAIN, DONE } from '../../runtime/outcome.ts';
+import {
+  type Action,
+  create,
+  ensure,
+  ensureStatus,
+  type Plan,
+  planOf,
+  remove,
+  REPLAN,
+} from '../../runtime/plan.ts';
+import type { Pass } from '../../runtime/step.ts';
+import { originOf, recordSpec } from '../per-member.ts';
+import { liveOne, put, removeAll, removeSurplus } from '../placement.ts';
+import { type Answer, answerTo } from './answer.ts';
+import { isRequest, type Observed, type Request } from './observe.ts';
+import { holdRequest, keep, reportUnknown, type RequestActions, serve, turnAway } from './request.ts';
+
+const kind = LocalServiceImport;
+const held = (isHeld: boolean): Record<string, boolean> => ({ [FINALIZER.serviceImport]: isHeld });
+
+/** MCS-4, MCS-5: the ServiceImport's controller while it asks for the service, and then the oldest that does. */
+function chooseHolder({ requests, serviceImport }: Observed): Request | undefined {
+  const controller = serviceImport && controllerOf(serviceImport);
+  if (controller && !isRequest(controller)) return undefined;
+  const live = requests.filter(({ object }) => !isDeleting(object) && object.spec.serviceImport);
+  return live.find(({ object }) => object.metadata.uid === controller?.uid) ?? live[0];
+}
+
+function ownedBy({ object: { metadata } }: Request, serviceImport?: ServiceImport): OwnerReference[] {
+  const owners = serviceImport?.metadata.ownerReferences ?? [];
+  if (owners.some(({ uid, controller }) => controller && uid === metadata.uid)) return owners;
+  const { name, uid } = metadata;
+  const owner = {
+    apiVersion: apiVersionOf(MultiClusterService),
+    kind: MultiClusterService.kind,
+    name,
+    uid,
+    controller: true,
+  };
+  return [...owners.filter((other) => !other.controller && other.uid !== uid), owner];
+}
+
+export function plan(observed: Observed, pass: Pass): Plan {
+  const holder = chooseHolder(observed);
+  const told = (cause: string): Action[][] =>
+    holder
+      ? [reportUnknown(holder, `The import could not be made: ${cause}`, { isServed: true, now: pass.now })]
+      : []; // F-12
+  return { ...planImport(observed, holder, pass), ifRefused: told };
+}
+
+function planImport(observed: Observed, holder: Request | undefined, pass: Pass): Plan {
+  const { service, serviceImport, record } = observed;
+  if (holder && !serviceImport) {
+    return planOf(
+      [
+        holdRequest(holder),
+        create(kind, service, { finalizers: [FINALIZER.serviceImport], ownerReferences: ownedBy(holder) }),
+      ],
+      REPLAN,
+    ); // MCS-4
+  }
+  if (
+    holder &&
+    serviceImport &&
+    isDeleting(serviceImport) &&
+    hasFinalizer(serviceImport, FINALIZER.serviceImport)
+  ) {
+    // F-10: someone deleted it while it is still asked for. Let it go and make it again, and the load balancer stays.
+    return planOf([ensure(kind, serviceImport, { finalizers: held(false) })], REPLAN);
+  }
+
+  const controller = serviceImport && controllerOf(serviceImport);
+  const isAbandoned = !holder && !!controller && isRequest(controller); // MCS-1, MCS-3
+  const live = serviceImport && !isDeleting(serviceImport) && !isAbandoned ? serviceImport : undefined;
+  const answer: Answer = live
+    ? answerTo(observed, pass.policy)
+    : { type: 'nothing', why: `ServiceImport ${fullName(service)} is being deleted.` };
+  const parts = observed.requests.map((request) => planRequest(request, holder, answer, observed, pass));
+  const stage = (name: keyof RequestActions): Action[] => parts.flatMap((part) => part[name]);
+  const orphans = observed.orphans.flatMap((orphan) => remove(Service, orphan));
+
+  if (!live) {
+    return planOf([
+      stage('hold'),
+      stage('report'),
+      [...stage('withdraw'), ...orphans, ...removeAll(record)], // MSI-1, MII-1
+      serviceImport ? ensure(kind, serviceImport, { finalizers: held(false) }) : [],
+      serviceImport ? remove(kind, serviceImport) : [],
+      stage('release'),
+    ]);
+  }
+
+  const stored = liveOne(record)?.spec;
+  const spec = recordSpec(
+    (serviceImportReference) => ({ serviceImportReference }),
+    originOf(observed.cluster, kind, live, live.metadata.creationTimestamp),
+    { spec: stored, origin: stored?.serviceImportReference },
+  );
+  // The member's CRD may be the reference's, which has none of the fields that we added.
+  const status = answer.type === 'served' ? importStatus.omit({ ipFamilies: true }).parse(answer.status) : {};
+  const isHoldingOn = answer.type === 'awaited' && !!live.status?.clusters?.length;
+  return planOf(
+    [
+      [
+        ...stage('hold'),
+        ...ensure(kind, live, { finalizers: held(true), ownerReferences: holder && ownedBy(holder, live) }),
+      ],
+      put(record, { fields: { spec } }), // MSI-2
+      [...(answer.type === 'awaited' ? [] : ensureStatus(kind, live, status)), ...stage('derive')], // MII-2
+      stage('report'),
+      [...stage('withdraw'), ...orphans, ...removeSurplus(record)],
+      stage('release'),
+    ],
+    // If the last export goes before the hub answers, no event of ours follows.
+    isHoldingOn ? AGAIN : DONE,
+  );
+}
+
+function planRequest(
+  request: Request,
+  holder: Request | undefined,
+  answer: Answer,
+  { service, serviceImport }: Observed,
+  { now }: Pass,
+): RequestActions {
+  if (!request.object.spec.serviceImport)
+    return turnAway(request, 'spec.serviceImport.name is not set. Name the service to import.', now); // F-12
+  if (request !== holder) {
+    const { kind: ownerKind, name } = holder
+      ? { kind: MultiClusterService.kind, ...holder.object.metadata }
+      : ((serviceImport && controllerOf(serviceImport)) ?? {});
+    const why = `ServiceImport ${fullName(service)} is held by ${ownerKind ?? ''} ${name ?? ''}. This one takes over when that is deleted.`;
+    return turnAway(request, why, now); // MCS-5, F-14
+  }
+  if (answer.type === 'served') return serve(request, service, answer.status, now);
+  return answer.type === 'awaited' ? keep(request) : turnAway(request, answer.why, now);
+}

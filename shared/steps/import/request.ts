@@ -1,0 +1,121 @@
+// One MultiClusterService's part of the plan.
+import { conditionOf, type Finding, withConditions } from '../../api/conditions.ts';
+import { MultiClusterService } from '../../api/in-member.ts';
+import { FINALIZER, LABEL } from '../../api/names.ts';
+import { fullName, hasFinalizer, isDeleting, type ObjectName } from '../../api/object.ts';
+import type { ImportStatus } from '../../api/services.ts';
+import { type Action, ensure, ensureStatus, events, type Note, targetOf } from '../../runtime/plan.ts';
+import { liveOne, put, removeAll, removeSurplus } from '../placement.ts';
+import { derivedWishes, loadBalancerOf } from './derived.ts';
+import type { Request } from './observe.ts';
+
+/** In the order in which they are applied. */
+export interface RequestActions {
+  hold: Action[];
+  derive: Action[];
+  report: Action[];
+  withdraw: Action[];
+  release: Action[];
+}
+
+const kind = MultiClusterService;
+const note = (reason: string, message: string): Note => ({
+  from: 'multiclusterservice-controller',
+  type: 'Normal',
+  reason,
+  message,
+});
+
+/** MCS-2, MCS-4, and MCS-7's label when there is a derived Service to name. */
+export function holdRequest({ object }: Request, derivedName?: string): Action[] {
+  return ensure(kind, object, {
+    finalizers: { [FINALIZER.multiClusterService]: true },
+    labels: {
+      [LABEL.serviceImport]: object.spec.serviceImport?.name,
+      ...(derivedName && { [LABEL.derivedService]: derivedName }),
+    },
+  });
+}
+
+function report({ object, derived }: Request, finding: Finding, isServed: boolean, now: Date): Action[] {
+  const conditions = withConditions(object, { Valid: finding }, now);
+  const loadBalancer = loadBalancerOf(isServed ? liveOne(derived) : undefined);
+  const isNewlyValid = finding.status === 'True' && conditionOf(object, 'Valid')?.status !== 'True';
+  const notes = [
+    ...(isNewlyValid ? [note('FoundValidService', finding.message)] : []),
+    note('SuccessfulUpdateStatus', finding.message),
+  ];
+  return ensureStatus(kind, object, { conditions, loadBalancer }, notes);
+}
+
+export function reportUnknown(
+  request: Request,
+  message: string,
+  { isServed, now }: { isServed: boolean; now: Date },
+): Action[] {
+  return report(request, { status: 'Unknown', reason: 'UnknownServiceImport', message }, isServed, now);
+}
+
+/** MCS-7 to MCS-9 */
+export function serve(
+  request: Request,
+  service: ObjectName,
+  status: ImportStatus,
+  now: Date,
+): RequestActions {
+  const { object, derived } = request;
+  const live = liveOne(derived);
+  const place = live?.metadata ?? derived.free;
+  const told = place
+    ? report(
+        request,
+        {
+          status: 'True',
+          reason: 'FoundServiceImport',
+          message: `Service ${fullName(service)} is imported as Service ${fullName(place)}.`,
+        },
+        true,
+        now,
+      )
+    : reportUnknown(
+        request,
+        'Its derived Service is still being deleted, or others have every name for it.',
+        { isServed: false, now },
+      );
+  return {
+    hold: holdRequest(request, place?.name),
+    derive: put(derived, derivedWishes(object, service, status, live)),
+    report: told,
+    withdraw: removeSurplus(derived),
+    release: [],
+  };
+}
+
+/** The hub has not answered yet, so what the request has stays as it is. */
+export function keep(request: Request): RequestActions {
+  return { hold: holdRequest(request), derive: [], report: [], withdraw: [], release: [] };
+}
+
+/** MCS-1, MCS-5, MCS-6 */
+export function turnAway(request: Request, why: string, now: Date): RequestActions {
+  const { object, derived } = request;
+  const nothing = { hold: [], derive: [], report: [], withdraw: removeAll(derived) };
+  if (isDeleting(object)) {
+    const notes = hasFinalizer(object, FINALIZER.multiClusterService)
+      ? [note('UnimportedService', 'The service is no longer imported.')]
+      : [];
+    const released = ensure(kind, object, { finalizers: { [FINALIZER.multiClusterService]: false } });
+    return { ...nothing, release: [...released, ...events(targetOf(kind, object), notes)] };
+  }
+  // A name that was chosen ahead of the first import is kept for it.
+  const labels = {
+    [LABEL.serviceImport]: object.spec.serviceImport?.name,
+    [LABEL.derivedService]: undefined,
+  };
+  return {
+    ...nothing,
+    hold: holdRequest(request),
+    report: reportUnknown(request, why, { isServed: false, now }),
+    release: derived.own.length > 0 ? ensure(kind, object, { labels }) : [],
+  };
+}

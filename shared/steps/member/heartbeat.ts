@@ -1,0 +1,66 @@
+// What KubeFleet expects of the reference's two networking agents, which a Member stands in for.
+import { hash } from 'node:crypto';
+import { type Finding, timestamp, withConditions } from '../../api/conditions.ts';
+import { InternalMemberCluster } from '../../api/foreign.ts';
+import { againAfter } from '../../runtime/outcome.ts';
+import { type Action, ensureStatus, type Plan, planOf } from '../../runtime/plan.ts';
+
+const AGENTS = ['ServiceExportImportAgent', 'MultiClusterServiceAgent'];
+
+type Entry = NonNullable<NonNullable<InternalMemberCluster['status']>['agentStatus']>[number];
+
+function entriesOf({ status }: InternalMemberCluster): (Entry | undefined)[] {
+  return AGENTS.map((agent) => status?.agentStatus?.find(({ type }) => type === agent));
+}
+
+function allSay(object: InternalMemberCluster, reason: string): boolean {
+  return entriesOf(object).every((entry) =>
+    entry?.conditions?.some(
+      (one) => one.reason === reason && one.observedGeneration === object.metadata.generation,
+    ),
+  );
+}
+
+export const hasLeft = (object: InternalMemberCluster): boolean => allSay(object, 'AgentLeft');
+
+function report(
+  object: InternalMemberCluster,
+  joined: Pick<Finding, 'status' | 'reason'>,
+  now: Date,
+): Action[] {
+  const present = object.status?.agentStatus ?? [];
+  const absent = AGENTS.filter((agent) => !present.some(({ type }) => type === agent)).map((type): Entry => ({
+    type,
+  }));
+  const agentStatus = [...present, ...absent].map((entry) =>
+    AGENTS.includes(entry.type)
+      ? {
+          ...entry,
+          conditions: withConditions(
+            { ...object, status: entry },
+            { Joined: { ...joined, message: '' } },
+            now,
+          ),
+          ...(joined.status === 'True' && { lastReceivedHeartbeat: timestamp(now) }),
+        }
+      : entry,
+  );
+  return ensureStatus(InternalMemberCluster, object, { ...object.status, agentStatus });
+}
+
+/** IMC-4 */
+export function reportLeft(object: InternalMemberCluster, now: Date): Action[] {
+  return report(object, { status: 'False', reason: 'AgentLeft' }, now);
+}
+
+/** IMC-1. Only a pass that beats schedules the next, so however often the key is woken there is one chain of messages. */
+export function planHeartbeat(object: InternalMemberCluster, now: Date): Plan {
+  const periodMs = object.spec.heartbeatPeriodSeconds * 1000;
+  const isRecent = (entry: Entry | undefined): boolean =>
+    now.getTime() - Date.parse(entry?.lastReceivedHeartbeat ?? '') < periodMs * 0.9;
+  if (allSay(object, 'AgentJoined') && entriesOf(object).every(isRecent)) return planOf([]);
+  // A planner has no random numbers, and the spread only has to differ between clusters and beats.
+  const spread = hash('sha1', object.metadata.uid + now.toISOString(), 'buffer').readUInt8() / 255;
+  const beat = report(object, { status: 'True', reason: 'AgentJoined' }, now);
+  return planOf([beat], againAfter(periodMs * (0.95 + spread / 10)));
+}

@@ -1,0 +1,80 @@
+import { conditionOf } from '../../api/conditions.ts';
+import { InternalMemberCluster, MemberCluster } from '../../api/foreign.ts';
+import { ClusterRole, WRITER_ROLE } from '../../api/in-member.ts';
+import type { Member } from '../../api/member.ts';
+import { FINALIZER } from '../../api/names.ts';
+import { hasFinalizer, isDeleting, type Kind, type KubeObject } from '../../api/object.ts';
+import {
+  EndpointSliceExport,
+  EndpointSliceImport,
+  InternalServiceExport,
+  InternalServiceImport,
+} from '../../api/records.ts';
+import { messageOf, unlessNotServed } from '../../runtime/errors.ts';
+import type { Key } from '../../runtime/key.ts';
+import type { MemberAccess, World } from '../../runtime/step.ts';
+import { hasLeft } from './heartbeat.ts';
+import { findTraces, type Traces } from './traces.ts';
+
+export interface Departure {
+  /** What stands for the member in its hub namespace. */
+  records: { kind: Kind; object: KubeObject }[];
+  /** Not read until its records have been withdrawn, which must not wait for a cluster that is gone. */
+  inMember?: { traces: Traces; role: KubeObject | undefined } | { trouble: string };
+}
+
+export interface Observed {
+  /** When KubeFleet began to delete its MemberCluster. */
+  deletingSince: string | undefined;
+  member: Member | undefined;
+  agents: InternalMemberCluster | undefined;
+  /** Read only while the cluster is on its way out. */
+  copies: EndpointSliceImport[];
+  departure: Departure | undefined;
+}
+
+function isDeparting(member: Member, agents: InternalMemberCluster | undefined): boolean {
+  if (isDeleting(member)) return hasFinalizer(member, FINALIZER.member);
+  // The condition stops the other steps, so it comes first.
+  const isStopped = conditionOf(member, 'Joined')?.status === 'False';
+  return agents?.spec.state === 'Leave' && !hasLeft(agents) && isStopped && !member.spec.heartbeatOnly;
+}
+
+export async function observe(world: World, { namespace, name }: Key): Promise<Observed> {
+  const { hub } = world;
+  const [cluster, agents, access] = await Promise.all([
+    hub.get(MemberCluster, { namespace: '', name }).catch(unlessNotServed),
+    hub.get(InternalMemberCluster, { namespace, name }).catch(unlessNotServed),
+    world.member(name),
+  ]);
+  const deletingSince = cluster?.metadata.deletionTimestamp;
+  const departure =
+    access && isDeparting(access.object, agents) ? await readDeparture(world, access, namespace) : undefined;
+  const copies = deletingSince || departure ? await hub.list(EndpointSliceImport, namespace) : [];
+  return { deletingSince, member: access?.object, agents, copies, departure };
+}
+
+async function readDeparture(
+  { hub, policy }: World,
+  access: MemberAccess,
+  namespace: string,
+): Promise<Departure> {
+  const kinds: Kind[] = [InternalServiceExport, EndpointSliceExport, InternalServiceImport];
+  const lists = await Promise.all(
+    kinds.map(async (kind) => (await hub.list(kind, namespace)).map((object) => ({ kind, object }))),
+  );
+  const records = lists.flat();
+  if (records.some(({ object }) => !isDeleting(object))) return { records };
+  // The check is brief, where a list would wait a minute for a cluster that hangs.
+  const trouble = await access.check();
+  if (trouble?.reason === 'Unreachable') return { records, inMember: { trouble: trouble.message } };
+  try {
+    const traces = await findTraces(access.reader, policy.systemNamespace);
+    return {
+      records,
+      inMember: { traces, role: await access.reader.get(ClusterRole, { namespace: '', name: WRITER_ROLE }) },
+    };
+  } catch (error) {
+    return { records, inMember: { trouble: messageOf(error) } };
+  }
+}

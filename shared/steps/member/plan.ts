@@ -1,0 +1,102 @@
+import { conditionOf, type Finding, withConditions } from '../../api/conditions.ts';
+import { ClusterRole, MultiClusterService, ServiceExport } from '../../api/in-member.ts';
+import { Member } from '../../api/member.ts';
+import { ANNOTATION, FINALIZER } from '../../api/names.ts';
+import { isDeleting } from '../../api/object.ts';
+import { EndpointSliceImport } from '../../api/records.ts';
+import { againAfter, worstOf } from '../../runtime/outcome.ts';
+import { type Action, ensure, ensureStatus, type Plan, planOf, remove, REPLAN } from '../../runtime/plan.ts';
+import type { Pass } from '../../runtime/step.ts';
+import { planHeartbeat, reportLeft } from './heartbeat.ts';
+import type { Departure, Observed } from './observe.ts';
+import { planRemoval } from './traces.ts';
+
+const LOOK_AGAIN_MS = 1000;
+
+const releaseCopies = ({ copies }: Observed): Action[] =>
+  copies.flatMap((copy) =>
+    ensure(EndpointSliceImport, copy, { finalizers: { [FINALIZER.sliceImport]: false } }),
+  );
+
+export function plan(observed: Observed, pass: Pass): Plan {
+  const { member, departure } = observed;
+  if (member && departure) return planDeparture(member, departure, observed, pass);
+  const own = member && !isDeleting(member) ? planMembership(member, observed, pass) : planOf([]);
+  const forced = planForceDelete(observed, pass);
+  if (own.outcome.type === 'replan' || forced.outcome.type === 'replan') return own;
+  return planOf([...forced.stages, ...own.stages], worstOf([own.outcome, forced.outcome]));
+}
+
+/** A cluster that no longer exists cannot release its imported slices, so the hub does it after a wait. */
+function planForceDelete(observed: Observed, { now, policy }: Pass): Plan {
+  if (!observed.deletingSince) return planOf([]); // HMC-1
+  const remainingMs = Date.parse(observed.deletingSince) + policy.forceDeleteWaitMs - now.getTime();
+  return remainingMs > 0 ? planOf([], againAfter(remainingMs)) : planOf([releaseCopies(observed)]); // HMC-2, HMC-3, F-17
+}
+
+function setJoined(member: Member, finding: Finding | undefined, now: Date): Action[] {
+  return ensureStatus(Member, member, { conditions: withConditions(member, { Joined: finding }, now) });
+}
+
+function planMembership(member: Member, { agents }: Observed, { now }: Pass): Plan {
+  const hold = ensure(Member, member, { finalizers: { [FINALIZER.member]: true } });
+  if (agents?.spec.state === 'Join') {
+    // A heartbeat says that the cluster's networking works, so none is sent for one that we cannot reach.
+    const beat =
+      conditionOf(member, 'Reachable')?.status === 'True' ? planHeartbeat(agents, now) : planOf([]);
+    return planOf([hold, setJoined(member, undefined, now), ...beat.stages], beat.outcome);
+  }
+  if (agents?.spec.state !== 'Leave') return planOf([hold]); // IMC-6
+  if (conditionOf(member, 'Joined')?.status === 'False') return planOf([hold, reportLeft(agents, now)]); // IMC-5
+  const message = 'KubeFleet has told this cluster to leave, so it exports and imports nothing.';
+  return planOf([hold, setJoined(member, { status: 'False', reason: 'Left', message }, now)], REPLAN); // F-18
+}
+
+/** RT-11, IMC-2 and IMC-3: the hub first, then the member, for no longer than the wait if it does not answer. */
+function planDeparture(
+  member: Member,
+  { records, inMember }: Departure,
+  observed: Observed,
+  { now, policy }: Pass,
+): Plan {
+  const isRemoved = isDeleting(member);
+  const since = member.metadata.deletionTimestamp ?? conditionOf(member, 'Joined')?.lastTransitionTime ?? '';
+  const isOverdue = now.getTime() >= Date.parse(since) + policy.leaveWaitMs;
+  const finish = isRemoved
+    ? ensure(Member, member, { finalizers: { [FINALIZER.member]: false } })
+    : observed.agents
+      ? reportLeft(observed.agents, now)
+      : [];
+  const giveUp = { ifRefused: (): Action[][] => (isOverdue ? [finish] : []) };
+  const withdrawn = [
+    ...records.flatMap(({ kind, object }) => remove(kind, object)),
+    ...releaseCopies(observed),
+  ];
+  if (!inMember) return planOf([withdrawn], REPLAN);
+
+  if ('trouble' in inMember) {
+    if (isOverdue) return planOf([withdrawn, finish]);
+    const message = `The cluster is leaving but cannot be cleaned, and will be given up on. ${inMember.trouble}`;
+    return planOf(
+      [withdrawn, setJoined(member, { status: 'False', reason: 'Left', message }, now)],
+      againAfter(LOOK_AGAIN_MS),
+    );
+  }
+
+  const { traces, role } = inMember;
+  const theirs = isRemoved ? [] : [...traces.requests, ...traces.exports];
+  const deleted = isRemoved
+    ? []
+    : [
+        ...traces.requests.flatMap((one) => remove(MultiClusterService, one)),
+        ...traces.exports.flatMap((one) => remove(ServiceExport, one)),
+      ];
+  const cleaning = [withdrawn, ...planRemoval(traces), deleted];
+  if (cleaning.flat().length > 0) return { ...planOf(cleaning, REPLAN), ...giveUp };
+  if (!isOverdue && records.length + observed.copies.length + theirs.length > 0)
+    return planOf([], againAfter(LOOK_AGAIN_MS));
+
+  // Last, because it takes our own rights away. It owns the rest of what `join` made.
+  const isOurs = isRemoved && role?.metadata.annotations[ANNOTATION.madeFor] === member.metadata.name;
+  return { ...planOf([isOurs ? remove(ClusterRole, role) : [], finish]), ...giveUp };
+}

@@ -1,0 +1,61 @@
+// What the steps that act in a member have in common.
+import { isActive } from '../api/member.ts';
+import { hubNamespaceOf } from '../api/names.ts';
+import { apiVersionOf, fullName, type Kind, type KubeObject } from '../api/object.ts';
+import type { Origin } from '../api/records.ts';
+import type { Key } from '../runtime/key.ts';
+import { type Plan, planOf, same } from '../runtime/plan.ts';
+import type { MemberAccess, Pass, Step, Watch, World } from '../runtime/step.ts';
+
+export interface Site extends MemberAccess {
+  cluster: string;
+  hubNamespace: string;
+}
+
+/** A step that does nothing for a cluster that has no Member, or has left (F-18). */
+export function perMemberStep<Observed>(step: {
+  name: string;
+  watches: Watch[];
+  observe: (world: World, site: Site, key: Key) => Promise<Observed>;
+  plan: (observed: Observed, pass: Pass) => Plan;
+}): Step<Observed | undefined> {
+  return {
+    ...step,
+    perMember: true,
+    async observe(world, { cluster = '', ...key }) {
+      const member = await world.member(cluster);
+      if (!member || !isActive(member.object)) return undefined;
+      return step.observe(world, { ...member, cluster, hubNamespace: hubNamespaceOf(cluster) }, key);
+    },
+    plan: (observed, pass) => (observed === undefined ? planOf([]) : step.plan(observed, pass)),
+  };
+}
+
+export function originOf(
+  cluster: string,
+  kind: Kind,
+  { metadata }: KubeObject,
+  exportedSince: string,
+): Origin {
+  const { namespace, name, uid, resourceVersion, generation } = metadata;
+  const source = { clusterId: cluster, apiVersion: apiVersionOf(kind), kind: kind.kind, namespace, name };
+  return { ...source, namespacedName: fullName(metadata), uid, resourceVersion, generation, exportedSince };
+}
+
+/** A record's spec. Its origin is refreshed only along with a change that matters, since each write ripples through the fleet. */
+export function recordSpec<Spec>(
+  specWith: (origin: Origin) => Spec,
+  fresh: Origin,
+  present: { spec: Spec | undefined; origin: Origin | undefined },
+): Spec {
+  const { origin, spec } = present;
+  const isSameSource = origin?.uid === fresh.uid && origin.clusterId === fresh.clusterId;
+  return specWith(isSameSource && same(specWith(origin), spec) ? origin : fresh);
+}
+
+/** For the two duration histograms. Clocks differ, so a time that is not positive counts as a second. */
+export function durationSince({ exportedSince }: Origin, now: Date): number | undefined {
+  if (exportedSince === undefined) return undefined;
+  const ms = now.getTime() - Date.parse(exportedSince);
+  return ms > 0 ? Math.min(ms, 100_000) : 1000;
+}
