@@ -24,6 +24,10 @@ export interface AzureFailure {
 
 export const TIMEOUT_MS = 30_000;
 
+/** Ids and times that differ in each answer would make one error look new at every retry. */
+const PER_REQUEST =
+  /\s*\b((activity|correlation|request|tracking|trace) ?id|timestamp)\W{1,3}[\da-f][\da-f:.TZ-]+( [\d:]+Z)?'?/gi;
+
 const restError = z.object({
   statusCode: z.number(),
   code: z.string().optional(),
@@ -54,7 +58,8 @@ export class Arm {
   }
 
   describe(error: unknown): AzureFailure {
-    const message = redact(error instanceof Error ? error.message : String(error), this.#token);
+    const text = error instanceof Error ? error.message : String(error);
+    const message = redact(text, this.#token).replace(PER_REQUEST, '').trim();
     const answer = restError.safeParse(error).data;
     if (!answer) return { cause: 'passing', message: `no answer from Azure: ${message}` };
     const status = answer.statusCode;
@@ -65,6 +70,11 @@ export class Arm {
       retryAfterMs: Number(answer.response?.headers.get('retry-after')) * 1000 || undefined,
     };
   }
+}
+
+/** Once throttled or unanswered, further calls would only fail the same way. */
+export function haltsCalls({ status }: AzureFailure): boolean {
+  return status === 429 || status === undefined;
 }
 
 // A wrong subscription id is a 404 too, and must not pass for proof that a resource is gone.

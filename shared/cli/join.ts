@@ -67,6 +67,11 @@ export async function joinCluster(options: JoinOptions): Promise<void> {
   const [hub, member] = [new ClusterApi(options.hub, 'hub'), new ClusterApi(options.member, 'cluster')];
   try {
     const ids = await checkMembership({ hub, member }, membership, address.server);
+    if (ids.hub && ids.hub === ids.member) {
+      throw new Error(
+        "the hub cannot be a member, because its ServiceImports are the whole fleet's: choose another --context",
+      );
+    }
     const waiting = { timeoutMs: Math.max(timeoutMs, SETTLE_MS), progress };
     // The Member first: its going is what starts the deletion of the rest.
     await checkWritable(hub, [named(Member, name)], waiting);

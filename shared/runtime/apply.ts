@@ -1,7 +1,7 @@
 import { timestamp } from '../api/conditions.ts';
 import { Event } from '../api/foreign.ts';
 import { apiVersionOf, fullName, kindId, type KubeObject } from '../api/object.ts';
-import type { AzureFailure } from '../azure/arm.ts';
+import { type AzureFailure, haltsCalls } from '../azure/arm.ts';
 import type { AzureWrite, TrafficManager } from '../azure/traffic-manager.ts';
 import type { KubeClient, Revision } from '../kube/client.ts';
 import { isLostRace } from '../kube/errors.ts';
@@ -67,8 +67,7 @@ export class Applier {
 
   async #writeAzure(write: AzureWrite): Promise<void> {
     const failure = this.#halted ?? (await given(this.#writers.trafficManager).write(write, this.#signal));
-    // Once throttled or unanswered, the remaining writes would only fail the same way.
-    if (failure && (failure.status === 429 || failure.status === undefined)) this.#halted = failure;
+    if (failure && haltsCalls(failure)) this.#halted = failure;
     if (!failure) this.writes++;
     this.attempts.push({ write, failure });
   }

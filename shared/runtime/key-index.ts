@@ -1,10 +1,10 @@
 import { hash } from 'node:crypto';
 import { clusterOf } from '../api/names.ts';
-import { fullName, isDeleting, type Kind, kindId, type KubeObject, type ObjectName } from '../api/object.ts';
+import { fullName, isDeleting, type Kind, type KubeObject, type ObjectName } from '../api/object.ts';
 import { messageOf } from './errors.ts';
 import { formatKey } from './key.ts';
 import type { Logger } from './log.ts';
-import type { Related } from './message.ts';
+import { type Related, relatedGroup } from './message.ts';
 import type { Step, Watch } from './step.ts';
 
 /** All that is kept of an object. */
@@ -12,6 +12,7 @@ interface Entry {
   watch: Watch;
   name: string;
   uid: string;
+  isDeleting: boolean;
   digest: string;
   key: string | undefined;
   follows: readonly string[];
@@ -92,8 +93,8 @@ export class KeyIndex {
   related(key: string): Related {
     const own = this.#byKey.get(key);
     const related: Related = {};
-    for (const { watch, name } of new Set([...own, ...this.#followedBy(own)])) {
-      (related[kindId(watch.kind)] ??= []).push(name);
+    for (const entry of new Set([...own, ...this.#followedBy(own)])) {
+      (related[relatedGroup(entry.watch.kind, entry.isDeleting)] ??= []).push(entry.name);
     }
     return related;
   }
@@ -116,6 +117,7 @@ export class KeyIndex {
       watch,
       name,
       uid: object.metadata.uid,
+      isDeleting: isDeleting(object),
       digest: hash('sha1', JSON.stringify([isDeleting(object), watch.matters?.(object)]), 'base64'),
       key,
       follows: watch.follows?.(object).map(within) ?? [],

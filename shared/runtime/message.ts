@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { isNamespaceName, isObjectName, withHash } from '../api/names.ts';
-import { splitName } from '../api/object.ts';
+import { type Kind, kindId, splitName } from '../api/object.ts';
 import type { Envelope } from '../queue/sender.ts';
 import { parseKey } from './key.ts';
 
@@ -11,6 +11,10 @@ const MAX_RELATED = 500;
 
 /** Object names by resource. They say where to look; a name that is missing proves nothing. */
 export type Related = Record<string, string[]>;
+
+export function relatedGroup(kind: Kind, wasDeleting: boolean): string {
+  return wasDeleting ? `deleting:${kindId(kind)}` : kindId(kind);
+}
 
 const relatedName = z.string().refine((text) => {
   const { namespace, name } = splitName(text);

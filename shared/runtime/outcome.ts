@@ -9,6 +9,8 @@ export interface Failure {
   message: string;
   /** The server's own Retry-After. */
   retryAfterMs?: number | undefined;
+  /** The pass was costly, so its chain of retries skips the delays that are shorter than this. */
+  costMs?: number;
   stack?: string | undefined;
 }
 

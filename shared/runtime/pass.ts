@@ -99,5 +99,8 @@ export async function runPass(
     break;
   }
   access.end();
+  // Writes that Azure refuses count against its limit too, and a retry repeats them all.
+  const refusals = applier.attempts.filter(({ failure }) => failure && failure.cause !== 'passing').length;
+  if (outcome.type === 'error' && refusals > 0) outcome = { ...outcome, costMs: refusals * 1000 };
   return { outcome, writes: applier.writes };
 }

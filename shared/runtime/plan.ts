@@ -47,6 +47,8 @@ export interface Plan {
   /** In order. The actions of a stage do not depend on each other; a stage runs only if all before it succeeded. */
   stages: Action[][];
   outcome: Outcome | typeof REPLAN;
+  /** About how many Azure writes the pass's later plans will add, for pacing. */
+  laterAzureWrites?: number;
   /** What to do if an API server refuses one of the writes in a way that needs someone to act. */
   ifRefused?: (cause: string) => Action[][];
 }

@@ -24,6 +24,7 @@ export interface ReconcilerOptions {
   deadlines?: typeof DEADLINES;
 }
 
+const RESYNC_COST_MS = 30_000;
 const DOUBT_INTERVAL_MS = 30_000;
 
 type Run = (log: Logger) => Promise<{ outcome: Outcome; writes?: number }>;
@@ -119,7 +120,7 @@ export class Reconciler {
         });
         return { outcome: DONE };
       } catch (error) {
-        return { outcome: failureOf(error) };
+        return { outcome: { ...failureOf(error), costMs: RESYNC_COST_MS } };
       }
     };
   }

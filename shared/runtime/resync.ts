@@ -65,14 +65,16 @@ export class Resync {
     // The hub's steps read a member only to clean it as it leaves, which is live work.
     const live = new LiveAccess(this.#setting);
     const { member } = live.world({});
-    await this.#enqueue(hubSteps, { hub, member }, (kind) => hub.objects(kind)).finally(() => live.end());
+    const hubDone = this.#enqueue(hubSteps, { hub, member }, (kind) => hub.objects(kind)).finally(() =>
+      live.end(),
+    );
 
     const members = memberSteps.length > 0 ? hub.objects(Member).map(({ metadata }) => metadata.name) : [];
     const waiting = members.filter((name) => !only || name === only).values();
     const worker = async (): Promise<void> => {
       for (const name of waiting) await this.#resyncMember(name, memberSteps, hub);
     };
-    await Promise.all(Array.from({ length: MEMBERS_AT_ONCE }, worker));
+    await Promise.all([hubDone, ...Array.from({ length: MEMBERS_AT_ONCE }, worker)]);
 
     // What could be read has been dealt with. A kind whose CRD is not installed is no failure.
     for (const error of hub.failures.values()) if (!isKindNotServed(error)) throw error;
@@ -106,9 +108,9 @@ export class Resync {
     cluster?: string,
   ): Promise<void> {
     const { policy, signal, log, now } = this.#setting;
-    const work: Work[] = [];
     const reported = new Set<string>();
     for (const step of steps) {
+      const work: Work[] = [];
       const index = new KeyIndex(step, log);
       for (const { kind } of step.watches)
         for (const object of objects(kind)) index.put(kind, object, cluster);
@@ -123,8 +125,9 @@ export class Resync {
             { ...clusters, ...this.#azure, policy, related: relatedNames(related) },
             key,
           );
-          const actions = step.plan(observed, { now: now(), policy, attempts: [] }).stages.flat();
-          const azureWrites = actions.filter(({ type }) => type === 'azure').length;
+          const { stages, laterAzureWrites = 0 } = step.plan(observed, { now: now(), policy, attempts: [] });
+          const actions = stages.flat();
+          const azureWrites = actions.filter(({ type }) => type === 'azure').length + laterAzureWrites;
           if (actions.length > 0) work.push({ messages: messagesFor(step.name, text, related), azureWrites });
         } catch (error) {
           this.#report.skipped++;
@@ -134,8 +137,9 @@ export class Resync {
           reported.add(cause);
         }
       }
+      // Step by step, so that one that waits for Azure holds up none before it.
+      await this.#send(work);
     }
-    await this.#send(work);
   }
 
   async #send(work: readonly Work[]): Promise<void> {

@@ -10,8 +10,10 @@ export interface NextPass {
 export function nextPass(outcome: Outcome, attempt: number, resyncMs: number): NextPass | undefined {
   if (outcome.type === 'success') return undefined;
   if (outcome.type === 'requeue_after') return { attempt: 0, delayMs: outcome.delayMs };
+  const { retryAfterMs, costMs = 0 } = outcome.type === 'error' ? outcome : {};
+  let failures = attempt;
+  while (growingDelayMs(failures) < costMs) failures++;
   // A chain lasts at most about one resync period. The resync then starts a new one, so chains never add up.
-  if (growingDelayMs(attempt) > resyncMs / 2) return undefined;
-  const retryAfterMs = outcome.type === 'error' ? outcome.retryAfterMs : undefined;
-  return { attempt: attempt + 1, delayMs: backoffMs(attempt, { retryAfterMs }) };
+  if (growingDelayMs(failures) > resyncMs / 2) return undefined;
+  return { attempt: failures + 1, delayMs: backoffMs(failures, { retryAfterMs }) };
 }

@@ -1,5 +1,6 @@
 // One listing of a cluster, and one of Azure, which answer every observer of a resync.
 import { fullName, type Kind, type KubeObject, type ObjectName } from '../api/object.ts';
+import { haltsCalls } from '../azure/arm.ts';
 import type { ProfileAddress, ProfileRead } from '../azure/traffic-manager.ts';
 import type { ClusterReader } from './step.ts';
 import { type Cluster, liveReader, type Systems } from './world.ts';
@@ -89,9 +90,9 @@ export function azureSnapshot(
   signal: AbortSignal,
 ): (address: ProfileAddress) => Promise<ProfileRead> {
   const listings = new Map<string, ReturnType<typeof trafficManager.list>>();
-  let throttled: Error | undefined;
+  let halted: Error | undefined;
   return async (address) => {
-    if (throttled) throw throttled;
+    if (halted) throw halted;
     const group = address.resourceGroup.toLowerCase();
     if (!listings.has(group)) listings.set(group, trafficManager.list(address.resourceGroup, signal));
     const listing = (await listings.get(group)) ?? [];
@@ -100,11 +101,11 @@ export function azureSnapshot(
       : undefined;
     if (profile) return { state: 'found', profile };
     const read: ProfileRead =
-      !Array.isArray(listing) && listing.status === 429
+      !Array.isArray(listing) && haltsCalls(listing)
         ? { state: 'failed', failure: listing }
         : await trafficManager.read(address, signal);
-    if (read.state !== 'failed' || read.failure.status !== 429) return read;
-    // Waking every profile to say so would only spend more of the limit.
-    throw (throttled = new Error(`Azure is throttling reads (${read.failure.message})`));
+    if (read.state !== 'failed' || !haltsCalls(read.failure)) return read;
+    // Waking every profile to say so would only spend more of the limit, or more time.
+    throw (halted = new Error(`Azure is throttling or not answering (${read.failure.message})`));
   };
 }

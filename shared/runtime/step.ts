@@ -65,8 +65,8 @@ export interface World {
   member: (name: string) => Promise<MemberAccess | undefined>;
   readAzureProfile(address: ProfileAddress): Promise<ProfileRead>;
   findPublicIp(query: IpQuery): Promise<IpRead>;
-  /** The names that came with the message. Some may be stale, and some missing. */
-  related(kind: Kind): ObjectName[];
+  /** The names that came with the message. Some may be stale, and some missing. `live` leaves out those seen being deleted. */
+  related(kind: Kind, which?: 'live'): ObjectName[];
 }
 
 export interface AzureAttempt {

@@ -1,17 +1,17 @@
 import { Secret } from '../api/foreign.ts';
 import { Member } from '../api/member.ts';
 import { isObjectName } from '../api/names.ts';
-import { fullName, type Kind, kindId, type KubeObject, type ObjectName, splitName } from '../api/object.ts';
+import { fullName, type Kind, kindId, type KubeObject, splitName } from '../api/object.ts';
 import type { PublicIps } from '../azure/public-ips.ts';
 import type { TrafficManager } from '../azure/traffic-manager.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { KubeError } from '../kube/errors.ts';
 import { unlessNotServed } from './errors.ts';
-import type { Related } from './message.ts';
+import { type Related, relatedGroup } from './message.ts';
 import type { PublicIpFinder } from './public-ip-finder.ts';
 import type { Policy } from './settings.ts';
 import type { SlowLanes } from './slow-lane.ts';
-import type { ClusterReader } from './step.ts';
+import type { ClusterReader, World } from './step.ts';
 
 export type Cluster = Pick<KubeClient, 'get' | 'pages' | 'create' | 'update' | 'setStatus' | 'delete'>;
 export type MemberCluster = Cluster & Pick<KubeClient, 'touch' | 'may'>;
@@ -51,9 +51,12 @@ export function liveReader(client: Pick<Cluster, 'get' | 'pages'>, signal: Abort
   };
 }
 
-export function relatedNames(related: Related): (kind: Kind) => ObjectName[] {
-  return (kind) =>
-    (related[kindId(kind)] ?? []).map(splitName).filter(({ namespace }) => kind.namespaced === !!namespace);
+export function relatedNames(related: Related): World['related'] {
+  return (kind, which) =>
+    (which === 'live' ? [false] : [false, true])
+      .flatMap((wasDeleting) => related[relatedGroup(kind, wasDeleting)] ?? [])
+      .map(splitName)
+      .filter(({ namespace }) => kind.namespaced === !!namespace);
 }
 
 export interface MemberLink {

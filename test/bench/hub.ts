@@ -8,6 +8,7 @@ const SIZES = [500, 5000];
 const SAMPLES = 600;
 
 export const members = 0;
+export const settings = {};
 
 export async function run(fleet) {
   const hub = adminOf(fleet.hub);

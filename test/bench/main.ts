@@ -4,8 +4,9 @@ import { availableParallelism, cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { startFleet } from '../../infra/local/fleet.ts';
 import * as hub from './hub.ts';
+import * as isolation from './isolation.ts';
 
-const LOADS = { hub };
+const LOADS = { hub, isolation };
 
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => !(name in LOADS));
@@ -24,7 +25,7 @@ for (const [name, load] of Object.entries(LOADS)) {
   const fleet = await startFleet({
     dir,
     members: load.members,
-    settings: { FLEETWIRE_RESYNC_SECONDS: '86400' },
+    settings: { FLEETWIRE_RESYNC_SECONDS: '86400', ...load.settings },
   });
   const interrupted = new Promise((resolve) => process.once('SIGINT', resolve).once('SIGTERM', resolve));
   const stopped = Promise.race([fleet.crashed, interrupted.then(() => new Error('Interrupted'))]);

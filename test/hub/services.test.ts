@@ -8,6 +8,7 @@ import {
   conditionIn,
   endpointsAt,
   HTTP,
+  kubeFleetCrd,
   memberCluster,
   N,
   namespace,
@@ -166,22 +167,6 @@ test('scenario 8, HMC-2, HMC-3: a destroyed member is removed in bounded time, b
   hub,
   shop,
 }) => {
-  const crd = {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'CustomResourceDefinition',
-    metadata: {
-      name: 'memberclusters.cluster.kubernetes-fleet.io',
-      annotations: { 'api-approved.kubernetes.io': 'unapproved' },
-    },
-    spec: {
-      group: 'cluster.kubernetes-fleet.io',
-      scope: 'Cluster',
-      names: { kind: 'MemberCluster', plural: 'memberclusters' },
-      versions: [
-        { name: 'v1beta1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } },
-      ],
-    },
-  };
   const other = await openShop(fleet, hub);
   const records = [await shop.loadBalanced('a'), shop.slice('a'), other.imported('a')];
   await hub.create(
@@ -198,7 +183,7 @@ test('scenario 8, HMC-2, HMC-3: a destroyed member is removed in bounded time, b
   await expect.poll(() => hub.read(held)).toBeDefined();
   await hub.set(held, { '/metadata/finalizers': [`${N}/endpointsliceimport-cleanup`] });
 
-  await hub.create(crd);
+  await hub.create(kubeFleetCrd('MemberCluster', 'Cluster'));
   await expect.poll(() => hub.create(memberCluster('a'))).toBeDefined();
   // As KubeFleet and the namespace controller would. The member's agent is not there to release its copy.
   await hub.remove(memberCluster('a'), ...records);

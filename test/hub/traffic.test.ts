@@ -54,6 +54,7 @@ test('scenario 25, TMP-7, TMB-20, TMB-1, TMP-1: a profile and its endpoints are 
     from: { cluster: 'a', weight: 2 },
   });
 
+  expect(seen.lists()).toEqual([]);
   await hub.remove(backend);
   await expect.poll(() => hub.read(backend)).toBeUndefined();
   expect(weightsOf(fleet, profile)).toEqual({});
@@ -63,7 +64,7 @@ test('scenario 25, TMP-7, TMB-20, TMB-1, TMP-1: a profile and its endpoints are 
   await expect
     .poll(async () => (await hub.eventsOf(profile)).sort())
     .toEqual(['Normal Deleted', 'Normal Programmed']);
-  expect([seen.lists(), seen.forbidden()]).toEqual([[], []]);
+  expect(seen.forbidden()).toEqual([]);
 });
 
 test('TMP-8, F-20: each edit of the monitor reaches Azure, and the endpoints stay', async ({

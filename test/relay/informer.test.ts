@@ -57,11 +57,11 @@ test('scenario 30: after 20 dropped connections and a 429, one watch is live, wi
 
   expect(proxy.watches()).toHaveLength(1);
   expect(seen.changed.filter((name) => name === 'default')).toHaveLength(1);
-  const [growing, capped] = [seen.waits.slice(0, 8), seen.waits.slice(8, -1)];
+  const [growing, capped] = [seen.waits.slice(0, 6), seen.waits.slice(6, -1)];
   expect(growing).toEqual(growing.toSorted((a, b) => a - b));
   expect(growing[0]).toBeGreaterThanOrEqual(250);
   expect(capped.length).toBeGreaterThanOrEqual(10);
-  expect(capped.filter((ms) => ms < 30_000 || ms > 37_500)).toEqual([]);
+  expect(capped.filter((ms) => ms < 10_000 || ms > 12_500)).toEqual([]);
   expect(seen.waits.at(-1)).toBeGreaterThanOrEqual(120_000);
 });
 

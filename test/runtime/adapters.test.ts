@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, onTestFinished } from 'vitest';
 import { clientConfig } from '../../infra/local/clusters.ts';
 import { MultiClusterService } from '../../shared/api/services.ts';
+import { Arm } from '../../shared/azure/arm.ts';
 import { TrafficManager } from '../../shared/azure/traffic-manager.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { test } from '../support/fleet.ts';
@@ -16,8 +17,7 @@ function kubeAs(fleet, user) {
 function trafficManager({ arm, caFile }, subscriptionId = arm.subscriptionId) {
   const credential = { getToken: () => Promise.resolve({ token: arm.token, expiresOnTimestamp: Infinity }) };
   return new TrafficManager(
-    { endpoint: arm.url, subscriptionId, ca: readFileSync(caFile, 'utf8') },
-    credential,
+    new Arm({ endpoint: arm.url, subscriptionId, ca: readFileSync(caFile, 'utf8') }, credential),
   );
 }
 
@@ -50,7 +50,7 @@ test('a kind that is not served is an error, not a missing object', async ({ fle
   await expect(get).rejects.toMatchObject({ kindNotServed: true });
 });
 
-test('the relay may not write, and the functions may not read Secrets or delete what users wrote', async ({
+test("the relay may not write, and the functions may not read others' Secrets or delete what users wrote", async ({
   fleet,
 }) => {
   const may = (user, ...what) =>
@@ -89,6 +89,15 @@ test('TMB-1, TMP-1: deleting what Azure no longer has is success', async ({ flee
   ]) {
     expect(await trafficManager(fleet).write({ ...write, profile }, signal)).toBeUndefined();
   }
+});
+
+test('the id and time of a request are left out of an Azure error, so that a retry does not look like news', () => {
+  const arm = new Arm(
+    { endpoint: 'https://127.0.0.1:1', subscriptionId: 's' },
+    { getToken: () => Promise.resolve(null) },
+  );
+  const error = new Error(`Failed. Activity Id: '${crypto.randomUUID()}' Timestamp: 2030-01-01T00:00:00Z`);
+  expect(arm.describe(Object.assign(error, { statusCode: 500 })).message).toBe('500: Failed.');
 });
 
 test('a wrong subscription is a failure, not proof that a profile is gone', async ({ fleet }) => {

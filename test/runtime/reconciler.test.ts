@@ -70,6 +70,20 @@ describe('outcomes', () => {
     expect(sent[0].delayMs).toBeGreaterThan(59_000);
   });
 
+  test.for([
+    [20_000, [{ attempt: 8 }]],
+    [200_000, []],
+  ])('RT-1: a pass that cost %d ms of a limit skips the quick retries', async ([costMs, expected]) => {
+    const { handle, sent } = reconcilerFor(() => ({
+      type: 'error',
+      class: 'user',
+      message: 'refused',
+      costMs,
+    }));
+    await handle();
+    expect(sent).toMatchObject(expected);
+  });
+
   test('RT-2: "again after" forgets the failures and schedules one pass', async () => {
     const { handle, sent, count } = reconcilerFor(() => againAfter(900_000));
     await handle({ attempt: 5 });
@@ -160,9 +174,25 @@ test('RT-10: every metric is there from the start', async () => {
 
 describe('keys and messages', () => {
   test('RT-7: a key is namespaced or cluster-wide, and holds only valid names', () => {
-    for (const text of ['shop/web', 'shop/web.v2', 'example.com/Thing/shop/web', '/Service/shop/web'])
+    for (const text of [
+      'shop/web',
+      'shop/web.v2',
+      'example.com/Thing/shop/web',
+      '/Service/shop/web',
+      'member-1:shop/web',
+    ])
       expect(formatKey(parseKey(text))).toBe(text);
-    for (const text of ['', 'web', 'shop/', '/web', 'shop/..', 'shop/a?b', 'Shop/web', 'a/b/c'])
+    for (const text of [
+      '',
+      'web',
+      'shop/',
+      '/web',
+      'shop/..',
+      'shop/a?b',
+      'Shop/web',
+      'a/b/c',
+      'Bad.Name:shop/web',
+    ])
       expect(parseKey(text)).toBeUndefined();
   });
 

@@ -1,7 +1,7 @@
 import { Cron } from 'croner';
 import { expect, test } from 'vitest';
 import { KubeError } from '../../shared/kube/errors.ts';
-import { pace } from '../../shared/runtime/resync.ts';
+import { Pacer } from '../../shared/runtime/pacer.ts';
 import { cronEvery } from '../../shared/runtime/schedule.ts';
 import { serviceManifests } from '../support/manifests.ts';
 import { passing, refused } from '../support/model-azure.ts';
@@ -34,11 +34,15 @@ test('a kind that cannot be listed is not taken for empty; the rest is done, and
   expect(model.inbox.map(({ step }) => step)).toEqual(['traffic']);
 });
 
-test('when Azure throttles it stops reading and wakes no profile', async () => {
-  const model = await settledHub();
-  model.azure.fault = () => passing(429);
-  expect([await model.resync(), model.azure.reads]).toEqual([[], 1]);
-});
+test.for([429, undefined])(
+  'when Azure answers %j it stops reading, wakes no profile, and still does the rest',
+  async (status) => {
+    const model = await settledHub();
+    model.azure.fault = () => passing(status);
+    model.hub.apply(services[3].slice('a', ['10.0.0.2']));
+    expect([(await model.resync()).map(({ step }) => step), model.azure.reads]).toEqual([['distribute'], 1]);
+  },
+);
 
 test('when it may not list a resource group it reads each profile', async () => {
   const model = await settledHub();
@@ -47,10 +51,10 @@ test('when it may not list a resource group it reads each profile', async () => 
 });
 
 test("work is spread over one period, within ARM's 1,000 writes in five minutes", () => {
-  const due = pace(
-    [...Array(1000).fill({ azureWrites: 3 }), ...Array(20_000).fill({ azureWrites: 0 })],
-    300_000,
-  );
+  const due = new Pacer(300_000).place([
+    ...Array(1000).fill({ azureWrites: 3 }),
+    ...Array(20_000).fill({ azureWrites: 0 }),
+  ]);
   expect(due.reduce((sum, { azureWrites }) => sum + Number(azureWrites), 0)).toBe(600);
   expect(due.filter(({ azureWrites, delayMs }) => azureWrites === 0 && delayMs < 1000)).toHaveLength(50);
   expect(due.filter(({ delayMs }) => delayMs >= 300_000)).toEqual([]);

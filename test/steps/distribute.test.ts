@@ -171,3 +171,11 @@ test('a failed read removes nothing', async () => {
   expect(await model.pass('distribute', KEY)).toMatchObject({ type: 'error' });
   expect(model.hub.writes).toEqual([]);
 });
+
+test('a corrupt source annotation is repaired', async () => {
+  const model = await distributed();
+  model.hub.edit(copy('a', 'c'), ({ metadata }) => (metadata.annotations['fleetwire.dev/source'] = '{{'));
+  await model.resync();
+  await model.settle();
+  expect(model.hub.read(copy('a', 'c')).metadata.annotations).toEqual({ 'fleetwire.dev/source': KEY });
+});

@@ -2,10 +2,11 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { shareOf } from '../../shared/steps/traffic/weights.ts';
 import { behind, claimsIn, clustersOf, HTTP, serviceManifests, stateOf } from '../support/manifests.ts';
+import { passing, refused } from '../support/model-azure.ts';
 import { Model } from '../support/model.ts';
+import { chooser, choices, SEEDED } from '../support/seeded.ts';
 
-const SEEDED = { seed: Number(process.env.SEED ?? 1645), numRuns: Number(process.env.RUNS ?? 150) };
-const { exported, imported, slice, profile, backend, serviceImport } = serviceManifests('shop');
+const { exported, imported, slice, copy, profile, backend, serviceImport } = serviceManifests('shop');
 
 const cluster = fc.constantFrom('a', 'b', 'c', 'd');
 const manifest = fc.oneof(
@@ -30,12 +31,6 @@ const edits = fc.array(
   },
 );
 const policy = fc.constantFrom('exclusive', 'shared');
-const choices = fc.array(fc.nat(), { minLength: 31, maxLength: 31 });
-
-function chooser(numbers) {
-  let turn = 0;
-  return (count) => numbers[turn++ % numbers.length] % count;
-}
 
 /** Makes the edits while messages are handled late, out of order, twice and two at a time. */
 async function churn(list, importPolicy, choose) {
@@ -103,6 +98,64 @@ test('after any edits the hub settles in bounded passes, is consistent, and then
       expectConsistent(model);
       expect(await model.resync()).toEqual([]);
     }),
+    SEEDED,
+  );
+});
+
+test('whatever else changes, fails or is tampered with, an endpoint that stays exported never leaves its importer or Azure', async () => {
+  const others = manifest.filter(({ kind }) => !kind.startsWith('TrafficManager'));
+  const mischief = fc.oneof(
+    { weight: 4, arbitrary: others.map((one) => (model) => model.applyInTurn(one)) },
+    { weight: 2, arbitrary: others.map((one) => (model) => model.hub.remove(one)) },
+    {
+      weight: 1,
+      arbitrary: fc
+        .constantFrom(0, 5)
+        .map((weight) => (model) => model.hub.apply(backend({ weight }, 'second'))),
+    },
+    { weight: 1, arbitrary: fc.constant((model) => model.hub.remove(serviceImport)) },
+    {
+      weight: 1,
+      arbitrary: fc.constant(
+        (model) =>
+          model.hub.read(serviceImport)?.status &&
+          model.hub.edit(serviceImport, ({ status }) => status.clusters.shift()),
+      ),
+    },
+    {
+      weight: 1,
+      arbitrary: fc
+        .constantFrom(passing(500), refused(403), undefined)
+        .map(
+          (failure) => (model) =>
+            (model.azure.fault = (call) => (call.startsWith('put') ? failure : undefined)),
+        ),
+    },
+  );
+  await fc.assert(
+    fc.property(
+      fc.array(fc.tuple(mischief, fc.nat(5)), { minLength: 5, maxLength: 25 }),
+      choices,
+      async (list, numbers) => {
+        const model = await new Model(
+          exported('kept', behind('/ip/kept')),
+          slice('kept'),
+          imported('keeper'),
+          profile(),
+          backend({ weight: 9 }),
+        ).settled();
+        const breaches = new Set();
+        model.azure.afterWrite = () => 'kept' in model.azure.weights || breaches.add('Azure');
+        model.hub.afterChange = () => model.hub.read(copy('kept', 'keeper')) ?? breaches.add('the importer');
+        const choose = chooser(numbers);
+        for (const [act, passes] of list) {
+          act(model);
+          await model.handle(passes, choose);
+        }
+        await model.settle(choose);
+        expect([...breaches]).toEqual([]);
+      },
+    ),
     SEEDED,
   );
 });

@@ -328,16 +328,14 @@ describe('imports', () => {
     expect(finalizersOf(model, serviceImport)).toEqual([]);
   });
 
-  test("HII-3: a ServiceImport that another party's finalizer keeps deleting releases its importer", async () => {
+  test("HII-3, F-10: a ServiceImport that another party's finalizer keeps deleting loses ours, and goes on serving", async () => {
     const model = await settledInTurn(exported('a'), imported('c'));
     model.hub.edit(serviceImport, ({ metadata }) => metadata.finalizers.push('example.com/hold'));
     model.hub.remove(serviceImport);
+    model.hub.apply(exported('b'));
     await model.settle();
-    expect([finalizersOf(model, serviceImport), finalizersOf(model, imported('c'))]).toEqual([
-      ['example.com/hold'],
-      [],
-    ]);
-    expect(conditionIn(model.hub.read(exported('a')), 'Conflict').message).toContain('finish being deleted');
+    expect(finalizersOf(model, serviceImport)).toEqual(['example.com/hold']);
+    expect(clustersOf(model.hub.read(imported('c')))).toEqual(['a', 'b']);
   });
 
   test('HII-4, F-13: a claim is released though its import went without our finalizer', async () => {
@@ -387,6 +385,24 @@ describe('imports', () => {
 });
 
 describe('a name missing from a message proves nothing', () => {
+  test('a message from before the last export began to go does not end a service that has a new one', async () => {
+    const model = await settledInTurn(exported('a'), imported('c'));
+    model.hub.apply(exported('a', { weight: 2 }), exported('b'));
+    model.hub.remove(exported('a'));
+    model.hub.afterChange = () => expect(clustersOf(model.hub.read(imported('c')))).toHaveLength(1);
+    await model.settle();
+    expect(clustersOf(model.hub.read(imported('c')))).toEqual(['b']);
+  });
+
+  test('F-1: a deleted ServiceImport comes back with the exports it had, though the oldest is conflicted and few are named', async () => {
+    const model = await settledInTurn(exported('a'), exported('b'), exported('d'));
+    model.hub.apply(exported('a', OTHER));
+    await model.settle();
+    model.hub.remove(serviceImport);
+    await model.pass('service', key, { [`internalserviceexports.${N}`]: ['fleet-member-b/shop-web'] });
+    expect(clustersOf(model.hub.read(serviceImport))).toEqual(['b', 'd']);
+  });
+
   test('a message with no names removes nothing, whatever the records are called', async () => {
     const odd = { name: 'odd' };
     const model = await settledInTurn(

@@ -157,10 +157,48 @@ describe('endpoints', () => {
 });
 
 describe('make before break', () => {
+  const green = serviceManifests('shop', 'green');
+  const greenBackend = (weight) => backend({ backend: { name: 'green' }, weight }, 'green');
+  const greenExport = green.exported('c', behind('/ip/c'));
+
+  test.for([
+    ['is refused', (model) => (model.azure.fault = failing('putEndpoint', refused(403)))],
+    [
+      'cannot be read',
+      (model) => {
+        model.hub.before = (request) => {
+          if (request === 'get ServiceImport shop/green') throw new KubeError('busy', { status: 429 });
+        };
+      },
+    ],
+  ])('the old backend keeps serving while the new one %s', async ([, breakGreen]) => {
+    const model = await serving(greenExport, greenBackend(0));
+    breakGreen(model);
+    model.hub.apply(backend({ weight: 0 }), greenBackend(10));
+    await model.settle();
+    expect(model.azure.weights).toEqual({ a: 7, b: 4 });
+  });
+
+  test('a backend that an old message does not know of still comes before the last endpoint goes', async () => {
+    const model = await serving(greenExport);
+    model.hub.apply(backend({ weight: 0 }), greenBackend(10));
+    await model.settle();
+    expect(model.azure.writes[0]).toBe('putEndpoint c');
+  });
+
+  test.for([passing(500), refused(403)])(
+    'a swap of addresses stops halfway when its put gets %j',
+    async (failure) => {
+      const model = await serving();
+      model.azure.fault = failing('putEndpoint', failure);
+      model.hub.apply(exported('a', behind('/ip/b', 2)), exported('b', behind('/ip/a')));
+      await model.settle();
+      expect(model.azure.profile.endpoints).toHaveLength(1);
+    },
+  );
+
   test('the new endpoint comes before the old goes, across backends too', async () => {
-    const green = serviceManifests('shop', 'green');
-    const greenBackend = (weight) => backend({ backend: { name: 'green' }, weight }, 'green');
-    const model = await serving(green.exported('c', behind('/ip/c')), greenBackend(0));
+    const model = await serving(greenExport, greenBackend(0));
     model.hub.apply(backend({ weight: 0 }), greenBackend(10));
     await model.settle();
     expect(model.azure.writes).toEqual([
@@ -317,7 +355,7 @@ describe('the profile and the service', () => {
   ])('Azure is untouched while the ServiceImport (%s)', async ([, change, cause]) => {
     const model = await serving();
     change(model);
-    await model.pass('traffic', key);
+    await model.pass('traffic', key, { [`trafficmanagerbackends.${N}`]: [key] });
     expect([state(model), message(model), model.azure.writes]).toEqual([
       'Unknown/Pending',
       expect.stringContaining(cause),

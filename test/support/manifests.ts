@@ -12,6 +12,30 @@ export const memberCluster = (name) => ({
   metadata: { name, finalizers: ['kubernetes-fleet.io/membercluster-finalizer'] },
 });
 
+export const internalMemberCluster = (name, state?) => ({
+  apiVersion: 'cluster.kubernetes-fleet.io/v1beta1',
+  kind: 'InternalMemberCluster',
+  metadata: { namespace: `fleet-member-${name}`, name },
+  spec: { state },
+});
+
+/** The least of a KubeFleet CRD that lets its objects be stored. */
+export function kubeFleetCrd(kind, scope) {
+  const [group, plural] = ['cluster.kubernetes-fleet.io', `${kind.toLowerCase()}s`];
+  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${plural}.${group}` },
+    spec: {
+      group,
+      scope,
+      names: { kind, plural },
+      versions: [{ name: 'v1beta1', served: true, storage: true, schema, subresources: { status: {} } }],
+    },
+  };
+}
+
 /** A copy of the manifest with more metadata. */
 export const withMeta = (manifest, metadata) => ({
   ...manifest,

@@ -20,6 +20,19 @@ export class ModelAzure {
   fault: (call: string) => object | undefined = () => undefined;
   afterWrite: () => void = () => undefined;
 
+  ips: { id: string; address: string; hasDnsLabel: boolean }[] = [];
+  ipCalls: string[] = [];
+
+  readonly publicIps = {
+    get: (id) => this.#readIps(`get ${id}`, (ips) => ips.find((ip) => ip.id === id)),
+    list: ({ resourceGroup }) => this.#readIps(`list ${resourceGroup ?? '*'}`, (ips) => ips),
+  };
+
+  #readIps(call, pick) {
+    this.ipCalls.push(call);
+    return Promise.resolve(this.fault('ips') ?? pick(structuredClone(this.ips)));
+  }
+
   /** The only profile. */
   get profile() {
     return [...this.profiles.values()][0];

@@ -25,11 +25,18 @@ export class ModelCluster {
   before: (request: string) => void = () => undefined;
   /** Acts like the reference's CRDs, which lack our added fields. */
   hasReferenceCrds = false;
+  /** Such as `patch services`. */
+  denied: string[] = [];
   readonly #objects = new Map();
   readonly #host;
   #version = 0;
 
-  constructor(host: { now(): Date; changed(kind, object): void; removed(kind, name): void }) {
+  constructor(host: {
+    isMember?: boolean;
+    now(): Date;
+    changed(kind, object): void;
+    removed(kind, name): void;
+  }) {
     this.#host = host;
   }
 
@@ -42,6 +49,9 @@ export class ModelCluster {
   read(manifest) {
     return structuredClone(this.#objects.get(idOf(kindOf(manifest), manifest.metadata)));
   }
+
+  /** Called after each change, by anyone. */
+  afterChange: () => void = () => undefined;
 
   all(kindName?) {
     return structuredClone([...this.#objects.values()].filter(({ kind }) => !kindName || kind === kindName));
@@ -82,6 +92,8 @@ export class ModelCluster {
         kind.kind === 'CustomResourceDefinition' ? this.#crd(name.name) : this.#objects.get(idOf(kind, name));
       return object && frozen(kind.schema.parse(object));
     },
+    touch: (kind) => this.#request('list', kind, { namespace: '', name: 'one' }),
+    may: ({ verb, resource }) => Promise.resolve(!this.denied.includes(`${verb} ${resource}`)),
     pages: (kind, { namespace }: { namespace?: string } = {}) => this.#pages(kind, namespace),
     create: async (kind, object) => {
       if (kind.kind === 'Event') return this.#record(object);
@@ -90,9 +102,9 @@ export class ModelCluster {
         throw new KubeError('already exists', { status: 409 });
       return kind.schema.parse(this.#store({ apiVersion: apiVersionOf(kind), kind: kind.kind, ...object }));
     },
-    update: async (kind, seen, { finalizers, annotations, labels, ...fields }) => {
+    update: async (kind, seen, { finalizers, annotations, labels, ownerReferences, ...fields }) => {
       const old = await this.#guarded('update', kind, seen);
-      const metadata = { ...old.metadata, ...stored({ finalizers, annotations, labels }) };
+      const metadata = { ...old.metadata, ...stored({ finalizers, annotations, labels, ownerReferences }) };
       return kind.schema.parse(this.#store({ ...old, ...fields, metadata }));
     },
     setStatus: async (kind, seen, status) =>
@@ -105,7 +117,11 @@ export class ModelCluster {
   async *#pages(kind, namespace) {
     await this.#request('list', kind, { namespace: '', name: namespace ?? '*' });
     const objects = [...this.#objects.values()]
-      .filter((object) => kindOf(object) === kind && (!namespace || object.metadata.namespace === namespace))
+      .filter(
+        (object) =>
+          kindOf(object, this.#host.isMember) === kind &&
+          (!namespace || object.metadata.namespace === namespace),
+      )
       .map((object) => frozen(kind.schema.parse(object)));
     yield { objects, misfits: [], resourceVersion: String(this.#version) };
   }
@@ -139,20 +155,21 @@ export class ModelCluster {
 
   #crd(name) {
     const crd = structuredClone(CRDS.get(name));
-    if (this.hasReferenceCrds)
-      delete crd.spec.versions[0].schema.openAPIV3Schema.properties.status.properties.conditions;
+    if (this.hasReferenceCrds) crd.spec.versions[0].schema.openAPIV3Schema.properties = {};
     return { ...crd, metadata: { name, uid: name, resourceVersion: '1', creationTimestamp: '' } };
   }
 
   #store(next) {
     const object = stored(next);
-    const kind = kindOf(object);
+    const kind = kindOf(object, this.#host.isMember);
     const { metadata } = object;
     const old = this.#objects.get(idOf(kind, metadata));
     const version = String(++this.#version);
     const isNewGeneration =
-      !old || !same(old.spec, object.spec) || old.metadata.deletionTimestamp !== metadata.deletionTimestamp;
-    metadata.uid ??= `uid-${version}`;
+      !old ||
+      !same([old.spec, old.endpoints], [object.spec, object.endpoints]) ||
+      old.metadata.deletionTimestamp !== metadata.deletionTimestamp;
+    metadata.uid ??= `uid-${this.#host.isMember ? 'm' : ''}${version}`;
     metadata.creationTimestamp ??= timestamp(this.#host.now());
     metadata.resourceVersion = version;
     metadata.generation = (old?.metadata.generation ?? 0) + Number(isNewGeneration);
@@ -163,6 +180,7 @@ export class ModelCluster {
       this.#objects.set(idOf(kind, metadata), object);
       this.#host.changed(kind, kind.schema.parse(object));
     }
+    this.afterChange();
     return object;
   }
 }

@@ -1,14 +1,15 @@
-// The real index, observers, planners and engine, over a hub and an Azure that live in memory.
+// The real index, observers, planners and engine, over clusters and an Azure that live in memory.
 import { expect } from 'vitest';
 import { KeyIndex } from '../../shared/runtime/key-index.ts';
-import { parseKey } from '../../shared/runtime/key.ts';
+import { clusterOfKey, parseKey } from '../../shared/runtime/key.ts';
 import { jsonLogger } from '../../shared/runtime/log.ts';
 import { messagesFor } from '../../shared/runtime/message.ts';
-import { runPass } from '../../shared/runtime/pass.ts';
-import { resync } from '../../shared/runtime/resync.ts';
-import { liveWorld } from '../../shared/runtime/world.ts';
+import { LiveAccess, runPass } from '../../shared/runtime/pass.ts';
+import { PublicIpFinder } from '../../shared/runtime/public-ip-finder.ts';
+import { Resync } from '../../shared/runtime/resync.ts';
+import { SlowLanes } from '../../shared/runtime/slow-lane.ts';
 import { STEPS } from '../../shared/steps/index.ts';
-import { namespace } from './manifests.ts';
+import { member, namespace } from './manifests.ts';
 import { ModelAzure } from './model-azure.ts';
 import { ModelCluster } from './model-cluster.ts';
 
@@ -16,12 +17,20 @@ const MOST_PASSES = 2000;
 
 export class Model {
   time = Date.parse('2030-01-01T00:00:00Z');
-  policy = { importPolicy: 'exclusive', forceDeleteWaitMs: 900_000, trafficManager: true };
+  policy = {
+    importPolicy: 'exclusive',
+    forceDeleteWaitMs: 900_000,
+    leaveWaitMs: 30_000,
+    systemNamespace: 'fleet-system',
+    trafficManager: true,
+  };
   logs: Record<string, unknown>[] = [];
   /** What the relay would have sent. */
   inbox: ReturnType<typeof messagesFor> = [];
   readonly log = jsonLogger((_level, line) => this.logs.push(JSON.parse(line)));
   readonly #indexes = STEPS.map((step) => new KeyIndex(step, this.log));
+  samples: object[] = [];
+  readonly members = new Map<string, ModelCluster>();
   readonly azure = new ModelAzure();
   readonly hub = new ModelCluster({
     now: () => new Date(this.time),
@@ -33,24 +42,46 @@ export class Model {
     this.hub.apply(namespace('shop'), ...manifests);
   }
 
+  /** Adds a Member, and gives its cluster. */
+  join(name, spec?) {
+    const cluster = new ModelCluster({
+      isMember: true,
+      now: () => new Date(this.time),
+      changed: (kind, object) => this.#wake((index) => index.put(kind, object, name)),
+      removed: (kind, gone) => this.#wake((index) => index.remove(kind, gone, name)),
+    });
+    this.members.set(name, cluster);
+    this.hub.apply(namespace(`fleet-member-${name}`), member(name, spec));
+    return cluster;
+  }
+
   get setting() {
-    const systems = { hub: this.hub.client, trafficManager: this.azure.client };
+    const { client: trafficManager, publicIps } = this.azure;
+    const members = {
+      clientFor: ({ metadata }) => this.members.get(metadata.name)?.client,
+      forget: () => undefined,
+    };
+    const ipFinder = new PublicIpFinder(publicIps, 0);
     return {
-      systems,
+      systems: { hub: this.hub.client, members, lanes: new SlowLanes(), trafficManager, publicIps, ipFinder },
       policy: this.policy,
       log: this.log,
       signal: new AbortController().signal,
       now: () => new Date(this.time),
+      sample: (sample) => this.samples.push(sample),
     };
   }
 
   /** The planner's answer, with nothing applied. */
   async plan(stepName, key) {
     const { step, related } = this.#lookUp(stepName, key);
-    const { systems, signal, now, policy } = this.setting;
-    const observed = await step.observe(liveWorld(systems, related, signal), parseKey(key));
-    const plan = step.plan(observed, { now: now(), policy, attempts: [] });
-    expect(step.plan(observed, { now: now(), policy, attempts: [] })).toEqual(plan);
+    const { now, policy } = this.setting;
+    const observed = await step.observe(new LiveAccess(this.setting).world(related), parseKey(key));
+    const [plan, again] = [1, 2].map(() => {
+      const { stages, outcome } = step.plan(observed, { now: now(), policy, attempts: [] });
+      return { stages, outcome };
+    });
+    expect(again).toEqual(plan);
     return plan;
   }
 
@@ -62,15 +93,21 @@ export class Model {
     return outcome;
   }
 
-  /** Handles messages until there are none, and gives the number of passes. Retries are not followed. */
-  async settle(pick = (_count: number) => 0) {
+  /** Handles at most so many messages, and gives the number of passes. Retries are not followed. */
+  async handle(most, pick = (_count: number) => 0) {
     let passes = 0;
-    for (; this.inbox.length > 0; passes++) {
-      if (passes > MOST_PASSES)
-        throw new Error(`Not settled; the last writes: ${this.hub.writes.slice(-6).join(', ')}`);
+    for (; passes < most && this.inbox.length > 0; passes++) {
       const [{ step, key, related }] = this.inbox.splice(pick(this.inbox.length), 1);
       await this.pass(step, key, related);
     }
+    return passes;
+  }
+
+  async settle(pick?) {
+    const passes = await this.handle(MOST_PASSES, pick);
+    expect(this.inbox.length, `Not settled; the last writes: ${this.hub.writes.slice(-6).join(', ')}`).toBe(
+      0,
+    );
     return passes;
   }
 
@@ -82,15 +119,17 @@ export class Model {
   }
 
   forget() {
-    Object.assign(this.hub, { requests: [], events: [] });
-    Object.assign(this.azure, { writes: [], reads: 0 });
+    for (const cluster of [this.hub, ...this.members.values()])
+      Object.assign(cluster, { requests: [], events: [] });
+    this.samples = [];
+    Object.assign(this.azure, { writes: [], reads: 0, ipCalls: [] });
   }
 
   /** Gives the messages that it enqueued. */
   async resync() {
     const sent: typeof this.inbox = [];
     const send = ({ body }) => Promise.resolve(void (sent.push(body), this.inbox.push(body)));
-    await resync(STEPS, { send }, 86_400_000, this.setting);
+    await new Resync(STEPS, { send }, 86_400_000, this.setting).run('all');
     return sent;
   }
 
@@ -110,8 +149,11 @@ export class Model {
 
   #wake(change) {
     for (const index of this.#indexes) {
-      for (const key of change(index))
-        this.inbox.push(...messagesFor(index.step.name, key, index.related(key)));
+      for (const key of change(index)) {
+        const cluster = clusterOfKey(key);
+        if (!cluster || this.members.has(cluster))
+          this.inbox.push(...messagesFor(index.step.name, key, index.related(key)));
+      }
     }
   }
 }
@@ -119,8 +161,14 @@ export class Model {
 /** A plan's stages as text, such as `[['status ServiceImport shop/web']]`. */
 export const stagesOf = ({ stages }) =>
   stages.map((stage) =>
-    stage.map(({ type, target, write, note }) =>
-      write ? write.verb : note ? `event ${note.reason}` : `${type} ${target.kind.kind} ${target.namespace}`,
+    stage.map(({ type, target, write, note, sample }) =>
+      sample
+        ? type
+        : write
+          ? write.verb
+          : note
+            ? `event ${note.reason}`
+            : `${type} ${target.kind.kind} ${target.namespace}`,
     ),
   );
 

@@ -6,6 +6,7 @@ import { createServer, request, type Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { TLSSocket } from 'node:tls';
 import { onTestFinished } from 'vitest';
 import { loopbackCertificate } from '../../infra/local/certificate.ts';
 import { kubeconfigOf } from '../../infra/local/clusters.ts';
@@ -20,12 +21,15 @@ interface Exchange {
   url: string;
   isWatch: boolean;
   token: string | undefined;
+  /** Changes reach the API server. */
+  headers: Record<string, unknown>;
+  clientCertificate: Buffer | undefined;
   silence(): void;
   drop(): void;
 }
 
-/** Runs until the test ends. */
-export async function startProxy(target) {
+/** Runs until the test ends, or until `whenDone` calls back. */
+export async function startProxy(target, whenDone: (stop: () => Promise<void>) => void = onTestFinished) {
   const dir = await mkdtemp(join(tmpdir(), 'fleetwire-proxy-'));
   const certificate = await loopbackCertificate();
   const ca = readFileSync(target.caFile);
@@ -34,35 +38,40 @@ export async function startProxy(target) {
     /** Undefined passes the request on. */
     intercept: (_exchange: Exchange): Answer | 'hang' | undefined => undefined,
   };
-  const server: Server = createServer(certificate, (incoming, outgoing) => {
-    const { url = '', method, headers } = incoming;
-    let isSilent = false;
-    const exchange = {
-      url,
-      isWatch: url.includes('watch=1'),
-      token: headers.authorization?.split(' ')[1],
-      silence: () => void (isSilent = true),
-      drop: () => void outgoing.destroy(),
-    };
-    open.add(exchange);
-    outgoing.on('close', () => open.delete(exchange));
-    const answer = state.intercept(exchange);
-    if (answer === 'hang') return;
-    if (answer)
-      return void outgoing
-        .writeHead(answer.status, { ...answer.headers })
-        .end(`${JSON.stringify(answer.body ?? {})}\n`);
-    const upstream = request(target.server + url, { method, headers, ca }, (response) => {
-      outgoing.writeHead(response.statusCode ?? 502, response.headers).flushHeaders();
-      response.on('data', (chunk) => isSilent || outgoing.write(chunk));
-      response.on('close', () => isSilent || outgoing.end());
-    });
-    upstream.on('error', () => isSilent || outgoing.destroy());
-    outgoing.on('close', () => outgoing.writableEnded || upstream.destroy());
-    incoming.pipe(upstream);
-  }).listen(0, '127.0.0.1');
+  const server: Server = createServer(
+    { ...certificate, requestCert: true, rejectUnauthorized: false },
+    (incoming, outgoing) => {
+      const { url = '', method, headers } = incoming;
+      let isSilent = false;
+      const exchange = {
+        url,
+        isWatch: url.includes('watch=1'),
+        token: headers.authorization?.split(' ')[1],
+        headers,
+        clientCertificate: (incoming.socket as TLSSocket).getPeerX509Certificate()?.raw,
+        silence: () => void (isSilent = true),
+        drop: () => void outgoing.destroy(),
+      };
+      open.add(exchange);
+      outgoing.on('close', () => open.delete(exchange));
+      const answer = state.intercept(exchange);
+      if (answer === 'hang') return;
+      if (answer)
+        return void outgoing
+          .writeHead(answer.status, { ...answer.headers })
+          .end(`${JSON.stringify(answer.body ?? {})}\n`);
+      const upstream = request(target.server + url, { method, headers, ca }, (response) => {
+        outgoing.writeHead(response.statusCode ?? 502, response.headers).flushHeaders();
+        response.on('data', (chunk) => isSilent || outgoing.write(chunk));
+        response.on('close', () => isSilent || outgoing.end());
+      });
+      upstream.on('error', () => isSilent || outgoing.destroy());
+      outgoing.on('close', () => outgoing.writableEnded || upstream.destroy());
+      incoming.pipe(upstream);
+    },
+  ).listen(0, '127.0.0.1');
   await once(server, 'listening');
-  onTestFinished(async () => {
+  whenDone(async () => {
     server.closeAllConnections();
     await once(server.close(), 'close');
     await rm(dir, { recursive: true });
@@ -77,6 +86,8 @@ export async function startProxy(target) {
   };
   return Object.assign(state, {
     cluster,
+    /** What a Member needs to go through the proxy. */
+    address: { '/spec/server': cluster.server, '/spec/certificateAuthority': certificate.cert },
     watches: () => [...open].filter(({ isWatch }) => isWatch),
     async kubeconfig(user) {
       await writeFile(join(dir, user), kubeconfigOf([cluster], user));

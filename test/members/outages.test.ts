@@ -1,0 +1,199 @@
+// Members that are slow, down or gone, and restarts of our own.
+import { expect, onTestFinished } from 'vitest';
+import { clientConfig } from '../../infra/local/clusters.ts';
+import { joinCluster } from '../../shared/cli/join.ts';
+import { shardOf } from '../../shared/relay/member-watches.ts';
+import { inParallel } from '../bench/measure.ts';
+import { meanwhile, metric, quiet, record, runResync, textAt, weightsOf } from '../support/fleet.ts';
+import { conditionIn, endpointsAt, member } from '../support/manifests.ts';
+import { behindProxy, importedAddresses, reachOf, test, withMember } from '../support/members.ts';
+
+/** member-1 and member-2 export, and member-3 imports. */
+async function twoExporters(site) {
+  const [a, c, b] = site.members;
+  await site.exportFrom(a, ['10.1.0.1']);
+  await site.exportFrom(c, ['10.2.0.1']);
+  await b.create(site.multiClusterService());
+  await site.arrive(b, ['10.1.0.1', '10.2.0.1']);
+  return {
+    a,
+    b,
+    c,
+    move: (admin, address) => admin.set(site.slice(), { '/endpoints': endpointsAt([address]) }),
+  };
+}
+
+test("scenario 1: restarting everything while an exporter's slices cannot be read deletes nothing in the importer", async ({
+  fleet,
+  hub,
+  site,
+}) => {
+  const { a, b, move } = await twoExporters(site);
+  await behindProxy(fleet, hub, fleet.members[0], async (proxy) => {
+    const seen = record(fleet);
+    proxy.intercept = ({ url }) => (url.includes('/endpointslices') ? { status: 500 } : undefined);
+    for (const program of [fleet.functions, fleet.relay])
+      await meanwhile(program, 'stopped', () => undefined);
+    await expect.poll(() => reachOf(hub, 'member-1')).toBe('False/Unreachable');
+    await runResync(fleet);
+    await quiet(fleet);
+    expect(seen.writes(fleet.members[2])).toEqual([]);
+
+    await move(a, '10.1.0.2');
+    proxy.intercept = () => undefined;
+    await site.arrive(b, ['10.1.0.2', '10.2.0.1']);
+  });
+});
+
+test('scenario 2: while ServiceExports answer 404, imports survive and the Member says so; sync then resumes by itself', async ({
+  fleet,
+  hub,
+  site,
+}) => {
+  const { a, b, move } = await twoExporters(site);
+  await behindProxy(fleet, hub, fleet.members[0], async (proxy) => {
+    const seen = record(fleet);
+    proxy.intercept = ({ url }) => (url.includes('/serviceexports') ? { status: 404 } : undefined);
+    for (const watch of proxy.watches()) watch.drop();
+    await expect
+      .poll(async () => conditionIn(await hub.read(member('member-1')), 'Reachable'))
+      .toMatchObject({ reason: 'CRDMissing', message: expect.stringContaining('serviceexports') });
+    await move(a, '10.1.0.2');
+    await runResync(fleet);
+    await quiet(fleet);
+    expect(seen.writes(fleet.members[2])).toEqual([]);
+
+    proxy.intercept = () => undefined;
+    await site.arrive(b, ['10.1.0.2', '10.2.0.1']);
+    await expect.poll(() => reachOf(hub, 'member-1')).toBe('True/Reachable');
+  });
+});
+
+test("scenario 5: while one API server hangs its endpoints stay, another's updates flow, and its Member says so", async ({
+  fleet,
+  hub,
+  site,
+}) => {
+  const { b, c, move } = await twoExporters(site);
+  await behindProxy(fleet, hub, fleet.members[0], async (proxy) => {
+    proxy.intercept = () => 'hang';
+    for (const watch of proxy.watches()) watch.silence();
+    await runResync(fleet);
+    await move(c, '10.2.0.2');
+    await site.arrive(b, ['10.1.0.1', '10.2.0.2']);
+    await expect.poll(() => reachOf(hub, 'member-1')).toBe('False/Unreachable');
+    expect([await importedAddresses(b, site.derived()), await textAt(`${fleet.relay.url}/readyz`)]).toEqual([
+      ['10.1.0.1', '10.2.0.2'],
+      'ok\n',
+    ]);
+  });
+});
+
+test('scenario 8, RT-11: removing a destroyed member ends, and takes its slices and Traffic Manager endpoints', async ({
+  fleet,
+  hub,
+  shop,
+  site,
+}) => {
+  const [a, c, b] = site.members;
+  await site.exportPublicly(a, ['10.1.0.1']);
+  await site.exportPublicly(c, ['10.2.0.1']);
+  await b.create(site.multiClusterService());
+  const profile = await hub.create(shop.backend(), shop.profile());
+  await expect.poll(() => weightsOf(fleet, profile)).toEqual({ 'member-1': 1, 'member-2': 1 });
+  await site.arrive(b, ['10.1.0.1', '10.2.0.1']);
+
+  // Something of ours that is no API server.
+  await hub.set(member('member-1'), { '/spec/server': fleet.relay.url.replace('http:', 'https:') });
+  try {
+    await hub.remove(member('member-1'));
+    await expect.poll(() => hub.read(member('member-1'))).toBeUndefined();
+    await site.arrive(b, ['10.2.0.1']);
+    await expect.poll(() => weightsOf(fleet, profile)).toEqual({ 'member-2': 1 });
+  } finally {
+    const [onHub, inMember] = [fleet.hub, fleet.members[0]].map((cluster) => clientConfig(cluster, 'admin'));
+    await joinCluster({ name: 'member-1', hub: onHub, member: inMember, publicIPs: {} });
+  }
+  await site.arrive(b, ['10.1.0.1', '10.2.0.1']);
+});
+
+test(
+  'scenario 9: with 900 slices, a restart of everything writes and sends only for the one that changed',
+  { timeout: 400_000 },
+  async ({ fleet, site }) => {
+    const [a, b] = site.members;
+    const LONG = { timeout: 180_000, interval: 1000 };
+    const slices = Array.from({ length: 900 }, (_, index) =>
+      site.slice([`10.1.${index >> 8}.${index & 255}`], {}, String(index)),
+    );
+    await inParallel(slices, 4, (slice) =>
+      a.call('POST', `/apis/discovery.k8s.io/v1/namespaces/${site.namespace}/endpointslices`, slice),
+    );
+    await a.create(site.service(), site.serviceExport());
+    await b.create(site.multiClusterService());
+    await expect.poll(() => importedAddresses(b, site.derived()), LONG).toHaveLength(900);
+    await expect.poll(() => fleet.queue.counts().active, LONG).toBe(0);
+    await quiet(fleet);
+
+    const seen = record(fleet);
+    await meanwhile(fleet.functions, 'stopped', () => meanwhile(fleet.relay, 'stopped', () => undefined));
+    await a.set(slices[450], { '/endpoints': endpointsAt(['10.9.9.9']) });
+    await expect.poll(() => importedAddresses(b, site.derived()), LONG).toContain('10.9.9.9');
+    await quiet(fleet);
+    expect([
+      seen.writes().length,
+      seen.writes(fleet.members[1]).filter((write) => write.includes('endpointslices')).length,
+    ]).toEqual([2, 1]);
+    expect(
+      seen.messages.filter(({ step, key }) => step.includes('slice') && !key.includes('web-450')),
+    ).toEqual([]);
+
+    await a.remove(site.serviceExport());
+    await expect.poll(() => importedAddresses(b, site.derived()), LONG).toEqual([]);
+    await expect.poll(() => fleet.queue.counts().active, LONG).toBe(0);
+    await a.call('DELETE', `/apis/discovery.k8s.io/v1/namespaces/${site.namespace}/endpointslices`);
+  },
+);
+
+test('the relay can be split by cluster: each shard watches its own members, and together they serve all', async ({
+  fleet,
+  site,
+}) => {
+  const names = fleet.members.map(({ name }) => name);
+  const count = [2, 3, 4].find(
+    (shards) => new Set(names.map((name) => shardOf(name, { count: shards }))).size > 1,
+  );
+  const others = Array.from({ length: count - 1 }, () => fleet.extraRelay());
+  onTestFinished(() => Promise.all(others.map((relay) => relay.stop())));
+  await meanwhile(fleet.relay, { FLEETWIRE_SHARD: `0/${count}` }, async () => {
+    await Promise.all(
+      others.map((relay, index) => relay.start({ FLEETWIRE_SHARD: `${index + 1}/${count}` })),
+    );
+    const { a, b, move } = await twoExporters(site);
+    await move(a, '10.1.0.2');
+    await site.arrive(b, ['10.1.0.2', '10.2.0.1']);
+    for (const name of names) {
+      const watching = await Promise.all(
+        [fleet.relay, ...others].map(({ url }) =>
+          metric(`${url}/metrics`, `fleetwire_relay_watch_up{cluster="${name}"`),
+        ),
+      );
+      expect(watching.filter(Boolean)).toEqual([1]);
+    }
+  });
+});
+
+test('a change made for a member while it was away reaches it when it is back', async ({
+  fleet,
+  hub,
+  site,
+}) => {
+  const { a, b, move } = await twoExporters(site);
+  await withMember(hub, 'member-3', { '/spec/server': 'not a URL' }, async () => {
+    await expect.poll(() => reachOf(hub, 'member-3')).toBe('False/InvalidServer');
+    await move(a, '10.1.0.2');
+    await quiet(fleet);
+    fleet.queue.purge();
+  });
+  await site.arrive(b, ['10.1.0.2', '10.2.0.1']);
+});

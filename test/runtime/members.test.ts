@@ -1,0 +1,70 @@
+import { afterEach, describe, expect, test, vi } from 'vitest';
+import { clusterTokens } from '../../shared/azure/credential.ts';
+import { PublicIpFinder } from '../../shared/runtime/public-ip-finder.ts';
+import { SlowLanes } from '../../shared/runtime/slow-lane.ts';
+import { ModelAzure } from '../support/model-azure.ts';
+
+const { signal } = new AbortController();
+
+afterEach(() => void vi.useRealTimers());
+
+test('a hanging member keeps four passes, the rest are turned away, and another member is not affected', async () => {
+  vi.useFakeTimers();
+  const lanes = new SlowLanes();
+  const hang = (own) =>
+    new Promise((_, reject) => own.addEventListener('abort', () => reject(new Error('aborted'))));
+  const turns = Array.from({ length: 64 }, () => lanes.turn('sick', signal));
+  const ended: string[] = [];
+  for (const turn of turns) turn.run(hang).catch((error: unknown) => ended.push(String(error)));
+  await vi.advanceTimersByTimeAsync(2000);
+  expect(ended).toEqual(Array(60).fill(expect.stringContaining('sick is answering too slowly')));
+
+  const ask = (member) => lanes.turn(member, signal).run(() => Promise.resolve('answer'));
+  await expect(ask('sick')).rejects.toThrow('too slowly');
+  expect(await ask('healthy')).toBe('answer');
+  turns[0].end();
+  expect(await ask('sick')).toBe('answer');
+});
+
+describe('finding public IPs', () => {
+  const ips = Array.from({ length: 100 }, (_, index) => ({
+    id: `/ip/${index}`,
+    address: `203.0.113.${index}`,
+    hasDnsLabel: true,
+  }));
+
+  test('a hundred services share one list, and later ones cost a GET each', async () => {
+    vi.useFakeTimers();
+    const azure = Object.assign(new ModelAzure(), { ips });
+    const finder = new PublicIpFinder(azure.publicIps);
+    const find = (address) => finder.find({ resourceGroup: 'rg', address }, signal);
+    expect(await Promise.all(ips.map(({ address }) => find(address)))).toEqual(
+      ips.map((ip) => ({ state: 'found', ip })),
+    );
+    vi.advanceTimersByTime(60_000);
+    await find('203.0.113.7');
+    expect(azure.ipCalls).toEqual(['list rg', 'get /ip/7']);
+  });
+
+  test('an address that has moved to another resource is found there', async () => {
+    const azure = Object.assign(new ModelAzure(), { ips });
+    const read = await new PublicIpFinder(azure.publicIps).find(
+      { address: '203.0.113.7', knownId: '/ip/1' },
+      signal,
+    );
+    expect(read).toEqual({ state: 'found', ip: ips[7] });
+  });
+});
+
+test('an Entra token is shared until five minutes before it expires', async () => {
+  vi.useFakeTimers();
+  let issued = 0;
+  const token = clusterTokens(() => ({
+    getToken: () => Promise.resolve({ token: `t${++issued}`, expiresOnTimestamp: Date.now() + 3_600_000 }),
+  }));
+  expect(await Promise.all([token(), token()])).toEqual(['t1', 't1']);
+  vi.advanceTimersByTime(54 * 60_000);
+  expect(await token()).toBe('t1');
+  vi.advanceTimersByTime(2 * 60_000);
+  expect(await token()).toBe('t2');
+});
