@@ -15,7 +15,7 @@ export interface Cluster {
   server: string;
   caFile: string;
   tokens: Record<User, string>;
-  /** Every request of the product's, when the fleet is started with `audit`. */
+  /** The product's writes, lists and watches, when the fleet is started with `audit`. */
   auditFile: string;
   process: Child;
 }
@@ -38,6 +38,7 @@ const AUDIT_POLICY = {
   rules: [
     { level: 'None', users: ['admin', 'system:apiserver', 'system:anonymous'] },
     { level: 'None', resources: [{ group: 'coordination.k8s.io' }] },
+    { level: 'None', verbs: ['get'] },
     { level: 'Metadata' },
   ],
 };

@@ -11,7 +11,7 @@ import { findExecutables, pathFolders } from './executables.js';
 
 /** @typedef {{ etcd: string, kubeApiserver: string, kubectl: string }} Programs */
 
-const KUBERNETES = '1.34';
+export const KUBERNETES = '1.34';
 const CONDA_PACKAGES = [`kubernetes-server=${KUBERNETES}`, `kubernetes-client=${KUBERNETES}`, 'etcd'];
 
 /** @type {Entry<Programs>} */

@@ -63,7 +63,7 @@ export class WatchGroup {
           if (!this.isStarted) return;
           // After an outage, passes that failed meanwhile may be far into their back-off.
           if (previous === 'starting' || informer.state === 'watching') options.needsResync();
-          options.stateChanged?.();
+          if (previous !== 'starting') options.stateChanged?.();
         },
       },
     });

@@ -2,6 +2,7 @@
 import { X509Certificate } from 'node:crypto';
 import { expect } from 'vitest';
 import { loopbackCertificate } from '../../infra/local/certificate.ts';
+import { test } from '../support/fleet.ts';
 import {
   conditionIn,
   endpointsAt,
@@ -10,7 +11,7 @@ import {
   member,
   stateOf,
 } from '../support/manifests.ts';
-import { behindProxy, reachOf, test, withMember } from '../support/members.ts';
+import { behindProxy, reachOf, withMember } from '../support/members.ts';
 
 const NAME = 'member-1';
 const secret = (stringData) => ({

@@ -4,9 +4,10 @@ import { clientConfig } from '../../infra/local/clusters.ts';
 import { joinCluster } from '../../shared/cli/join.ts';
 import { shardOf } from '../../shared/relay/member-watches.ts';
 import { inParallel } from '../bench/measure.ts';
-import { meanwhile, metric, quiet, record, runResync, textAt, weightsOf } from '../support/fleet.ts';
+import { meanwhile, metric, quiet, record, runResync, test, textAt, weightsOf } from '../support/fleet.ts';
 import { conditionIn, endpointsAt, member } from '../support/manifests.ts';
-import { behindProxy, importedAddresses, reachOf, test, withMember } from '../support/members.ts';
+import { behindProxy, reachOf, withMember } from '../support/members.ts';
+import { importedAddresses } from '../support/site.ts';
 
 /** member-1 and member-2 export, and member-3 imports. */
 async function twoExporters(site) {

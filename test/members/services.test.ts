@@ -1,7 +1,7 @@
 // From a Service in one real API server to endpoints in another, and in Traffic Manager.
 import { expect } from 'vitest';
 import { putPublicIp } from '../../infra/local/arm-admin.ts';
-import { meanwhile, metric, newPublicIp, quiet, record, runResync, weightsOf } from '../support/fleet.ts';
+import { meanwhile, metric, quiet, record, runResync, test, weightsOf } from '../support/fleet.ts';
 import {
   addressesOf,
   conditionIn,
@@ -9,9 +9,10 @@ import {
   HTTP,
   memberManifests,
   N,
+  newPublicIp,
   stateOf,
 } from '../support/manifests.ts';
-import { importedAddresses, importedSlices, test } from '../support/members.ts';
+import { importedAddresses, importedSlices } from '../support/site.ts';
 
 const WEIGHT = `/metadata/annotations/${N}~1weight`;
 

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { test } from '../support/members.ts';
+import { test } from '../support/fleet.ts';
 import { cannotSendPackets, openRig } from './rig/index.ts';
 
 test.skipIf(cannotSendPackets)(

@@ -7,7 +7,8 @@ import { test as base, expect, onTestFinished, vi } from 'vitest';
 import { putPublicIp } from '../../infra/local/arm-admin.ts';
 import { type Fleet, startFleet } from '../../infra/local/fleet.ts';
 import { adminOf } from './api-server.ts';
-import { behind, namespace, serviceManifests } from './manifests.ts';
+import { behind, namespace, newPublicIp, serviceManifests } from './manifests.ts';
+import { openSite } from './site.ts';
 
 /** Clusters that only have a hub namespace, like those that run the reference's agents. */
 const AGENT_CLUSTERS = ['a', 'b', 'c', 'd'];
@@ -15,7 +16,9 @@ const QUIET_LOOKS = 12;
 
 let serial = 0;
 
+// Extending this again would start a second fleet.
 export const test = base.extend<{
+  site: Awaited<ReturnType<typeof openSite>>;
   fleet: Fleet;
   hub: ReturnType<typeof adminOf>;
   shop: Awaited<ReturnType<typeof openShop>>;
@@ -52,9 +55,15 @@ export const test = base.extend<{
   },
 
   shop: async ({ fleet, hub }, use) => use(await openShop(fleet, hub)),
+
+  site: async ({ fleet, shop }, use) => {
+    const site = await openSite(fleet, shop.namespace);
+    await use(site);
+    await tidy(...site.members);
+  },
 });
 
-export async function tidy(...admins) {
+async function tidy(...admins) {
   const made = (admin) => admin.created.filter(({ kind }) => kind !== 'Namespace');
   for (const admin of admins) await admin.remove(...made(admin));
   for (const admin of admins) {
@@ -79,11 +88,6 @@ export async function openShop(fleet, hub, name = `shop-${++serial}`, service = 
       return manifests.exported(cluster, behind(await putPublicIp(fleet, newPublicIp()), weight));
     },
   };
-}
-
-export function newPublicIp() {
-  const name = `ip-${++serial}`;
-  return { resourceGroup: 'ips', name, address: `198.18.${serial >> 8}.${serial & 255}`, dnsLabel: name };
 }
 
 /** The Azure profile of a stored TrafficManagerProfile. */
@@ -144,7 +148,7 @@ export function record(fleet) {
     azureWrites: () => azure.filter((call) => !call.startsWith('GET')),
     writes: (cluster?) =>
       requests(cluster)
-        .filter(({ verb }) => !['get', 'list', 'watch'].includes(verb))
+        .filter(({ verb }) => !['list', 'watch'].includes(verb))
         .map(describe),
     lists: () =>
       requests()

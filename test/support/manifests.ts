@@ -171,3 +171,15 @@ export const claimsIn = (serviceImport) => {
   const text = serviceImport?.metadata.annotations?.[`${N}/service-in-use-by`];
   return text && JSON.parse(text).MemberClusters;
 };
+
+let publicIps = 0;
+
+export function newPublicIp() {
+  const name = `ip-${++publicIps}`;
+  return {
+    resourceGroup: 'ips',
+    name,
+    address: `198.18.${publicIps >> 8}.${publicIps & 255}`,
+    dnsLabel: name,
+  };
+}

@@ -5,9 +5,8 @@ import { condaInstallers } from '../../../infra/setup/conda.js';
 import { firstAvailable, messageOf, printProgress } from '../../../infra/setup/context.js';
 import { findExecutables, pathFolders } from '../../../infra/setup/executables.js';
 import { runTool } from '../../../infra/setup/processes.js';
-import { findPrograms } from '../../../infra/setup/programs.js';
+import { findPrograms, KUBERNETES } from '../../../infra/setup/programs.js';
 
-const KUBERNETES = '1.34';
 const PACKAGE_OF = {
   ip: 'iproute2',
   nft: 'nftables',
