@@ -144,6 +144,7 @@ async function assemble(
       FLEETWIRE_HUB_KUBECONFIG: await save(`${user}.kubeconfig`, kubeconfigOf([hub], user)),
       FLEETWIRE_SERVICE_BUS: queue.connectionString,
       FLEETWIRE_QUEUE: QUEUE,
+      FLEETWIRE_ENTRA_HOSTS: '127.0.0.1',
       IDENTITY_ENDPOINT: arm.identity.endpoint,
       IDENTITY_HEADER: arm.identity.header,
       ...env,

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { conditionOf, conditions } from './conditions.ts';
 import { conditionColumn, customKind } from './crd.ts';
 import { isDeleting, type ObjectOf } from './object.ts';
-import { rules } from './schema.ts';
+import { int64, rules } from './schema.ts';
 
 /** `fleet-member-<name>` must be a namespace's name. */
 export const MAX_MEMBER_NAME = 50;
@@ -18,40 +18,54 @@ export const Member = customKind({
     message: `metadata.name must have at most ${MAX_MEMBER_NAME} characters and no dot`,
   },
   fields: {
-    spec: z.object({
-      server: z.string().describe("The https URL of the cluster's API server."),
-      certificateAuthority: z
-        .string()
-        .optional()
-        .describe("PEM certificates to trust for it. When absent, the system's are trusted."),
-      tlsServerName: z.string().optional().describe("The name in its certificate, if not the URL's host."),
-      auth: z
-        .object({
-          entra: z.object({}).optional().describe("Sign in with Fleetwire's own Entra ID identity."),
-          secretRef: z
-            .object({ name: z.string() })
-            .optional()
-            .describe("A Secret in the hub's system namespace, with `token`, or `tls.crt` and `tls.key`."),
-        })
-        .meta(
-          rules({
-            rule: 'has(self.entra) != has(self.secretRef)',
-            message: 'give either entra or secretRef',
-          }),
-        ),
-      publicIPs: z
-        .object({
-          subscriptionID: z.string().optional().describe("When absent, Fleetwire's own subscription."),
-          resourceGroup: z.string().optional().describe('When absent, the whole subscription is searched.'),
-        })
-        .optional()
-        .describe("Where in Azure the public IPs of the cluster's load balancers are."),
-      heartbeatOnly: z
-        .boolean()
-        .optional()
-        .describe("Export and import nothing, and only answer KubeFleet's heartbeat."),
-    }),
-    status: z.object({ conditions }).optional(),
+    spec: z
+      .object({
+        server: z.string().describe("The https URL of the cluster's API server."),
+        certificateAuthority: z
+          .string()
+          .optional()
+          .describe("PEM certificates to trust for it. When absent, the system's are trusted."),
+        tlsServerName: z.string().optional().describe("The name in its certificate, if not the URL's host."),
+        auth: z
+          .object({
+            entra: z.object({}).optional().describe("Sign in with Fleetwire's own Entra ID identity."),
+            secretRef: z
+              .object({ name: z.string() })
+              .optional()
+              .describe("A Secret in the hub's system namespace, with `token`, or `tls.crt` and `tls.key`."),
+          })
+          .meta(
+            rules({
+              rule: 'has(self.entra) != has(self.secretRef)',
+              message: 'give either entra or secretRef',
+            }),
+          ),
+        publicIPs: z
+          .object({
+            subscriptionID: z.string().optional().describe("When absent, Fleetwire's own subscription."),
+            resourceGroup: z.string().optional().describe('When absent, the whole subscription is searched.'),
+          })
+          .optional()
+          .describe("Where in Azure the public IPs of the cluster's load balancers are."),
+        heartbeatOnly: z
+          .boolean()
+          .optional()
+          .describe("Export and import nothing, and only answer KubeFleet's heartbeat."),
+      })
+      .meta(
+        rules({
+          rule: '(has(self.heartbeatOnly) && self.heartbeatOnly) == (has(oldSelf.heartbeatOnly) && oldSelf.heartbeatOnly)',
+          message: 'heartbeatOnly is immutable',
+        }),
+      ),
+    status: z
+      .object({
+        conditions,
+        confirmedGeneration: int64()
+          .optional()
+          .describe('The generation whose server was last seen not to be another member.'),
+      })
+      .optional(),
   },
   columns: [
     { name: 'Server', jsonPath: '.spec.server' },
@@ -63,7 +77,8 @@ export type Member = ObjectOf<typeof Member>;
 
 /** Whether the member's services are exported and imported now. */
 export function isActive(member: Member): boolean {
-  return (
-    !isDeleting(member) && !member.spec.heartbeatOnly && conditionOf(member, 'Joined')?.status !== 'False'
-  );
+  // Two Members that acted on one cluster would undo each other's work.
+  const isConfirmed = member.status?.confirmedGeneration === member.metadata.generation;
+  const hasLeft = isDeleting(member) || conditionOf(member, 'Joined')?.status === 'False';
+  return isConfirmed && !hasLeft && !member.spec.heartbeatOnly;
 }

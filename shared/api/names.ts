@@ -30,6 +30,8 @@ export const ANNOTATION = {
   dnsLabel: 'service.beta.kubernetes.io/azure-dns-label-name',
   importedService: 'fleetwire.dev/imported-service',
   importedAffinity: 'fleetwire.dev/imported-affinity',
+  /** On a member's writer role: the name under which the cluster joined. */
+  member: 'fleetwire.dev/member',
   /** On what `join` made, naming the member: only that is removed when the member leaves. */
   madeFor: 'fleetwire.dev/made-for',
 } as const;

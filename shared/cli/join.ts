@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { type Condition, conditionOf } from '../api/conditions.ts';
 import { Namespace } from '../api/foreign.ts';
 import { Member } from '../api/member.ts';
-import { DEFAULT_SYSTEM_NAMESPACE } from '../api/names.ts';
+import { ANNOTATION, DEFAULT_SYSTEM_NAMESPACE } from '../api/names.ts';
 import { addressOf } from './address.ts';
 import { ClusterApi, describe, type Manifest, named } from './cluster-api.ts';
 import { ensure, type Mark, ownerOf } from './ensure.ts';
@@ -116,7 +116,7 @@ async function installCrd({ member, name, progress }: Joining, crd: Manifest): P
 async function grantAccess(joining: Joining): Promise<string | undefined> {
   const { hub, member, name, auth, systemNamespace, ids } = joining;
   const [role] = await Promise.all([
-    ensure(member, writerRole, { name, annotations: { [HUB_ID]: ids.hub } }),
+    ensure(member, writerRole, { name, annotations: { [HUB_ID]: ids.hub, [ANNOTATION.member]: name } }),
     ensure(member, named(Namespace, systemNamespace), { name }),
   ]);
   const mark = { name, owner: ownerOf(writerRole, role) };

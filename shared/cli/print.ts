@@ -1,6 +1,7 @@
 // The YAML of dry runs.
 import { stringify } from 'yaml';
 import { Namespace } from '../api/foreign.ts';
+import { ANNOTATION } from '../api/names.ts';
 import { type Manifest, named } from './cluster-api.ts';
 import {
   accessObjects,
@@ -25,7 +26,12 @@ export function section(comment: readonly string[], manifests: readonly Manifest
 export function memberPart({ name, auth, systemNamespace }: Membership): string {
   return section(
     [`===== For the member cluster ${name} (--only member) =====`],
-    [...memberCrds(), named(Namespace, systemNamespace), writerRole, ...accessObjects(auth, systemNamespace)],
+    [
+      ...memberCrds(),
+      named(Namespace, systemNamespace),
+      { ...writerRole, metadata: { ...writerRole.metadata, annotations: { [ANNOTATION.member]: name } } },
+      ...accessObjects(auth, systemNamespace),
+    ],
   );
 }
 

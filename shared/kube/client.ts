@@ -62,6 +62,7 @@ export type WatchEvent<T> =
     ));
 
 const PAGE_SIZE = 500;
+const MAX_PAGES = 1000;
 const LIST_SILENCE_MS = 65_000;
 
 const anyObject = z.object({ metadata: metadata.pick({ namespace: true, name: true }) });
@@ -105,7 +106,9 @@ export class KubeClient {
   ): AsyncGenerator<Page<T>> {
     const path = collectionPath(kind, namespace);
     let next: string | undefined;
+    let pages = 0;
     do {
+      if (++pages > MAX_PAGES) throw new KubeError(`The list of ${kind.plural} does not end`);
       const query = { limit: String(PAGE_SIZE), continue: next };
       const page = listPage.parse(
         await this.#connection.json({ method: 'GET', path, query, signal, silenceMs: LIST_SILENCE_MS }),

@@ -1,7 +1,6 @@
 // client-node signs the requests. It does not send them: its clients open a TLS connection for each one.
 import type { IncomingMessage } from 'node:http';
 import { Agent, request, type RequestOptions } from 'node:https';
-import { text } from 'node:stream/consumers';
 import { urlToHttpOptions } from 'node:url';
 import type { KubeConfig } from '@kubernetes/client-node';
 import * as z from 'zod';
@@ -19,6 +18,10 @@ export interface Request {
 }
 
 const DEFAULT_SILENCE_MS = 15_000;
+
+/** Far above any real page or object. One member must not be able to exhaust a process that serves all. */
+const MAX_BODY_BYTES = 128 * 2 ** 20;
+const MAX_LINE_LENGTH = 16 * 2 ** 20;
 
 const OWN_WORDS: Record<string, string> = {
   SyntaxError: 'the answer is not JSON',
@@ -48,7 +51,7 @@ export class Connection {
   async json(call: Request): Promise<unknown> {
     const response = await this.#open(call);
     try {
-      return JSON.parse(await text(response));
+      return JSON.parse(await bodyOf(response));
     } catch (error) {
       throw unanswered(call, error);
     }
@@ -116,12 +119,24 @@ export class Connection {
   }
 }
 
+async function bodyOf(response: IncomingMessage): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of response as AsyncIterable<Buffer>) {
+    if ((size += chunk.length) > MAX_BODY_BYTES) throw new Error('the answer is too large');
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}
+
 async function* linesOf(call: Request, response: IncomingMessage): AsyncGenerator<string> {
   let rest = '';
   try {
     for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
-      const lines = (rest + chunk).split('\n');
+      const lines = chunk.split('\n');
+      lines[0] = rest + (lines[0] ?? '');
       rest = lines.pop() ?? '';
+      if (rest.length > MAX_LINE_LENGTH) throw new Error('a line of the answer is too long');
       yield* lines.filter(Boolean);
     }
   } catch (error) {
@@ -141,7 +156,7 @@ function unanswered(call: Request, error: unknown): KubeError {
 
 async function refused(call: Request, response: IncomingMessage, signed: RequestOptions): Promise<KubeError> {
   const status = response.statusCode;
-  const body = await text(response)
+  const body = await bodyOf(response)
     .then((raw) => failureStatus.parse(JSON.parse(raw)))
     .catch(() => undefined);
   const token = (signed.headers as Record<string, string> | undefined)?.Authorization?.split(' ')[1];

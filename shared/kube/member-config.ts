@@ -6,12 +6,14 @@ import type { Member } from '../api/member.ts';
 import { quote } from '../api/names.ts';
 import { KubeError } from './errors.ts';
 
+export interface EntraSignIn {
+  token(): Promise<string>;
+  /** Host names, and suffixes that begin with a dot. */
+  hosts: readonly string[];
+}
+
 /** Only inline data reaches the client: nothing in a Member can run a program or name a file. */
-export function memberConfig(
-  { spec }: Member,
-  secret: Secret | undefined,
-  entraToken: () => Promise<string>,
-): KubeConfig {
+export function memberConfig({ spec }: Member, secret: Secret | undefined, entra: EntraSignIn): KubeConfig {
   const url = URL.parse(spec.server);
   if (url?.protocol !== 'https:' || url.username || url.password || url.search || url.hash) {
     throw new KubeError('spec.server must be an https URL with no user, query or fragment', {
@@ -20,12 +22,21 @@ export function memberConfig(
   }
   const config = new KubeConfig();
   if (spec.auth.entra) {
+    // One token is good for every cluster that trusts our identity, so a mistyped host must not get it.
+    if (
+      !entra.hosts.some((host) =>
+        host.startsWith('.') ? url.hostname.endsWith(host) : url.hostname === host,
+      )
+    ) {
+      throw new KubeError(
+        `${url.hostname} is not among FLEETWIRE_ENTRA_HOSTS, so it is sent no Entra ID token`,
+        { fault: 'address' },
+      );
+    }
     config.addAuthenticator({
       isAuthProvider: () => true,
-      applyAuthentication: async (_user, options) => {
-        options.headers = Object.assign(options.headers ?? {}, {
-          Authorization: `Bearer ${await entraToken()}`,
-        });
+      applyAuthentication: async (_user, options: { headers?: object }) => {
+        options.headers = { ...options.headers, Authorization: `Bearer ${await entra.token()}` };
       },
     });
   }

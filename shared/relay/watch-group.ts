@@ -1,5 +1,9 @@
 import type { Kind, KubeObject, ObjectName } from '../api/object.ts';
 import { Informer, type InformerOptions } from './informer.ts';
+import { throttled } from './throttle.ts';
+
+/** A cluster that keeps dropping its watches causes work no more often than this. */
+const FLAP_MS = 10_000;
 
 /** Wakes the keys that a change concerns. It is kept back, or dropped, until its moment. */
 export type Wake = () => void;
@@ -21,6 +25,13 @@ export interface GroupOptions extends Pick<InformerOptions, 'client' | 'watchSec
 export class WatchGroup {
   readonly informers: readonly Informer[];
   readonly #options: GroupOptions;
+  readonly #recovered = throttled(FLAP_MS, () => {
+    if (this.#isRunning) this.#options.needsResync();
+  });
+  readonly #changedState = throttled(FLAP_MS, () => {
+    if (this.#isRunning) this.#options.stateChanged?.();
+  });
+  #isRunning = true;
 
   constructor(options: GroupOptions) {
     this.#options = options;
@@ -38,6 +49,7 @@ export class WatchGroup {
 
   async run(signal: AbortSignal): Promise<void> {
     await Promise.all(this.informers.map((informer) => informer.run(signal)));
+    this.#isRunning = false;
   }
 
   #informerFor(kind: Kind): Informer {
@@ -61,9 +73,10 @@ export class WatchGroup {
         },
         stateChanged: (previous) => {
           if (!this.isStarted) return;
+          if (previous === 'starting') options.needsResync();
+          else this.#changedState();
           // After an outage, passes that failed meanwhile may be far into their back-off.
-          if (previous === 'starting' || informer.state === 'watching') options.needsResync();
-          if (previous !== 'starting') options.stateChanged?.();
+          if (previous !== 'starting' && informer.state === 'watching') this.#recovered();
         },
       },
     });

@@ -26,8 +26,8 @@ export function connectCredential({ identity }: CommonSettings): ReturnType<type
   return blaming('FLEETWIRE_AZURE_CREDENTIAL', () => createCredential(identity));
 }
 
-export function connectMembers({ identity }: CommonSettings): MemberPool {
-  return new MemberPool(clusterTokens(() => createCredential(identity)));
+export function connectMembers({ identity, entraHosts }: CommonSettings): MemberPool {
+  return new MemberPool({ token: clusterTokens(() => createCredential(identity)), hosts: entraHosts });
 }
 
 export function connectQueue(settings: CommonSettings): QueueSender {

@@ -1,6 +1,7 @@
 import { redact } from '../api/redact.ts';
 import { isKindNotServed, isLostRace, KubeError } from '../kube/errors.ts';
 import type { ErrorClass, Failure } from './outcome.ts';
+import { LaneFull } from './slow-lane.ts';
 
 export function messageOf(error: unknown): string {
   // The Service Bus SDK reports its tries as an AggregateError with no message.
@@ -14,7 +15,11 @@ export function unlessNotServed(error: unknown): undefined {
 }
 
 export function failureOf(error: unknown): Failure {
-  const common = { type: 'error', message: messageOf(error) } as const;
+  const common = {
+    type: 'error',
+    message: messageOf(error),
+    ...(error instanceof LaneFull && { costMs: error.costMs }),
+  } as const;
   return error instanceof KubeError
     ? { ...common, class: classOf(error), retryAfterMs: error.retryAfterMs }
     : { ...common, class: 'unexpected', stack: error instanceof Error ? error.stack : undefined };

@@ -71,7 +71,8 @@ export class KeyIndex {
     if (before) this.#link(before, 'delete');
     this.#link(after, 'add');
     watched.byName.set(id, after);
-    if (before?.uid === after.uid && before.key === after.key && this.#matchesItsSource(after)) return [];
+    if (before && sameEntry({ ...before, digest: after.digest }, after) && this.#matchesItsSource(after))
+      return [];
     return this.#wokenBy(before ? [before, after] : [after]);
   }
 

@@ -1,9 +1,10 @@
 // Whether a member can be used, and if not, why.
-import { READ_IN_MEMBERS, READ_RIGHTS, WRITE_RIGHTS } from '../api/in-member.ts';
+import { ClusterRole, READ_IN_MEMBERS, READ_RIGHTS, WRITE_RIGHTS, WRITER_ROLE } from '../api/in-member.ts';
+import { ANNOTATION, quote } from '../api/names.ts';
 import { resourceOf } from '../api/object.ts';
-import type { KubeClient } from '../kube/client.ts';
 import { KubeError } from '../kube/errors.ts';
-import { messageOf } from './errors.ts';
+import { messageOf, unlessNotServed } from './errors.ts';
+import type { MemberCluster, MemberLink } from './world.ts';
 
 export interface Trouble {
   reason:
@@ -13,16 +14,17 @@ export interface Trouble {
     | 'Unauthorized'
     | 'Forbidden'
     | 'CRDMissing'
+    | 'WrongCluster'
     | 'Unreachable';
   message: string;
+  /** The cluster got far enough to show that it is no other member. */
+  isRightCluster?: boolean;
 }
-
-export type Probes = Pick<KubeClient, 'touch' | 'may'>;
 
 const TIMEOUT_MS = 5000;
 const REJOIN = 'Run `fleetwire join` again.';
 
-export function troubleOf(error: unknown): Trouble {
+function troubleOf(error: unknown): Trouble {
   const cause = messageOf(error);
   const { fault, status } = error instanceof KubeError ? error : new KubeError(cause);
   if (fault === 'address') return { reason: 'InvalidServer', message: `${cause}.` };
@@ -46,36 +48,59 @@ export function troubleOf(error: unknown): Trouble {
   };
 }
 
-/** Asking about every right takes some thirty requests, so a member that was fine is only asked for a list of each kind. */
+interface Depth {
+  /** Asking about every right takes some thirty requests, so a member that was fine is only asked for a list of each kind. */
+  thorough: boolean;
+  systemNamespace: string;
+}
+
 export async function checkMember(
-  connect: () => Promise<Probes>,
-  { thorough, systemNamespace }: { thorough: boolean; systemNamespace: string },
+  { object, connect }: MemberLink,
+  depth: Depth,
 ): Promise<Trouble | undefined> {
+  let isRightCluster = false;
   try {
     const client = await connect();
-    const signal = AbortSignal.timeout(TIMEOUT_MS);
-    const results = await Promise.allSettled(READ_IN_MEMBERS.map((kind) => client.touch(kind, signal)));
-    const missing: string[] = [];
-    for (const [index, kind] of READ_IN_MEMBERS.entries()) {
-      const result = results[index];
-      if (result?.status !== 'rejected') continue;
-      // A server that lacks even Services is not a Kubernetes API server.
-      const lacksCrd = result.reason instanceof KubeError && result.reason.kindNotServed && index > 0;
-      if (!lacksCrd) throw result.reason;
-      missing.push(`${resourceOf(kind)} (${kind.version})`);
+    const role = await client.get(
+      ClusterRole,
+      { namespace: '', name: WRITER_ROLE },
+      AbortSignal.timeout(TIMEOUT_MS),
+    );
+    const joinedAs = role?.metadata.annotations[ANNOTATION.member] ?? object.metadata.name;
+    if (joinedAs !== object.metadata.name) {
+      return {
+        reason: 'WrongCluster',
+        message: `The cluster at spec.server joined as ${quote(joinedAs)}. Correct the URL.`,
+      };
     }
-    if (missing.length > 0)
-      return { reason: 'CRDMissing', message: `The cluster does not serve ${missing.join(', ')}. ${REJOIN}` };
-    const denied = thorough ? await deniedRights(client, systemNamespace) : [];
-    return denied.length > 0
-      ? { reason: 'Forbidden', message: `RBAC does not let us ${denied.join(', ')}. ${REJOIN}` }
-      : undefined;
+    isRightCluster = true;
+    const trouble = await findLacks(client, depth);
+    return trouble && { ...trouble, isRightCluster };
   } catch (error) {
-    return troubleOf(error);
+    return { ...troubleOf(error), isRightCluster };
   }
 }
 
-async function deniedRights(client: Probes, systemNamespace: string): Promise<string[]> {
+async function findLacks(
+  client: MemberCluster,
+  { thorough, systemNamespace }: Depth,
+): Promise<Trouble | undefined> {
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  const served = await Promise.all(
+    READ_IN_MEMBERS.map((kind) => client.touch(kind, signal).then(() => true, unlessNotServed)),
+  );
+  const missing = READ_IN_MEMBERS.filter((_, index) => !served[index]).map(
+    (kind) => `${resourceOf(kind)} (${kind.version})`,
+  );
+  if (missing.length > 0)
+    return { reason: 'CRDMissing', message: `The cluster does not serve ${missing.join(', ')}. ${REJOIN}` };
+  const denied = thorough ? await deniedRights(client, systemNamespace) : [];
+  return denied.length > 0
+    ? { reason: 'Forbidden', message: `RBAC does not let us ${denied.join(', ')}. ${REJOIN}` }
+    : undefined;
+}
+
+async function deniedRights(client: MemberCluster, systemNamespace: string): Promise<string[]> {
   const signal = AbortSignal.timeout(TIMEOUT_MS * 2);
   const questions = [...READ_RIGHTS, ...WRITE_RIGHTS].flatMap(
     ({ group, resource: path, verbs, name, inSystemNamespace }) => {

@@ -3,7 +3,7 @@ import type { Secret } from '../api/foreign.ts';
 import type { Member } from '../api/member.ts';
 import { KubeClient } from '../kube/client.ts';
 import { KubeError } from '../kube/errors.ts';
-import { memberConfig } from '../kube/member-config.ts';
+import { type EntraSignIn, memberConfig } from '../kube/member-config.ts';
 import { messageOf } from './errors.ts';
 
 /** All that decides how a member is reached. */
@@ -16,14 +16,15 @@ export function accessDigest({ spec }: Member, secret: Secret | undefined): stri
 
 /** Keeps each member's connections open between passes. Every pass still reads the Member and its Secret. */
 export class MemberPool {
-  readonly #entraToken: () => Promise<string>;
+  readonly #entra: EntraSignIn;
   readonly #clients = new Map<string, { digest: string; client: KubeClient }>();
 
-  constructor(entraToken: () => Promise<string>) {
-    this.#entraToken = () =>
-      entraToken().catch((error: unknown) => {
+  constructor(entra: EntraSignIn) {
+    const token = (): Promise<string> =>
+      entra.token().catch((error: unknown) => {
         throw new KubeError(`No Entra ID token could be had: ${messageOf(error)}`, { fault: 'credentials' });
       });
+    this.#entra = { ...entra, token };
   }
 
   /** Throws if the Member or its Secret cannot be used. A client that is replaced closes when its connections idle. */
@@ -31,7 +32,7 @@ export class MemberPool {
     const digest = accessDigest(member, secret);
     let entry = this.#clients.get(member.metadata.name);
     if (entry?.digest !== digest) {
-      entry = { digest, client: new KubeClient(memberConfig(member, secret, this.#entraToken)) };
+      entry = { digest, client: new KubeClient(memberConfig(member, secret, this.#entra)) };
       this.#clients.set(member.metadata.name, entry);
     }
     return entry.client;

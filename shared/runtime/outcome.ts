@@ -27,6 +27,11 @@ export function retryFor({ cause, message, retryAfterMs }: AzureFailure): Failur
   return { type: 'error', class: cause === 'passing' ? 'apiServer' : 'user', message, retryAfterMs };
 }
 
+/** A write that keeps losing races is refused too: that is how a missing namespace shows. */
+export function isRefusal(failure: Failure): boolean {
+  return failure.class === 'user' || failure.class === 'expected';
+}
+
 export function againAfter(delayMs: number): Outcome {
   return { type: 'requeue_after', delayMs };
 }

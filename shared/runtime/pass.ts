@@ -55,7 +55,7 @@ export class LiveAccess {
         return {
           object: link.object,
           reader: liveReader(client, signal),
-          check: () => checkMember(link.connect, { thorough: true, systemNamespace: policy.systemNamespace }),
+          check: () => checkMember(link, { thorough: true, systemNamespace: policy.systemNamespace }),
         };
       },
     };
@@ -73,13 +73,14 @@ export async function runPass(
   related: Related,
   setting: PassSetting,
 ): Promise<{ outcome: Outcome; writes: number }> {
-  const { policy, signal, log, now } = setting;
+  const { systems, policy, signal, log, now } = setting;
   const access = new LiveAccess(setting);
   const applier = new Applier(access.writers, signal, log);
   let outcome = AGAIN;
   for (let round = 0, lostRaces = 0; round < MAX_ROUNDS; round++) {
     let plan: Plan | undefined;
     try {
+      if (round === 0 && key.cluster && !step.judgesConnection) systems.lanes.checkRoom(key.cluster);
       plan = step.plan(await step.observe(access.world(related), key), {
         now: now(),
         policy,
@@ -92,9 +93,7 @@ export async function runPass(
       if (isLostRace(error) && ++lostRaces <= MAX_LOST_RACES) continue;
       const failure = (outcome = failureOf(error));
       // If this fails too, the retry says it.
-      const needsSomeone = failure.class === 'user' || isLostRace(error);
-      if (needsSomeone)
-        await applier.carryOn(plan?.ifRefused?.(failure.message) ?? []).catch(() => undefined);
+      await applier.carryOn(plan?.ifFailed?.(failure) ?? []).catch(() => undefined);
     }
     break;
   }

@@ -9,7 +9,7 @@ import {
 } from '../api/object.ts';
 import type { AzureWrite } from '../azure/traffic-manager.ts';
 import { type Changes, type NewObject, splitChanges } from '../kube/client.ts';
-import { DONE, type Outcome } from './outcome.ts';
+import { DONE, type Failure, type Outcome } from './outcome.ts';
 
 /** An object that was observed, or that an earlier stage of the plan creates. */
 export interface Target extends ObjectName {
@@ -49,8 +49,8 @@ export interface Plan {
   outcome: Outcome | typeof REPLAN;
   /** About how many Azure writes the pass's later plans will add, for pacing. */
   laterAzureWrites?: number;
-  /** What to do if an API server refuses one of the writes in a way that needs someone to act. */
-  ifRefused?: (cause: string) => Action[][];
+  /** What to do in place of the remaining stages if a write fails. */
+  ifFailed?: (failure: Failure) => Action[][];
 }
 
 export function planOf(stages: Action[][], outcome: Plan['outcome'] = DONE): Plan {

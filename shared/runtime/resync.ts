@@ -87,10 +87,10 @@ export class Resync {
     if (!link) return;
     const thorough = conditionOf(link.object, 'Reachable')?.status !== 'True';
     // The check is brief, so a member that hangs is not waited for again with each list.
-    const trouble = await checkMember(link.connect, { thorough, systemNamespace: policy.systemNamespace });
+    const trouble = await checkMember(link, { thorough, systemNamespace: policy.systemNamespace });
     const kinds = watchedKinds(steps).filter((kind) => kind.inMember);
     const reader =
-      !trouble || trouble.reason === 'CRDMissing' || trouble.reason === 'Forbidden'
+      !trouble || (trouble.isRightCluster && trouble.reason !== 'Unreachable')
         ? await Snapshot.take(await link.connect(), kinds, signal)
         : Snapshot.failed(new KubeError(trouble.message));
     const access = { object: link.object, reader, check: () => Promise.resolve(trouble) };

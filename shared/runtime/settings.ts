@@ -20,6 +20,7 @@ export interface CommonSettings {
   hub: { kubeconfig: string; context: string | undefined };
   queue: { name: string } & ({ connectionString: string } | { host: string });
   identity: Identity;
+  entraHosts: string[];
   systemNamespace: string;
 }
 
@@ -119,6 +120,11 @@ function readQueue(settings: Settings): CommonSettings['queue'] {
   };
 }
 
+const hostList = z
+  .string()
+  .transform((text) => text.toLowerCase().split(/\s*,\s*/))
+  .pipe(z.array(z.string().regex(/^\.?[a-z\d][a-z\d.-]*$/)));
+
 function readCommon(settings: Settings, callsArm: boolean): CommonSettings {
   const queue = readQueue(settings);
   const type = settings.oneOf('FLEETWIRE_AZURE_CREDENTIAL', CREDENTIAL_TYPES);
@@ -139,6 +145,11 @@ function readCommon(settings: Settings, callsArm: boolean): CommonSettings {
       hasEndpoint:
         type === 'managed-identity' && settings.has('IDENTITY_ENDPOINT') && settings.has('IDENTITY_HEADER'),
     },
+    entraHosts: settings.optional(
+      'FLEETWIRE_ENTRA_HOSTS',
+      'host names or .suffixes, separated by commas',
+      hostList,
+    ) ?? ['.azmk8s.io'],
     systemNamespace:
       settings.optional('FLEETWIRE_SYSTEM_NAMESPACE', 'a namespace', z.string().refine(isNamespaceName)) ??
       DEFAULT_SYSTEM_NAMESPACE,

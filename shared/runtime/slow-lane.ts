@@ -1,45 +1,71 @@
 import { KubeError } from '../kube/errors.ts';
 
 export interface Turn {
-  /** Runs one request. It is cut short if it turns out slow and the member's lane is full. */
+  /** Runs one request. It is cut short if it turns out to hang and the member already keeps its share of passes waiting. */
   run<T>(request: (signal: AbortSignal) => Promise<T>): Promise<T>;
   end(): void;
 }
 
-const SLOW_MS = 2000;
-const PLACES = 4;
+interface Lane {
+  open: Set<Turn>;
+  /** How long the latest request took, or has taken so far. */
+  latencyMs: number;
+}
+
+const SLOW = { ms: 750, places: 16 };
+const HANGING = { ms: 2000, places: 4 };
+
+export class LaneFull extends KubeError {
+  /** A quick retry would find the lane still full, and only add load. */
+  readonly costMs: number;
+
+  constructor(member: string, { latencyMs }: Lane) {
+    super(`Member ${member} is answering too slowly to take more requests`);
+    this.costMs = latencyMs >= HANGING.ms ? 8000 : 1000;
+  }
+}
+
+function placesIn({ latencyMs }: Lane): number {
+  return [HANGING, SLOW].find(({ ms }) => latencyMs >= ms)?.places ?? Infinity;
+}
 
 /** Lets only a few passes wait on a slow or hanging member, so that it cannot fill the session slots that all share. */
 export class SlowLanes {
-  readonly #waiting = new Map<string, Set<Turn>>();
+  readonly #lanes = new Map<string, Lane>();
+
+  /** Throws if the member has no room for another pass. */
+  checkRoom(member: string): void {
+    const lane = this.#lanes.get(member);
+    if (lane && lane.open.size >= placesIn(lane)) throw new LaneFull(member, lane);
+  }
 
   turn(member: string, signal: AbortSignal): Turn {
-    const lane = this.#waiting.get(member) ?? new Set();
-    this.#waiting.set(member, lane);
-    const evicted = new AbortController();
-    const either = AbortSignal.any([signal, evicted.signal]);
-    const isShutOut = (): boolean => lane.size >= PLACES && !lane.has(turn);
-    const refusal = (): KubeError =>
-      new KubeError(`Member ${member} is answering too slowly to take more requests`);
+    const lane = this.#lanes.get(member) ?? { open: new Set(), latencyMs: 0 };
+    this.#lanes.set(member, lane);
+    const ended = new AbortController();
+    const either = AbortSignal.any([signal, ended.signal]);
     const turn: Turn = {
-      async run(request) {
-        if (isShutOut()) throw refusal();
-        const timer = setTimeout(
-          () => (isShutOut() || evicted.signal.aborted ? evicted.abort() : lane.add(turn)),
-          SLOW_MS,
-        );
+      run: async (request) => {
+        if (ended.signal.aborted) throw new LaneFull(member, lane);
+        if (!lane.open.has(turn)) this.checkRoom(member);
+        lane.open.add(turn);
+        const began = performance.now();
+        const timer = setTimeout(() => {
+          lane.latencyMs = HANGING.ms;
+          if (lane.open.size > HANGING.places) turn.end();
+        }, HANGING.ms);
         try {
           return await request(either);
         } catch (error) {
-          throw evicted.signal.aborted ? refusal() : error;
+          throw either.aborted && !signal.aborted ? new LaneFull(member, lane) : error;
         } finally {
           clearTimeout(timer);
+          if (lane.open.has(turn)) lane.latencyMs = performance.now() - began;
         }
       },
       end() {
-        // A request that the pass no longer waits for must not take a place later.
-        evicted.abort();
-        lane.delete(turn);
+        ended.abort();
+        lane.open.delete(turn);
       },
     };
     return turn;

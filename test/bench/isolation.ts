@@ -19,7 +19,7 @@ export async function run(fleet) {
   const proxy = await startProxy(fleet.members[2], (stop) => stops.push(stop));
   await hub.set(member('member-3'), proxy.address);
   for (const admin of [hub, exporter, ...importers]) await admin.create(namespace('bench'));
-  await inParallel([service(), serviceExport(), ...slices], 4, exporter.create);
+  await inParallel([service(), serviceExport(), ...slices], 4, (manifest) => exporter.create(manifest));
   for (const admin of importers) await admin.create(multiClusterService());
   await settled(fleet);
 

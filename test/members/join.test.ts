@@ -110,6 +110,11 @@ test('what join made is owned by the Member or the writer role, so that it is co
   );
 });
 
+test('the hub cannot join itself', async ({ fleet }) => {
+  const { stderr } = await run(fleet, 'join', 'itself', '--context', 'hub');
+  expect(stderr).toContain('the hub cannot be a member');
+});
+
 test('join refuses a name that is taken and a second name, before it writes', async ({ fleet }) => {
   const before = await versions(fleet);
   expect((await run(fleet, 'join', 'member-1', '--context', NAME)).stderr).toContain(

@@ -36,6 +36,8 @@ test('a wrong URL, CA or Secret is named on the Member, which heals when it is c
     for (const [changes, reason, text] of [
       [{ server: 'http://127.0.0.1:1' }, 'InvalidServer', 'https URL'],
       [{ server: fleet.arm.url }, 'Unauthorized', '401'],
+      [{ server: 'https://localhost:1', auth: { entra: {} } }, 'InvalidServer', 'FLEETWIRE_ENTRA_HOSTS'],
+      [(await hub.read(member('member-2'))).spec, 'WrongCluster', 'joined as "member-2"'],
       [{ certificateAuthority: 'bm90IFBFTQ==' }, 'TLSFailed', 'not a PEM certificate'],
       [{ certificateAuthority: (await loopbackCertificate()).cert }, 'TLSFailed', 'certificate'],
       [{ tlsServerName: 'another.example' }, 'TLSFailed', 'another.example'],
@@ -63,7 +65,7 @@ test('credentials rotate with no restart, each bad one is named, and no token is
     for (const [stringData, reason, text] of [
       [{ 'tls.crt': 'not', 'tls.key': 'PEM' }, 'InvalidCredentials', 'matching PEM pair'],
       [{ token: 'expired-long-ago' }, 'Unauthorized', '401'],
-      [{ token: tokens['fleetwire-relay'] }, 'Forbidden', 'cannot list resource'],
+      [{ token: tokens['fleetwire-relay'] }, 'Forbidden', 'cannot get resource'],
       [{ token: `${tokens.admin}\n` }, 'Reachable', 'answers'],
     ]) {
       await hub.set(secret({}), { '/stringData': stringData });
@@ -140,6 +142,9 @@ test('a Member holds no kubeconfig, has exactly one way to sign in, and has a na
   for (const auth of [{}, { entra: {}, secretRef: { name: 'x' } }]) {
     await expect(hub.dryRun(member('trial', { auth }))).rejects.toThrow('either entra or secretRef');
   }
+  await expect(hub.set(member(NAME), { '/spec/heartbeatOnly': true })).rejects.toThrow(
+    'heartbeatOnly is immutable',
+  );
   for (const name of ['a.b', 'a'.repeat(51)])
     await expect(hub.dryRun(member(name))).rejects.toThrow('at most 50 characters and no dot');
 });
@@ -174,6 +179,4 @@ test('IMC-1, IMC-2, IMC-3, IMC-4: heartbeats go on by scheduled message, Leave c
   await expect
     .poll(async () => stateOf(await a.read(site.serviceExport()), 'Conflict'))
     .toBe('False/NoConflictFound');
-  // Its CRD goes with the test, and the heartbeats with it.
-  await hub.remove(agents);
 });

@@ -78,6 +78,16 @@ test('a relist that fails after its first page reports no deletion', async ({ fl
   expect([answers, seen.deleted]).toEqual([[], []]);
 });
 
+test('a watch that sends an endless line is dropped, not buffered', async ({ fleet }) => {
+  const { proxy, seen } = await watchThroughProxy(fleet);
+  proxy.intercept = script(
+    ({ isWatch }) => isWatch,
+    [{ status: 200, body: { endless: 'x'.repeat(20 * 2 ** 20) } }],
+  );
+  proxy.watches()[0].drop();
+  await expect.poll(() => seen.warnings.join()).toContain('a line of the answer is too long');
+});
+
 test('an object that does not fit its schema is logged and skipped, and hides no other', async ({
   fleet,
   hub,

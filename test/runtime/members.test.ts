@@ -1,5 +1,6 @@
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { clusterTokens } from '../../shared/azure/credential.ts';
+import { throttled } from '../../shared/relay/throttle.ts';
 import { PublicIpFinder } from '../../shared/runtime/public-ip-finder.ts';
 import { SlowLanes } from '../../shared/runtime/slow-lane.ts';
 import { ModelAzure } from '../support/model-azure.ts';
@@ -20,10 +21,43 @@ test('a hanging member keeps four passes, the rest are turned away, and another 
   expect(ended).toEqual(Array(60).fill(expect.stringContaining('sick is answering too slowly')));
 
   const ask = (member) => lanes.turn(member, signal).run(() => Promise.resolve('answer'));
-  await expect(ask('sick')).rejects.toThrow('too slowly');
+  await expect(ask('sick')).rejects.toMatchObject({ costMs: 8000 });
   expect(await ask('healthy')).toBe('answer');
-  turns[0].end();
-  expect(await ask('sick')).toBe('answer');
+
+  // When those four time out only four more may try, and one quick answer opens the lane again.
+  for (const turn of turns) turn.end();
+  const probes = Array.from({ length: 4 }, () => lanes.turn('sick', signal));
+  for (const turn of probes) turn.run(hang).catch(() => undefined);
+  expect(() => lanes.checkRoom('sick')).toThrow('too slowly');
+  probes[0].end();
+  expect([await ask('sick'), await ask('sick')]).toEqual(['answer', 'answer']);
+  for (const turn of probes) turn.end();
+});
+
+test('a member that answers, but slowly, keeps sixteen passes', async () => {
+  vi.useFakeTimers();
+  const lanes = new SlowLanes();
+  const slowly = () =>
+    lanes.turn('slow', signal).run(() => new Promise((resolve) => setTimeout(resolve, 1500)));
+  const first = slowly();
+  await vi.advanceTimersByTimeAsync(1500);
+  await first;
+  const results = Promise.allSettled(Array.from({ length: 63 }, slowly));
+  await vi.advanceTimersByTimeAsync(1500);
+  expect((await results).filter(({ status }) => status === 'fulfilled')).toHaveLength(15);
+});
+
+test('a cluster that keeps flapping is acted on at once, and then once an interval', () => {
+  vi.useFakeTimers();
+  const action = vi.fn();
+  const flap = throttled(10_000, action);
+  for (let second = 0; second < 25; second++) {
+    flap();
+    vi.advanceTimersByTime(1000);
+  }
+  expect(action).toHaveBeenCalledTimes(3);
+  vi.runAllTimers();
+  expect(action).toHaveBeenCalledTimes(4);
 });
 
 describe('finding public IPs', () => {

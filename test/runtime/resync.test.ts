@@ -55,7 +55,7 @@ test("work is spread over one period, within ARM's 1,000 writes in five minutes"
     ...Array(1000).fill({ azureWrites: 3 }),
     ...Array(20_000).fill({ azureWrites: 0 }),
   ]);
-  expect(due.reduce((sum, { azureWrites }) => sum + Number(azureWrites), 0)).toBe(600);
+  expect(due.reduce((sum, { azureWrites }) => sum + azureWrites, 0)).toBe(600);
   expect(due.filter(({ azureWrites, delayMs }) => azureWrites === 0 && delayMs < 1000)).toHaveLength(50);
   expect(due.filter(({ delayMs }) => delayMs >= 300_000)).toEqual([]);
 });

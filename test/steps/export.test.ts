@@ -4,6 +4,7 @@ import {
   clustersOf,
   conditionIn,
   HTTP,
+  member,
   memberManifests,
   N,
   namespace,
@@ -321,6 +322,17 @@ describe('public IPs', () => {
       81,
       ['/ip/one', true, undefined],
       expect.stringContaining('429'),
+    ]);
+  });
+
+  test('a Member that says nowhere to look keeps the public IP that its agents found, and the export says why', async () => {
+    const { model, record, message } = await memberWith(balancer(), serviceExport());
+    model.hub.edit(member('a'), ({ spec }) => delete spec.publicIPs);
+    await model.settle();
+    await model.pass('export', KEY);
+    expect([fields(record()), message()]).toEqual([
+      ['/ip/one', true, undefined],
+      expect.stringContaining('no spec.publicIPs'),
     ]);
   });
 

@@ -233,6 +233,18 @@ describe('a MultiClusterService', () => {
     expect(b.all()).toEqual([]);
   });
 
+  test('a refusal that reads differently each time neither loops nor holds up the deletion of the one before', async () => {
+    const { model, b, services } = await importerWith(request());
+    b.apply(request('second'));
+    b.before = (asked) => {
+      if (asked.startsWith('create Service '))
+        throw new KubeError(`denied, request ${b.requests.length}`, { status: 403 });
+    };
+    b.remove(request());
+    expect(await model.settle()).toBeLessThan(20);
+    expect([b.read(request()), services()]).toEqual([undefined, []]);
+  });
+
   test('F-12: a derived Service that the cluster refuses is explained, once', async () => {
     const { model, b, message } = await importerWith();
     b.before = (asked) => {
@@ -248,6 +260,13 @@ describe('a MultiClusterService', () => {
 
   test.for([
     ['its ServiceImport', (model, b) => b.remove(serviceImport)],
+    [
+      'its ServiceImport, under another finalizer,',
+      (model, b) => {
+        b.edit(serviceImport, ({ metadata }) => metadata.finalizers.push('foregroundDeletion'));
+        b.remove(serviceImport);
+      },
+    ],
     ['its record', (model) => model.hub.remove(imported('b'))],
     ["the hub's ServiceImport", (model) => model.hub.remove(serviceImport)],
   ])('F-10: when %s is deleted it comes back, and the load balancer stays', async ([, remove]) => {

@@ -158,9 +158,9 @@ describe('deleting a Member', () => {
   test.for([
     ['is gone', down],
     [
-      'refuses our writes',
+      'fails our writes',
       (request) => {
-        if (!/^(get|list)/.test(request)) throw new KubeError('forbidden', { status: 403 });
+        if (!/^(get|list)/.test(request)) throw new KubeError('the webhook is down', { status: 500 });
       },
     ],
   ])('a cluster that %s loses its records at once, and is given up on after the wait', async ([, before]) => {
@@ -173,6 +173,22 @@ describe('deleting a Member', () => {
     await model.pass('member', KEY);
     expect(model.hub.read(member('a'))).toBeUndefined();
   });
+});
+
+test("a Member that points at another member's cluster says so, does nothing there, and cleans nothing when deleted", async () => {
+  const { model, a } = await busyMember();
+  a.apply(withMeta(ROLE, { annotations: { 'fleetwire.dev/member': 'a' } }));
+  model.members.set('twin', a);
+  model.hub.apply(member('twin'));
+  await model.pass('import', 'twin:shop/web');
+  await model.settle();
+  await model.resync();
+  await model.settle();
+  expect(stateOf(model.hub.read(member('twin')), 'Reachable')).toBe('False/WrongCluster');
+  model.hub.remove(member('twin'));
+  model.time += 30_000;
+  await model.settle();
+  expect([model.hub.read(member('twin')), a.writes]).toEqual([undefined, []]);
 });
 
 test('a right to write that is missing is named on the Member', async () => {

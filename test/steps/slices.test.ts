@@ -195,6 +195,12 @@ describe('importing', () => {
     ]);
   });
 
+  test('an endpoint change takes three passes and three writes, and none of our own writes wakes anything', async () => {
+    const { model, a, b } = await fleetWith(slice());
+    a.apply(slice(['10.0.0.2']));
+    expect([await model.settle(), model.hub.writes.length, b.writes.length]).toEqual([3, 2, 1]);
+  });
+
   test('MEI-1: the slice is deleted before the finalizer goes', async () => {
     const { model } = await fleetWith(slice());
     model.hub.remove(...model.hub.all('EndpointSliceImport'));
@@ -221,6 +227,11 @@ describe('importing', () => {
   test.for([
     ['deleted', (b, one) => b.remove(one)],
     ['emptied', (b, one) => b.apply({ ...one, endpoints: [] })],
+    [
+      'given to another Service',
+      (b, one) =>
+        b.apply(withMeta(one, { labels: { ...one.metadata.labels, 'kubernetes.io/service-name': 'other' } })),
+    ],
     ['relabelled', (b, one) => b.apply(withMeta(one, { labels: { other: 'label' } }))],
     [
       'replaced by one of another family',

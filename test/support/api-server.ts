@@ -1,7 +1,6 @@
 import { clientConfig } from '../../infra/local/clusters.ts';
 import { apiVersionOf } from '../../shared/api/object.ts';
 import { Connection } from '../../shared/kube/connection.ts';
-import { isNotFound } from '../../shared/kube/errors.ts';
 import { kindOf } from './kinds.ts';
 
 function collection(manifest) {
@@ -14,7 +13,7 @@ function collection(manifest) {
 const pathOf = (manifest) => `${collection(manifest)}/${manifest.metadata.name}`;
 
 const unlessGone = (error) => {
-  if (!isNotFound(error)) throw error;
+  if (error.status !== 404) throw error;
 };
 
 /** An administrator at one API server. Objects are raw JSON, found by the name in a manifest. */

@@ -51,7 +51,10 @@ export class Model {
       removed: (kind, gone) => this.#wake((index) => index.remove(kind, gone, name)),
     });
     this.members.set(name, cluster);
-    this.hub.apply(namespace(`fleet-member-${name}`), member(name, spec));
+    this.hub.apply(namespace(`fleet-member-${name}`), {
+      ...member(name, spec),
+      status: { confirmedGeneration: 1 },
+    });
     return cluster;
   }
 

@@ -6,7 +6,7 @@ import { createServer, request, type Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { TLSSocket } from 'node:tls';
+import { TLSSocket } from 'node:tls';
 import { onTestFinished } from 'vitest';
 import { loopbackCertificate } from '../../infra/local/certificate.ts';
 import { kubeconfigOf } from '../../infra/local/clusters.ts';
@@ -48,7 +48,8 @@ export async function startProxy(target, whenDone: (stop: () => Promise<void>) =
         isWatch: url.includes('watch=1'),
         token: headers.authorization?.split(' ')[1],
         headers,
-        clientCertificate: (incoming.socket as TLSSocket).getPeerX509Certificate()?.raw,
+        clientCertificate:
+          incoming.socket instanceof TLSSocket ? incoming.socket.getPeerX509Certificate()?.raw : undefined,
         silence: () => void (isSilent = true),
         drop: () => void outgoing.destroy(),
       };

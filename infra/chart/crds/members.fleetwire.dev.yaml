@@ -92,6 +92,10 @@ spec:
               required:
                 - server
                 - auth
+              x-kubernetes-validations:
+                - rule: (has(self.heartbeatOnly) && self.heartbeatOnly) ==
+                    (has(oldSelf.heartbeatOnly) && oldSelf.heartbeatOnly)
+                  message: heartbeatOnly is immutable
             status:
               type: object
               properties:
@@ -139,6 +143,10 @@ spec:
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
+                confirmedGeneration:
+                  description: The generation whose server was last seen not to be another member.
+                  type: integer
+                  format: int64
           required:
             - spec
           x-kubernetes-validations:

@@ -19,7 +19,7 @@ export interface Observed {
   serviceExport: ServiceExport | undefined;
   service: Service | undefined;
   record: Placement<InternalServiceExport>;
-  /** Undefined when there is no public address to look up, or nowhere to look. */
+  /** Undefined when there is no public address to look up. */
   publicIp: IpLookup | undefined;
   /** Whether the hub's CRDs store what we add to the reference's. Only known if the Service has any of it. */
   keepsAdditions: boolean;
@@ -64,7 +64,9 @@ async function lookUp(
 ): Promise<IpLookup | undefined> {
   const address = publicAddressOf(service);
   const annotated = service.metadata.annotations[ANNOTATION.resourceGroup]?.trim();
-  if (!address || (!annotated && !member.spec.publicIPs)) return undefined;
+  if (!address) return undefined;
+  if (!annotated && !member.spec.publicIPs)
+    return { state: 'invalid', problem: 'the Member on the hub has no spec.publicIPs' };
   const subscriptionId = member.spec.publicIPs?.subscriptionID || undefined;
   const resourceGroup = annotated || member.spec.publicIPs?.resourceGroup || undefined;
   if (resourceGroup && !isResourceGroupName(resourceGroup)) {

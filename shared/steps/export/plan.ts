@@ -2,6 +2,7 @@ import { conditionOf, type Finding, withConditions } from '../../api/conditions.
 import { Service, ServiceExport } from '../../api/in-member.ts';
 import { FINALIZER } from '../../api/names.ts';
 import { fullName, isDeleting } from '../../api/object.ts';
+import { isRefusal } from '../../runtime/outcome.ts';
 import { type Action, ensure, ensureStatus, type Note, type Plan, planOf } from '../../runtime/plan.ts';
 import type { Pass } from '../../runtime/step.ts';
 import { durationSince, originOf, recordSpec } from '../per-member.ts';
@@ -125,10 +126,17 @@ function planExport(
       outcome,
     ),
     // F-12. With a record in place the export still stands, and the Member's status tells of the refusal.
-    ifRefused: (cause) =>
-      stored
+    ifFailed: (failure) =>
+      stored || !isRefusal(failure)
         ? []
-        : [tell(serviceExport, told, pending(`Service ${name} could not be exported: ${cause}`), pass)],
+        : [
+            tell(
+              serviceExport,
+              told,
+              pending(`Service ${name} could not be exported: ${failure.message}`),
+              pass,
+            ),
+          ],
   };
 }
 

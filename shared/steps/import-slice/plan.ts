@@ -9,7 +9,7 @@ import { liveOne, put, removeAll, removeSurplus } from '../placement.ts';
 import type { Observed } from './observe.ts';
 
 /** MEI-4 and F-8, with the API server's defaults filled in so that a stored slice compares equal. */
-function contentOf({ spec }: EndpointSliceImport): Omit<EndpointSlice, 'metadata'> {
+export function contentOf({ spec }: EndpointSliceImport): Omit<EndpointSlice, 'metadata'> {
   const ready = spec.sourceAddressType
     ? []
     : spec.endpoints.map((endpoint) => ({ ...endpoint, terminating: false }));

@@ -9,7 +9,7 @@ import {
   type OwnerReference,
 } from '../../api/object.ts';
 import { importStatus, type ServiceImport } from '../../api/services.ts';
-import { AGAIN, DONE } from '../../runtime/outcome.ts';
+import { AGAIN, DONE, isRefusal } from '../../runtime/outcome.ts';
 import {
   type Action,
   create,
@@ -54,11 +54,24 @@ function ownedBy({ object: { metadata } }: Request, serviceImport?: ServiceImpor
 
 export function plan(observed: Observed, pass: Pass): Plan {
   const holder = chooseHolder(observed);
-  const told = (cause: string): Action[][] =>
-    holder
-      ? [reportUnknown(holder, `The import could not be made: ${cause}`, { isServed: true, now: pass.now })]
-      : []; // F-12
-  return { ...planImport(observed, holder, pass), ifRefused: told };
+  const planned = planImport(observed, holder, pass);
+  return {
+    ...planned,
+    ifFailed: (failure) =>
+      holder && isRefusal(failure) ? planRefusal(observed, holder, failure.message, pass) : [],
+  };
+}
+
+/** F-12. Those that are being deleted still go: one of them may hold the quota that the holder needs. */
+function planRefusal({ requests }: Observed, holder: Request, cause: string, { now }: Pass): Action[][] {
+  const leaving = requests
+    .filter(({ object }) => isDeleting(object))
+    .map((request) => turnAway(request, '', now));
+  const told = reportUnknown(holder, `The import could not be made: ${cause}`, { isServed: true, now });
+  return [
+    [...told, ...leaving.flatMap(({ withdraw }) => withdraw)],
+    leaving.flatMap(({ release }) => release),
+  ];
 }
 
 function planImport(observed: Observed, holder: Request | undefined, pass: Pass): Plan {
@@ -78,13 +91,14 @@ function planImport(observed: Observed, holder: Request | undefined, pass: Pass)
     isDeleting(serviceImport) &&
     hasFinalizer(serviceImport, FINALIZER.serviceImport)
   ) {
-    // F-10: someone deleted it while it is still asked for. Let it go and make it again, and the load balancer stays.
+    // F-10: someone deleted it while it is still asked for. It serves for as long as it lasts, and is then made again.
     return planOf([ensure(kind, serviceImport, { finalizers: held(false) })], REPLAN);
   }
 
   const controller = serviceImport && controllerOf(serviceImport);
   const isAbandoned = !holder && !!controller && isRequest(controller); // MCS-1, MCS-3
-  const live = serviceImport && !isDeleting(serviceImport) && !isAbandoned ? serviceImport : undefined;
+  const live =
+    serviceImport && (holder || !isDeleting(serviceImport)) && !isAbandoned ? serviceImport : undefined;
   const answer: Answer = live
     ? answerTo(observed, pass.policy)
     : { type: 'nothing', why: `ServiceImport ${fullName(service)} is being deleted.` };

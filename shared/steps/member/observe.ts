@@ -67,7 +67,8 @@ async function readDeparture(
   if (records.some(({ object }) => !isDeleting(object))) return { records };
   // The check is brief, where a list would wait a minute for a cluster that hangs.
   const trouble = await access.check();
-  if (trouble?.reason === 'Unreachable') return { records, inMember: { trouble: trouble.message } };
+  if (trouble && (!trouble.isRightCluster || trouble.reason === 'Unreachable'))
+    return { records, inMember: { trouble: trouble.message } };
   try {
     const traces = await findTraces(access.reader, policy.systemNamespace);
     return {

@@ -35,7 +35,10 @@ function planForceDelete(observed: Observed, { now, policy }: Pass): Plan {
 }
 
 function setJoined(member: Member, finding: Finding | undefined, now: Date): Action[] {
-  return ensureStatus(Member, member, { conditions: withConditions(member, { Joined: finding }, now) });
+  return ensureStatus(Member, member, {
+    ...member.status,
+    conditions: withConditions(member, { Joined: finding }, now),
+  });
 }
 
 function planMembership(member: Member, { agents }: Observed, { now }: Pass): Plan {
@@ -67,7 +70,7 @@ function planDeparture(
     : observed.agents
       ? reportLeft(observed.agents, now)
       : [];
-  const giveUp = { ifRefused: (): Action[][] => (isOverdue ? [finish] : []) };
+  const giveUp = { ifFailed: (): Action[][] => (isOverdue ? [finish] : []) };
   const withdrawn = [
     ...records.flatMap(({ kind, object }) => remove(kind, object)),
     ...releaseCopies(observed),
