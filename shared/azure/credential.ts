@@ -31,6 +31,7 @@ export function createCredential({ type, clientId, hasEndpoint }: Identity): Tok
 
 /** The AKS server application, which is the same in every cloud. */
 const AKS_SCOPE = '6dae42f8-4368-4678-94ff-3960e28e3630/.default';
+const TOKEN_TIMEOUT_MS = 15_000;
 const RENEW_BEFORE_MS = 5 * 60_000;
 
 /** Tokens for API servers that use Entra ID. The credential is made on first use: most fleets never need it. */
@@ -40,7 +41,9 @@ export function clusterTokens(credentialOf: () => TokenCredential): () => Promis
   let renewal: Promise<AccessToken | null> | undefined;
   return async () => {
     if (!current || current.expiresOnTimestamp - Date.now() < RENEW_BEFORE_MS) {
-      renewal ??= (credential ??= credentialOf()).getToken(AKS_SCOPE).finally(() => (renewal = undefined));
+      renewal ??= (credential ??= credentialOf())
+        .getToken(AKS_SCOPE, { abortSignal: AbortSignal.timeout(TOKEN_TIMEOUT_MS) })
+        .finally(() => (renewal = undefined));
       current = await renewal;
     }
     if (!current) throw new Error('the credential gave no token');

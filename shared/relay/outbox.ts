@@ -9,6 +9,7 @@ interface Entry<Item> {
   item: Item;
   /** Changes since the last send began. */
   changes: number;
+  isSending?: boolean;
   windowMs: number;
   timer?: NodeJS.Timeout;
 }
@@ -39,7 +40,9 @@ export class Outbox<Item> {
 
   /** Keys with a change that the queue has not taken yet. */
   get pending(): number {
-    return this.#sending + this.#entries.values().reduce((sum, { changes }) => sum + Math.min(changes, 1), 0);
+    return this.#entries
+      .values()
+      .reduce((sum, { changes, isSending }) => sum + Number(isSending || changes > 0), 0);
   }
 
   get isFailing(): boolean {
@@ -85,11 +88,13 @@ export class Outbox<Item> {
 
   async #send(id: string, entry: Entry<Item>): Promise<void> {
     entry.changes = 0;
+    entry.isSending = true;
     this.#sending++;
     const failure = await this.#options.send(entry.item).then(
       () => undefined,
       (error: unknown) => ({ error }),
     );
+    entry.isSending = false;
     this.#sending--;
     const wasCleared = this.#entries.get(id) !== entry;
     if (!wasCleared && failure) this.#retryLater(id, entry, failure.error);

@@ -25,7 +25,7 @@ export interface ReconcilerOptions {
 }
 
 const RESYNC_COST_MS = 30_000;
-const DOUBT_INTERVAL_MS = 30_000;
+const DOUBT_INTERVAL_MS = 10_000;
 
 type Run = (log: Logger) => Promise<{ outcome: Outcome; writes?: number }>;
 
@@ -48,7 +48,7 @@ export class Reconciler {
     return this.#admit(async () => {
       const { message, run } = this.#read(body, log);
       const outcome = await this.#measure(message, run, log);
-      if (outcome.type === 'error' && message.attempt === 1) await this.#doubtConnection(message);
+      if (outcome.type === 'error' && message.attempt > 0) await this.#doubtConnection(message);
       const next = nextPass(outcome, message.attempt, this.#options.resyncMs);
       if (next)
         await this.#options.queue.send(envelopeOf({ ...message, attempt: next.attempt }, next.delayMs));
@@ -125,7 +125,7 @@ export class Reconciler {
     };
   }
 
-  /** A member's key has failed twice. The relay's watches may not see why, as with a right to write that was taken away. */
+  /** A member's key has failed again. The relay's watches may not see why, as with a right to write that was taken away. */
   async #doubtConnection(failed: Message): Promise<void> {
     const { steps, queue } = this.#options;
     const cluster = clusterOfKey(failed.key);

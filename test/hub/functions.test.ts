@@ -136,6 +136,9 @@ test('RT-6: many quick changes to one slice share passes, and the last one wins'
   await hub.create(shop.exported('a'), shop.slice('a'), shop.imported('c'));
   await quiet(fleet);
   const seen = record(fleet);
+  // A slow queue makes the changes quick by comparison, on any machine.
+  fleet.queue.setLatency(100);
+  onTestFinished(() => fleet.queue.setLatency(0));
   for (let last = 1; last <= 200; last++)
     await hub.set(shop.slice('a'), { '/spec/endpoints': endpointsAt([`10.0.1.${last}`]) });
   await expect.poll(async () => addressesOf(await hub.read(shop.copy('a', 'c')))).toEqual(['10.0.1.200']);

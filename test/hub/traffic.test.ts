@@ -115,13 +115,14 @@ test('scenario 21: though Azure changes the case, ten resyncs of a settled hub c
   hub,
   shop,
 }) => {
+  const profile = await serve({ fleet, hub, shop });
   await hub.create(
     shop.slice('a'),
     shop.imported('c'),
     shop.imported('d'),
     shop.exported('c', { ports: [{ port: 1 }] }),
   );
-  const profile = await serve({ fleet, hub, shop });
+  await quiet(fleet);
   const { type, properties } = azureProfile(fleet, profile).properties.endpoints.find(({ name }) =>
     name.endsWith('#a'),
   );
