@@ -31,6 +31,8 @@ const MAX_EVENT_MESSAGE = 1024;
 export class Applier {
   readonly attempts: AzureAttempt[] = [];
   writes = 0;
+  /** The action whose error was last thrown. */
+  failed: Action | undefined;
   readonly #writers: Writers;
   readonly #signal: AbortSignal;
   readonly #log: Logger;
@@ -55,13 +57,17 @@ export class Applier {
     for (const stage of stages) {
       // Azure refuses overlapping writes to one profile.
       for (const action of stage) if (action.type === 'azure') await this.#writeAzure(action.write);
-      const results = await Promise.allSettled(
-        stage.filter((action) => action.type !== 'azure').map((action) => this.#writeCluster(action)),
+      const failures: { action: Action; error: unknown }[] = [];
+      await Promise.all(
+        stage
+          .filter((action) => action.type !== 'azure')
+          .map((action) =>
+            this.#writeCluster(action).catch((error: unknown) => failures.push({ action, error })),
+          ),
       );
-      const errors = results.flatMap((result): unknown[] =>
-        result.status === 'rejected' ? [result.reason] : [],
-      );
-      if (errors.length > 0) throw errors.find((error) => !isLostRace(error)) ?? errors[0];
+      const worst = failures.find(({ error }) => !isLostRace(error)) ?? failures[0];
+      this.failed = worst?.action;
+      if (worst) throw worst.error;
     }
   }
 

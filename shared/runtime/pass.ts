@@ -93,7 +93,8 @@ export async function runPass(
       if (isLostRace(error) && ++lostRaces <= MAX_LOST_RACES) continue;
       const failure = (outcome = failureOf(error));
       // If this fails too, the retry says it.
-      await applier.carryOn(plan?.ifFailed?.(failure) ?? []).catch(() => undefined);
+      const fallback = applier.failed && plan?.ifFailed?.(failure, applier.failed);
+      await applier.carryOn(fallback ?? []).catch(() => undefined);
     }
     break;
   }

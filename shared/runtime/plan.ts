@@ -50,7 +50,7 @@ export interface Plan {
   /** About how many Azure writes the pass's later plans will add, for pacing. */
   laterAzureWrites?: number;
   /** What to do in place of the remaining stages if a write fails. */
-  ifFailed?: (failure: Failure) => Action[][];
+  ifFailed?: (failure: Failure, failed: Action) => Action[][];
 }
 
 export function planOf(stages: Action[][], outcome: Plan['outcome'] = DONE): Plan {

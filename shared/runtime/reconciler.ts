@@ -25,7 +25,9 @@ export interface ReconcilerOptions {
 }
 
 const RESYNC_COST_MS = 30_000;
-const DOUBT_INTERVAL_MS = 10_000;
+const DOUBT_INTERVAL_MS = 15_000;
+/** Doubts recur while the trouble lasts, so each starts well into its chain of retries. */
+const DOUBT_ATTEMPT = 5;
 
 type Run = (log: Logger) => Promise<{ outcome: Outcome; writes?: number }>;
 
@@ -48,7 +50,8 @@ export class Reconciler {
     return this.#admit(async () => {
       const { message, run } = this.#read(body, log);
       const outcome = await this.#measure(message, run, log);
-      if (outcome.type === 'error' && message.attempt > 0) await this.#doubtConnection(message);
+      if (outcome.type === 'error' && outcome.class === 'user' && message.attempt > 0)
+        await this.#doubtConnection(message);
       const next = nextPass(outcome, message.attempt, this.#options.resyncMs);
       if (next)
         await this.#options.queue.send(envelopeOf({ ...message, attempt: next.attempt }, next.delayMs));
@@ -125,7 +128,7 @@ export class Reconciler {
     };
   }
 
-  /** A member's key has failed again. The relay's watches may not see why, as with a right to write that was taken away. */
+  /** A member's key was refused again. The relay's watches may not see why, as with a right to write that was taken away. */
   async #doubtConnection(failed: Message): Promise<void> {
     const { steps, queue } = this.#options;
     const cluster = clusterOfKey(failed.key);
@@ -133,7 +136,7 @@ export class Reconciler {
     if (!cluster || !judge || Date.now() - (this.#lastDoubted.get(cluster) ?? 0) < DOUBT_INTERVAL_MS) return;
     this.#lastDoubted.set(cluster, Date.now());
     for (const message of messagesFor(judge.name, formatKey({ ...clusterKey(cluster), cluster }), {})) {
-      await queue.send(envelopeOf(message));
+      await queue.send(envelopeOf({ ...message, attempt: DOUBT_ATTEMPT }));
     }
   }
 

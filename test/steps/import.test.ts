@@ -245,6 +245,17 @@ describe('a MultiClusterService', () => {
     expect([b.read(request()), services()]).toEqual([undefined, []]);
   });
 
+  test("a refusal to delete another's derived Service does not unsettle the one that took over", async () => {
+    const { model, b, state } = await importerWith(request());
+    b.apply(request('second'));
+    b.before = (asked) => {
+      if (asked.startsWith('delete Service ')) throw new KubeError('denied', { status: 403 });
+    };
+    b.remove(request());
+    expect(await model.settle()).toBeLessThan(20);
+    expect(state(request('second'))).toBe('True/FoundServiceImport');
+  });
+
   test('F-12: a derived Service that the cluster refuses is explained, once', async () => {
     const { model, b, message } = await importerWith();
     b.before = (asked) => {

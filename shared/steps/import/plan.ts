@@ -28,6 +28,8 @@ import { isRequest, type Observed, type Request } from './observe.ts';
 import { holdRequest, keep, reportUnknown, type RequestActions, serve, turnAway } from './request.ts';
 
 const kind = LocalServiceImport;
+// The member's CRD may be the reference's, which has none of the fields that we added.
+const localStatus = importStatus.omit({ ipFamilies: true });
 const held = (isHeld: boolean): Record<string, boolean> => ({ [FINALIZER.serviceImport]: isHeld });
 
 /** MCS-4, MCS-5: the ServiceImport's controller while it asks for the service, and then the oldest that does. */
@@ -57,9 +59,16 @@ export function plan(observed: Observed, pass: Pass): Plan {
   const planned = planImport(observed, holder, pass);
   return {
     ...planned,
-    ifFailed: (failure) =>
-      holder && isRefusal(failure) ? planRefusal(observed, holder, failure.message, pass) : [],
+    ifFailed: (failure, failed) =>
+      holder && isRefusal(failure) && servesHolder(failed)
+        ? planRefusal(observed, holder, failure.message, pass)
+        : [],
   };
+}
+
+/** The other writes come with or after the report, and telling of their failure would undo that report at each pass. */
+function servesHolder(action: Action): boolean {
+  return action.type !== 'delete' && 'target' in action && action.target.kind !== MultiClusterService;
 }
 
 /** F-12. Those that are being deleted still go: one of them may hold the quota that the holder needs. */
@@ -123,8 +132,7 @@ function planImport(observed: Observed, holder: Request | undefined, pass: Pass)
     originOf(observed.cluster, kind, live, live.metadata.creationTimestamp),
     { spec: stored, origin: stored?.serviceImportReference },
   );
-  // The member's CRD may be the reference's, which has none of the fields that we added.
-  const status = answer.type === 'served' ? importStatus.omit({ ipFamilies: true }).parse(answer.status) : {};
+  const status = answer.type === 'served' ? localStatus.parse(answer.status) : {};
   const isHoldingOn = answer.type === 'awaited' && !!live.status?.clusters?.length;
   return planOf(
     [
