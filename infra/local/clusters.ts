@@ -7,7 +7,7 @@ import { stringify } from 'yaml';
 import { Connection } from '../../shared/kube/connection.ts';
 import { type Child, type Children, withFreePorts } from './child.ts';
 
-export const USERS = ['admin', 'fleetwire-relay', 'fleetwire-functions'] as const;
+const USERS = ['admin', 'fleetwire-relay', 'fleetwire-functions'] as const;
 export type User = (typeof USERS)[number];
 
 export interface Cluster {

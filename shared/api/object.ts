@@ -89,7 +89,7 @@ export function hasFinalizer(object: KubeObject, finalizer: string): boolean {
 }
 
 /** Orders by code unit, so that results do not depend on a machine's locale. */
-export function compareText(a: string, b: string): number {
+function compareText(a: string, b: string): number {
   return Number(a > b) - Number(a < b);
 }
 

@@ -7,7 +7,7 @@ const LABELS = ['namespace', 'name', 'generation', 'condition', 'status', 'reaso
 type Labels = Record<(typeof LABELS)[number], string>;
 
 /** TMP-15 and TMB-3, from the watch: a function keeps nothing between passes, so it cannot serve a gauge. */
-export class StatusGauge {
+class StatusGauge {
   readonly #gauge: Gauge<keyof Labels>;
   readonly #conditionType: string;
   /** F-27: one series an object. */

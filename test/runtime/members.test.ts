@@ -1,5 +1,7 @@
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { Arm } from '../../shared/azure/arm.ts';
 import { clusterTokens } from '../../shared/azure/credential.ts';
+import { PublicIps } from '../../shared/azure/public-ips.ts';
 import { throttled } from '../../shared/relay/throttle.ts';
 import { PublicIpFinder } from '../../shared/runtime/public-ip-finder.ts';
 import { SlowLanes } from '../../shared/runtime/slow-lane.ts';
@@ -78,6 +80,33 @@ describe('finding public IPs', () => {
     vi.advanceTimersByTime(60_000);
     await find('203.0.113.7');
     expect(azure.ipCalls).toEqual(['list rg', 'get /ip/7']);
+  });
+
+  test.for([
+    ['is followed', 'https://127.0.0.1:1/next', 2, [{ id: '/ip/1' }, { id: '/ip/2' }]],
+    [
+      'to another host is not followed, and is no proof of absence',
+      'https://127.0.0.1:2/next',
+      1,
+      { cause: 'passing' },
+    ],
+  ])("a list's link to its next page %s", async ([, nextLink, requests, expected]) => {
+    const arm = new Arm(
+      { endpoint: 'https://127.0.0.1:1', subscriptionId: crypto.randomUUID() },
+      { getToken: () => Promise.resolve(null) },
+    );
+    const pages = [{ value: [{ id: '/ip/1' }], nextLink }, { value: [{ id: '/ip/2' }] }];
+    const send = vi
+      .spyOn(arm.client, 'sendRequest')
+      .mockImplementation(() =>
+        Promise.resolve({
+          status: 200,
+          headers: new Map([['content-type', 'application/json']]),
+          bodyAsText: JSON.stringify(pages.shift()),
+        }),
+      );
+    expect(await new PublicIps(arm).list({}, signal)).toMatchObject(expected);
+    expect(send).toHaveBeenCalledTimes(requests);
   });
 
   test('an address that has moved to another resource is found there', async () => {
