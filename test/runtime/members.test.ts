@@ -96,15 +96,13 @@ describe('finding public IPs', () => {
       { getToken: () => Promise.resolve(null) },
     );
     const pages = [{ value: [{ id: '/ip/1' }], nextLink }, { value: [{ id: '/ip/2' }] }];
-    const send = vi
-      .spyOn(arm.client, 'sendRequest')
-      .mockImplementation(() =>
-        Promise.resolve({
-          status: 200,
-          headers: new Map([['content-type', 'application/json']]),
-          bodyAsText: JSON.stringify(pages.shift()),
-        }),
-      );
+    const send = vi.spyOn(arm.client, 'sendRequest').mockImplementation(() =>
+      Promise.resolve({
+        status: 200,
+        headers: new Map([['content-type', 'application/json']]),
+        bodyAsText: JSON.stringify(pages.shift()),
+      }),
+    );
     expect(await new PublicIps(arm).list({}, signal)).toMatchObject(expected);
     expect(send).toHaveBeenCalledTimes(requests);
   });
