@@ -39,6 +39,8 @@ export class Resync {
   readonly #queue: Queue;
   readonly #setting: PassSetting;
   readonly #pacer: Pacer;
+  /** A requested resync stands for messages that were never sent, so no pass has set their keys' timers. */
+  #armsTimers = false;
   readonly #azure: Pick<World, 'readAzureProfile' | 'findPublicIp'>;
 
   constructor(steps: readonly Step[], queue: Queue, periodMs: number, setting: PassSetting) {
@@ -56,6 +58,7 @@ export class Resync {
 
   async run(scope: ResyncScope): Promise<ResyncReport> {
     const { systems, signal } = this.#setting;
+    this.#armsTimers = scope !== 'all';
     const only = typeof scope === 'object' ? scope.member : undefined;
     const hubSteps = only ? [] : this.#steps.filter((step) => !step.perMember);
     const memberSteps = scope === 'hub' ? [] : this.#steps.filter((step) => step.perMember);
@@ -125,10 +128,16 @@ export class Resync {
             { ...clusters, ...this.#azure, policy, related: relatedNames(related) },
             key,
           );
-          const { stages, laterAzureWrites = 0 } = step.plan(observed, { now: now(), policy, attempts: [] });
+          const {
+            stages,
+            outcome,
+            laterAzureWrites = 0,
+          } = step.plan(observed, { now: now(), policy, attempts: [] });
           const actions = stages.flat();
           const azureWrites = actions.filter(({ type }) => type === 'azure').length + laterAzureWrites;
-          if (actions.length > 0) work.push({ messages: messagesFor(step.name, text, related), azureWrites });
+          const needsTimer = this.#armsTimers && outcome.type === 'requeue_after';
+          if (actions.length > 0 || needsTimer)
+            work.push({ messages: messagesFor(step.name, text, related), azureWrites });
         } catch (error) {
           this.#report.skipped++;
           const cause = messageOf(error);

@@ -45,6 +45,15 @@ test("HMC-3, F-17: after the wait only our finalizer goes, only from that member
   expect(model.hub.read(copy('a', 'c')).metadata.finalizers).toEqual(['example.com/hold']);
 });
 
+test('HMC-2, F-17: a deletion that no event announced gets its timer from the resync that the relay asks for', async () => {
+  const model = await fleetWithHeldCopies();
+  model.hub.remove(memberCluster('c'));
+  expect([await model.resync('hub'), await model.resync()]).toMatchObject([
+    [{ step: 'member', key: KEY }],
+    [],
+  ]);
+});
+
 test('RT-7: a member whose name fits no hub namespace is logged and skipped', () => {
   const model = new Model(memberCluster('has.dots'));
   expect(model.inbox).toEqual([]);

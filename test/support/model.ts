@@ -129,10 +129,10 @@ export class Model {
   }
 
   /** Gives the messages that it enqueued. */
-  async resync() {
+  async resync(scope = 'all') {
     const sent: typeof this.inbox = [];
     const send = ({ body }) => Promise.resolve(void (sent.push(body), this.inbox.push(body)));
-    await new Resync(STEPS, { send }, 86_400_000, this.setting).run('all');
+    await new Resync(STEPS, { send }, 86_400_000, this.setting).run(scope);
     return sent;
   }
 
