@@ -14,6 +14,7 @@ import { contentsOf } from '../../shared/cli/contents.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { Informer } from '../../shared/relay/informer.ts';
 import { pause } from '../../shared/relay/pause.ts';
+import { SILENT } from '../../shared/runtime/log.ts';
 import { clientConfig, type Cluster } from './clusters.ts';
 
 const MAX_PAUSE_MS = 5000;
@@ -51,7 +52,7 @@ export function finishNamespaces(cluster: Cluster): { stop(): Promise<void> } {
     client,
     kind: Namespace,
     watchSeconds: 300,
-    log: { info: ignore, warn: ignore, error: ignore },
+    log: SILENT,
     listener: {
       changed(namespace): void {
         const { name, uid } = namespace.metadata;

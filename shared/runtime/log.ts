@@ -9,6 +9,8 @@ function loggerOf(at: (level: Level) => Logger[Level]): Logger {
   return { info: at('info'), warn: at('warn'), error: at('error') };
 }
 
+export const SILENT: Logger = loggerOf(() => () => undefined);
+
 /** Writes one JSON object a line, with no secret in it. */
 export function jsonLogger(...writers: LineWriter[]): Logger {
   return loggerOf((level) => (message, fields) => {

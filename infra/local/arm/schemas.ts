@@ -86,6 +86,7 @@ export const profileSchema = z.object({
   properties: z
     .object({
       profileStatus: enabledOrDisabled.default('Enabled'),
+      // Azure's list, kept apart from the product's so that a mistake in that one is refused.
       trafficRoutingMethod: z.enum([
         'Weighted',
         'Priority',

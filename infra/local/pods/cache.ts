@@ -1,5 +1,6 @@
 import { type Kind, type KubeObject, type ObjectName } from '../../../shared/api/object.ts';
 import { Informer, type InformerOptions } from '../../../shared/relay/informer.ts';
+import { SILENT } from '../../../shared/runtime/log.ts';
 
 const ignore = (): void => undefined;
 
@@ -27,7 +28,7 @@ export class Cache<T extends KubeObject> {
       ...source,
       kind,
       watchSeconds: 300,
-      log: { info: ignore, warn: ignore, error: ignore },
+      log: SILENT,
       // The informer has parsed the object with this kind's schema.
       listener: { changed: (object) => store(object.metadata, object as T), deleted: store, listing: ignore },
     });

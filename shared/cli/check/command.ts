@@ -1,4 +1,5 @@
 import { Command, Option } from 'commander';
+import { counted } from '../../api/counted.ts';
 import { InternalServiceExport } from '../../api/records.ts';
 import { TrafficManagerBackend } from '../../api/traffic-manager.ts';
 import { subjectOf } from '../../steps/apis.ts';
@@ -6,7 +7,7 @@ import { clusterOfRecord, isAccepted } from '../../steps/records.ts';
 import { ClusterApi } from '../cluster-api.ts';
 import { inspectCommand, type InspectFlags, OPTIONS, valueOf } from '../inspect/flags.ts';
 import { servicesOf } from '../inspect/hub-view.ts';
-import { counted, formatted, FOUND, paint, say, withProgress } from '../inspect/output.ts';
+import { formatted, FOUND, paint, say, withProgress } from '../inspect/output.ts';
 import { Session } from '../inspect/session.ts';
 import { readManifests } from './files.ts';
 import type { Manifest, Problem } from './manifest.ts';

@@ -1,10 +1,11 @@
+import { counted } from '../../api/counted.ts';
 import type { Member } from '../../api/member.ts';
 import { isResourceGroupName, isSubscriptionId } from '../../api/names.ts';
 import type { TrafficManagerProfile } from '../../api/traffic-manager.ts';
 import type { Arm } from '../../azure/arm.ts';
 import { queueCounts } from '../../azure/queue-counts.ts';
 import { deniedActions } from '../../azure/roles.ts';
-import { counted, someOf } from '../inspect/output.ts';
+import { someOf } from '../inspect/output.ts';
 import { listSignal } from '../inspect/session.ts';
 import { attempt, broken, type Node, ok, warning } from '../inspect/tree.ts';
 

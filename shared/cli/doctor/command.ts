@@ -1,4 +1,5 @@
 import { Command } from 'commander';
+import { counted } from '../../api/counted.ts';
 import { HUB_KINDS } from '../../api/kinds.ts';
 import { Member } from '../../api/member.ts';
 import { EndpointSliceExport } from '../../api/records.ts';
@@ -7,7 +8,7 @@ import { ClusterApi } from '../cluster-api.ts';
 import { inspectCommand, type InspectFlags, OPTIONS } from '../inspect/flags.ts';
 import { HUB_VIEW_KINDS, type Objects, participantsOf } from '../inspect/hub-view.ts';
 import { judgeLeader } from '../inspect/leader.ts';
-import { counted, formatted, FOUND, paint, say, withProgress } from '../inspect/output.ts';
+import { formatted, FOUND, paint, say, withProgress } from '../inspect/output.ts';
 import { Session } from '../inspect/session.ts';
 import {
   attempt,

@@ -1,9 +1,9 @@
 // An imported endpoint is a pod's own address, so no two clusters may use the same.
 import { BlockList, isIP } from 'node:net';
+import { counted } from '../../api/counted.ts';
 import type { EndpointSliceExport } from '../../api/records.ts';
 import { clusterOfRecord } from '../../steps/records.ts';
 import { exportedAddresses } from '../inspect/hub-view.ts';
-import { counted } from '../inspect/output.ts';
 import { broken, type Node, ok, unknown } from '../inspect/tree.ts';
 
 export interface PodRanges {

@@ -1,5 +1,6 @@
 // From a Service in one cluster to its records on the hub.
 import { conditionOf, type HasConditions } from '../../api/conditions.ts';
+import { counted } from '../../api/counted.ts';
 import { EndpointSlice, Service } from '../../api/in-member.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { fullName, isDeleting, isSameName } from '../../api/object.ts';
@@ -13,7 +14,7 @@ import { weightOf } from '../../steps/export/weight.ts';
 import { clusterOfRecord } from '../../steps/records.ts';
 import { derivedOnly, importBehind } from '../../steps/standard-import/marks.ts';
 import { apiName, exportedAddresses, readyAddresses, type ServiceView } from '../inspect/hub-view.ts';
-import { counted, someOf } from '../inspect/output.ts';
+import { someOf } from '../inspect/output.ts';
 import { broken, heading, type Node, ok } from '../inspect/tree.ts';
 import { behind, brokenAs, clusterLinks, drainLink, portLinks, portsText, tolerated } from './common.ts';
 import type { Cluster, Evidence, Local } from './evidence.ts';

@@ -1,5 +1,6 @@
 // From the hub's summary of a service to the slices in each importing cluster.
 import { conditionOf } from '../../api/conditions.ts';
+import { counted } from '../../api/counted.ts';
 import {
   EndpointSlice,
   LocalServiceImport,
@@ -18,7 +19,7 @@ import { requesterOf } from '../../steps/import/derived.ts';
 import { claimsOf, clusterOfRecord, heldElsewhere, isAccepted, listedClusters } from '../../steps/records.ts';
 import { isDerived } from '../../steps/standard-import/marks.ts';
 import { apiName, exportedAddresses, readyAddresses, type ServiceView } from '../inspect/hub-view.ts';
-import { counted, someOf } from '../inspect/output.ts';
+import { someOf } from '../inspect/output.ts';
 import { broken, heading, type Node, ok, unknown } from '../inspect/tree.ts';
 import { behind, brokenAs, clusterLinks, portLinks, portsText, tolerated } from './common.ts';
 import type { Cluster, Evidence, Local } from './evidence.ts';

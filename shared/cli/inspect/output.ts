@@ -70,9 +70,6 @@ export function table(head: string[], rows: (string | number)[][]): string {
   return result.toString().replace(/ +$/gm, '');
 }
 
-export const counted = (amount: number, thing: string): string =>
-  `${amount} ${thing}${amount === 1 ? '' : 's'}`;
-
 /** The first few, so that a line stays a line. */
 export function someOf(names: readonly string[], most = 4): string {
   return names.length > most + 1

@@ -1,6 +1,7 @@
 // The real steps and engine, run over overlays until nothing more would be written.
 import { setImmediate as letOthersRun } from 'node:timers/promises';
 import { conditionOf } from '../../api/conditions.ts';
+import { counted } from '../../api/counted.ts';
 import { isActive, Member } from '../../api/member.ts';
 import { clusterOf } from '../../api/names.ts';
 import { isDeleting, type Kind, type KubeObject } from '../../api/object.ts';
@@ -9,14 +10,13 @@ import { TrafficManagerProfile } from '../../api/traffic-manager.ts';
 import { KubeError } from '../../kube/errors.ts';
 import { KeyIndex, watchedKinds } from '../../runtime/key-index.ts';
 import { clusterOfKey, parseKey } from '../../runtime/key.ts';
-import { jsonLogger } from '../../runtime/log.ts';
+import { SILENT } from '../../runtime/log.ts';
 import { type PassSetting, runPass } from '../../runtime/pass.ts';
 import { PublicIpFinder } from '../../runtime/public-ip-finder.ts';
 import { SlowLanes } from '../../runtime/slow-lane.ts';
 import { Snapshot } from '../../runtime/snapshot.ts';
 import { relatedNames } from '../../runtime/world.ts';
 import { STEPS } from '../../steps/index.ts';
-import { counted } from '../inspect/output.ts';
 import { complete, type FleetAccess, listSignal, type Visit } from '../inspect/session.ts';
 import { type AzureEdit, AzureOverlay } from './azure-overlay.ts';
 import { type Edit, Overlay } from './overlay.ts';
@@ -31,8 +31,6 @@ export interface Rehearsal {
 
 /** No key needs this many passes, unless something would never settle. */
 const MOST_PASSES_A_KEY = 200;
-
-const silent = jsonLogger(() => undefined);
 
 /** Why a member's changes cannot be foreseen, if they cannot. */
 function blindSpot({ name, member, ...visit }: Visit<Snapshot>): string[] {
@@ -81,7 +79,7 @@ export async function rehearse(session: FleetAccess, doing: (what: string) => vo
   session.noteNamespace();
   const { hub, snapshots, problems } = await readClusters(session, watchedKinds(steps), doing);
 
-  const indexes = steps.map((step) => new KeyIndex(step, silent, (cluster) => snapshots.has(cluster)));
+  const indexes = steps.map((step) => new KeyIndex(step, SILENT, (cluster) => snapshots.has(cluster)));
   const due = new Map<string, { index: KeyIndex; key: string }>();
   const wake = (index: KeyIndex, keys: string[]): void => {
     for (const key of keys) due.set(`${index.step.name} ${key}`, { index, key });
@@ -150,7 +148,7 @@ function settingFor(
   return {
     systems: { hub: overlayOf(''), members, lanes: new SlowLanes(), trafficManager, publicIps, ipFinder },
     policy: session.settings.policy,
-    log: silent,
+    log: SILENT,
     now: () => new Date(),
     sample: () => undefined,
   };

@@ -2,6 +2,7 @@
 import { fullName, type Kind, type KubeObject, resourceOf } from '../../api/object.ts';
 import { Informer } from '../../relay/informer.ts';
 import { pause } from '../../relay/pause.ts';
+import { SILENT } from '../../runtime/log.ts';
 import { HUB_VIEW_KINDS, type Objects } from '../inspect/hub-view.ts';
 import type { Session } from '../inspect/session.ts';
 
@@ -29,9 +30,8 @@ export async function followHub(
       kind,
       watchSeconds: WATCH_SECONDS,
       log: {
-        info: ignore,
+        ...SILENT,
         warn: (_message, fields) => void causes.set(kind, String(fields?.error)),
-        error: ignore,
       },
       listener: {
         changed(object): void {
