@@ -15,6 +15,15 @@ function frozen(value) {
   return value;
 }
 
+const readings = new WeakMap();
+
+/** As the product reads it. A stored object never changes, so it is parsed once. */
+function parsed(kind, object) {
+  if (readings.get(object)?.kind !== kind)
+    readings.set(object, { kind, value: frozen(kind.schema.parse(object)) });
+  return readings.get(object).value;
+}
+
 const CRDS = new Map(
   [...HUB_KINDS, ...MEMBER_KINDS].map((kind) => [resourceOf(kind), stored(customResourceDefinition(kind))]),
 );
@@ -31,11 +40,12 @@ export class ModelCluster {
   denied: string[] = [];
   readonly #objects = new Map();
   readonly #host;
-  #version = 0;
 
   constructor(host: {
     isMember?: boolean;
     now(): Date;
+    /** One count for the whole fleet, so that no uid or cluster IP is given twice. */
+    versions: { last: number };
     changed(kind, object): void;
     removed(kind, name): void;
   }) {
@@ -44,6 +54,22 @@ export class ModelCluster {
 
   get writes() {
     return this.requests.filter((request) => !/^(get|list|try) /.test(request));
+  }
+
+  /** Not copies, so only to be read. A change stores a new object. */
+  get objects() {
+    return [...this.#objects.values()];
+  }
+
+  /** Takes on the other's objects and faults. */
+  copy(other: ModelCluster) {
+    const { before, hasReferenceCrds, denied } = other;
+    Object.assign(this, { before, hasReferenceCrds, denied });
+    for (const [id, object] of other.#objects) {
+      const kind = kindOf(object, this.#host.isMember);
+      this.#objects.set(id, object);
+      this.#host.changed(kind, parsed(kind, object));
+    }
   }
 
   // What a user does.
@@ -56,7 +82,7 @@ export class ModelCluster {
   afterChange: () => void = () => undefined;
 
   all(kindName?) {
-    return structuredClone([...this.#objects.values()].filter(({ kind }) => !kindName || kind === kindName));
+    return structuredClone(this.objects.filter(({ kind }) => !kindName || kind === kindName));
   }
 
   apply(...manifests) {
@@ -92,7 +118,7 @@ export class ModelCluster {
       await this.#request('get', kind, name);
       const object =
         kind.kind === 'CustomResourceDefinition' ? this.#crd(name.name) : this.#objects.get(idOf(kind, name));
-      return object && frozen(kind.schema.parse(object));
+      return object && parsed(kind, object);
     },
     touch: (kind) => this.#request('list', kind, { namespace: '', name: 'one' }),
     may: ({ verb, resource }) => Promise.resolve(!this.denied.includes(`${verb} ${resource}`)),
@@ -102,16 +128,16 @@ export class ModelCluster {
       await this.#request('create', kind, object.metadata);
       if (this.#objects.has(idOf(kind, object.metadata)))
         throw new KubeError('already exists', { status: 409 });
-      return kind.schema.parse(this.#store({ apiVersion: apiVersionOf(kind), kind: kind.kind, ...object }));
+      return parsed(kind, this.#store({ apiVersion: apiVersionOf(kind), kind: kind.kind, ...object }));
     },
     tryCreate: (kind, object) => this.#request('try', kind, object.metadata),
     update: async (kind, seen, { finalizers, annotations, labels, ownerReferences, ...fields }) => {
       const old = await this.#guarded('update', kind, seen);
       const metadata = { ...old.metadata, ...stored({ finalizers, annotations, labels, ownerReferences }) };
-      return kind.schema.parse(this.#store({ ...old, ...fields, metadata }));
+      return parsed(kind, this.#store({ ...old, ...fields, metadata }));
     },
     setStatus: async (kind, seen, status) =>
-      kind.schema.parse(this.#store({ ...(await this.#guarded('status', kind, seen)), status })),
+      parsed(kind, this.#store({ ...(await this.#guarded('status', kind, seen)), status })),
     delete: async (kind, seen) => {
       if (this.#objects.has(idOf(kind, seen))) this.remove(await this.#guarded('delete', kind, seen));
     },
@@ -119,14 +145,14 @@ export class ModelCluster {
 
   async *#pages(kind, namespace) {
     await this.#request('list', kind, { namespace: '', name: namespace ?? '*' });
-    const objects = [...this.#objects.values()]
+    const objects = this.objects
       .filter(
         (object) =>
           kindOf(object, this.#host.isMember) === kind &&
           (!namespace || object.metadata.namespace === namespace),
       )
-      .map((object) => frozen(kind.schema.parse(object)));
-    yield { objects, misfits: [], resourceVersion: String(this.#version) };
+      .map((object) => parsed(kind, object));
+    yield { objects, misfits: [], resourceVersion: String(this.#host.versions.last) };
   }
 
   async #request(verb, kind, name) {
@@ -173,12 +199,12 @@ export class ModelCluster {
     const kind = kindOf(object, this.#host.isMember);
     const { metadata } = object;
     const old = this.#objects.get(idOf(kind, metadata));
-    const version = String(++this.#version);
+    const version = String(++this.#host.versions.last);
     const isNewGeneration =
       !old ||
       !same([old.spec, old.endpoints], [object.spec, object.endpoints]) ||
       old.metadata.deletionTimestamp !== metadata.deletionTimestamp;
-    metadata.uid ??= `uid-${this.#host.isMember ? 'm' : ''}${version}`;
+    metadata.uid ??= `uid-${version}`;
     metadata.creationTimestamp ??= timestamp(this.#host.now());
     if (object.spec?.ipFamilyPolicy) this.#address(object.spec, version);
     metadata.resourceVersion = version;
@@ -188,7 +214,7 @@ export class ModelCluster {
       this.#host.removed(kind, kind.schema.parse(object).metadata);
     } else {
       this.#objects.set(idOf(kind, metadata), object);
-      this.#host.changed(kind, kind.schema.parse(object));
+      this.#host.changed(kind, parsed(kind, object));
     }
     this.afterChange();
     return object;

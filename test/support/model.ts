@@ -32,7 +32,10 @@ export class Model {
   samples: object[] = [];
   readonly members = new Map<string, ModelCluster>();
   readonly azure = new ModelAzure();
+  #isCopying = false;
+  readonly #versions = { last: 0 };
   readonly hub = new ModelCluster({
+    versions: this.#versions,
     now: () => new Date(this.time),
     changed: (kind, object) => this.#wake((index) => index.put(kind, object)),
     removed: (kind, name) => this.#wake((index) => index.remove(kind, name)),
@@ -44,17 +47,36 @@ export class Model {
 
   /** Adds a Member, and gives its cluster. */
   join(name, spec?) {
+    const cluster = this.#addCluster(name);
+    this.hub.apply(namespace(`fleet-member-${name}`), {
+      ...member(name, spec),
+      status: { confirmedGeneration: 1 },
+    });
+    return cluster;
+  }
+
+  /** A model in the same state, which goes its own way from here. */
+  fork() {
+    const fork = new Model();
+    fork.#versions.last = this.#versions.last;
+    fork.#isCopying = true;
+    fork.hub.copy(this.hub);
+    for (const [name, cluster] of this.members) fork.#addCluster(name).copy(cluster);
+    fork.#isCopying = false;
+    const { profiles, ips, probes } = this.azure;
+    Object.assign(fork.azure, structuredClone({ profiles, ips, probes }));
+    return Object.assign(fork, { time: this.time, policy: { ...this.policy }, inbox: [...this.inbox] });
+  }
+
+  #addCluster(name) {
     const cluster = new ModelCluster({
       isMember: true,
+      versions: this.#versions,
       now: () => new Date(this.time),
       changed: (kind, object) => this.#wake((index) => index.put(kind, object, name)),
       removed: (kind, gone) => this.#wake((index) => index.remove(kind, gone, name)),
     });
     this.members.set(name, cluster);
-    this.hub.apply(namespace(`fleet-member-${name}`), {
-      ...member(name, spec),
-      status: { confirmedGeneration: 1 },
-    });
     return cluster;
   }
 
@@ -89,9 +111,9 @@ export class Model {
   }
 
   /** One pass, with the names that the relay has now unless others are given. */
-  async pass(stepName, key, names?) {
+  async pass(stepName, key, names?, setting = {}) {
     const { step, related } = this.#lookUp(stepName, key);
-    const { outcome } = await runPass(step, parseKey(key), names ?? related, this.setting);
+    const { outcome } = await runPass(step, parseKey(key), names ?? related, { ...this.setting, ...setting });
     if (outcome.type === 'error' && outcome.class === 'unexpected') throw new Error(outcome.stack);
     return outcome;
   }
@@ -154,7 +176,7 @@ export class Model {
     for (const index of this.#indexes) {
       for (const key of change(index)) {
         const cluster = clusterOfKey(key);
-        if (!cluster || this.members.has(cluster))
+        if (!this.#isCopying && (!cluster || this.members.has(cluster)))
           this.inbox.push(...messagesFor(index.step.name, key, index.related(key)));
       }
     }
