@@ -159,6 +159,17 @@ describe('a MultiClusterService', () => {
     ]);
   });
 
+  test.for([
+    ['shop-web', undefined],
+    ['chosen', 'chosen'],
+  ])('MCS-6: with no derived Service, the label %s stays only if a user chose it', async ([name, left]) => {
+    const label = `${N}/derived-service`;
+    const { b } = await importerWith(
+      withMeta(request('web', { serviceImport: { name: 'db' } }), { labels: { [label]: name } }),
+    );
+    expect(b.read(request()).metadata.labels[label]).toBe(left);
+  });
+
   test('MCS-6, F-14: it is told which cluster holds the import', async () => {
     const { model, b, message } = await importerWith();
     model.hub.apply(imported('y'));

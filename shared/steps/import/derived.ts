@@ -19,11 +19,18 @@ export function serviceBehind(service: Service): ObjectName | undefined {
   return requesterOf(service) && isNamespacedName(imported) ? imported : undefined;
 }
 
-/** F-9, F-12: the label's name, the usual one, and one that is always valid. */
-export function derivedNames({ metadata }: MultiClusterService): string[] {
+/** F-12: the usual name, and one that is always valid. */
+export function defaultNames({ metadata }: MultiClusterService): string[] {
   const usual = `${metadata.namespace}-${metadata.name}`;
   const spare = withHash(usual.replaceAll('.', '-').replace(/^\d/, 'ns$&'), fullName(metadata), MAX_LABEL);
-  return [metadata.labels[LABEL.derivedService] ?? '', usual, spare].filter(isServiceName);
+  return [usual, spare];
+}
+
+/** F-9: the label's name comes first. */
+export function derivedNames(request: MultiClusterService): string[] {
+  return [request.metadata.labels[LABEL.derivedService] ?? '', ...defaultNames(request)].filter(
+    isServiceName,
+  );
 }
 
 /** MCS-7, MCS-8. What is not ours to decide is kept as it is. */

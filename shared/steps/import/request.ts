@@ -6,7 +6,7 @@ import { fullName, hasFinalizer, isDeleting, type ObjectName } from '../../api/o
 import type { ImportStatus } from '../../api/services.ts';
 import { type Action, ensure, ensureStatus, events, type Note, targetOf } from '../../runtime/plan.ts';
 import { liveOne, put, removeAll, removeSurplus } from '../placement.ts';
-import { derivedWishes, loadBalancerOf } from './derived.ts';
+import { defaultNames, derivedWishes, loadBalancerOf } from './derived.ts';
 import type { Request } from './observe.ts';
 
 /** In the order in which they are applied. */
@@ -107,7 +107,10 @@ export function turnAway(request: Request, why: string, now: Date): RequestActio
     const released = ensure(kind, object, { finalizers: { [FINALIZER.multiClusterService]: false } });
     return { ...nothing, release: [...released, ...events(targetOf(kind, object), notes)] };
   }
-  // A name that was chosen ahead of the first import is kept for it.
+  // A name that was chosen ahead of the first import is kept for it. One of ours is left from a pass that was cut short.
+  const isSpent =
+    derived.own.length > 0 ||
+    defaultNames(object).includes(object.metadata.labels[LABEL.derivedService] ?? '');
   const labels = {
     [LABEL.serviceImport]: object.spec.serviceImport?.name,
     [LABEL.derivedService]: undefined,
@@ -116,6 +119,6 @@ export function turnAway(request: Request, why: string, now: Date): RequestActio
     ...nothing,
     hold: holdRequest(request),
     report: reportUnknown(request, why, { isServed: false, now }),
-    release: derived.own.length > 0 ? ensure(kind, object, { labels }) : [],
+    release: isSpent ? ensure(kind, object, { labels }) : [],
   };
 }
