@@ -35,6 +35,7 @@ const HEALTH_TIMEOUT_MS = 5000;
 const METRICS_EVERY_MS = 15_000;
 
 const tracedMessage = z.object({ applicationProperties: z.object({ traceparent: z.string().optional() }) });
+const redeliveredMessage = z.object({ deliveryCount: z.number().min(2) });
 
 const turnedOff = (): never => {
   throw new Error('Traffic Manager is turned off');
@@ -84,7 +85,8 @@ export async function createFunctionApp(
     handle(message, invocation) {
       const traceparent = tracedMessage.safeParse(invocation.triggerMetadata).data?.applicationProperties
         .traceparent;
-      return reconciler.handle(message, logOf(invocation), telemetry.trace.resume(traceparent));
+      const isRedelivery = redeliveredMessage.safeParse(invocation.triggerMetadata).success;
+      return reconciler.handle(message, logOf(invocation), telemetry.trace.resume(traceparent), isRedelivery);
     },
     // The timer has an instance of its own, which may go as soon as this returns.
     resync: (invocation) =>

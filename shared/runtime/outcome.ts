@@ -19,11 +19,11 @@ export type Outcome =
   { type: 'success' } | { type: 'requeue_after'; delayMs: number } | { type: 'requeue' } | Failure;
 
 /**
- * Beside its outcome, a plan may name times at which its key should be looked at. Only the resync acts on them, so
- * they add no message however often the key is woken, and a queue that lost its messages gets them back.
+ * Beside its outcome, a plan may name times at which its key should be looked at. A first pass ignores them, so they
+ * add no message however often the key is woken. The resync acts on them, so a queue that lost its messages gets them back.
  */
 export interface Looks {
-  /** A time for which some pass has already scheduled a message. A second one must do no harm. */
+  /** A time for which some pass should have scheduled a message. A second one must do no harm. */
   lookInMs?: number | undefined;
   /** For what no watch reports, and a resync period is too long to wait for. */
   lookEveryMs?: number | undefined;

@@ -6,7 +6,7 @@ import type { Key } from './key.ts';
 import type { Logger } from './log.ts';
 import { checkMember } from './member-check.ts';
 import type { Related } from './message.ts';
-import { AGAIN, DONE, type Outcome } from './outcome.ts';
+import { AGAIN, againAfter, DONE, type Looks, type Outcome, worstOf } from './outcome.ts';
 import type { Plan, Sample } from './plan.ts';
 import type { Policy } from './settings.ts';
 import type { Turn } from './slow-lane.ts';
@@ -22,6 +22,8 @@ export interface PassSetting extends Oversight {
   log: Logger;
   now: () => Date;
   sample: (sample: Sample) => void;
+  /** A retry or a redelivery: the pass before it may have made its writes, and then not scheduled its message. */
+  isRepeat?: boolean;
 }
 
 const MAX_ROUNDS = 30;
@@ -87,7 +89,7 @@ export async function runPass(
   const applier = new Applier(access.writers, signal, log);
   let outcome = AGAIN;
   for (let round = 0, lostRaces = 0; round < MAX_ROUNDS; round++) {
-    let plan: Plan | undefined;
+    let plan: (Plan & Looks) | undefined;
     try {
       if (round === 0 && key.cluster && !step.judgesConnection) systems.lanes.checkRoom(key.cluster);
       const observed = await trace.span('internal', 'observe', {}, () =>
@@ -101,7 +103,8 @@ export async function runPass(
       });
       await applier.apply(plan.stages);
       if (plan.outcome.type === 'replan') continue;
-      outcome = plan.outcome;
+      const lookInMs = setting.isRepeat ? plan.lookInMs : undefined;
+      outcome = lookInMs ? worstOf([plan.outcome, againAfter(lookInMs)]) : plan.outcome;
     } catch (error) {
       if (error instanceof LeaseHeld) {
         // The work is the other controller's. When our relay gets the Lease, it asks for a resync.

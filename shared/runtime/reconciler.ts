@@ -53,9 +53,9 @@ export class Reconciler {
   }
 
   /** Throws only if the message is unreadable or its retry could not be sent, so that the queue keeps it. */
-  handle(body: unknown, log: Logger, parent = Trace.NONE): Promise<void> {
+  handle(body: unknown, log: Logger, parent = Trace.NONE, isRedelivery = false): Promise<void> {
     return this.#admit(async () => {
-      const { message, run } = this.#read(body, log);
+      const { message, run } = this.#read(body, log, isRedelivery);
       const { outcome, trace } = await this.#pass(message, run, log, parent);
       if (outcome.type === 'error' && outcome.class === 'user' && message.attempt > 0)
         await this.#doubtConnection(message);
@@ -94,10 +94,10 @@ export class Reconciler {
     await running.finally(() => this.#running.delete(running));
   }
 
-  #read(body: unknown, log: Logger): { message: Message; run: Run } {
+  #read(body: unknown, log: Logger, isRedelivery: boolean): { message: Message; run: Run } {
     try {
       const message = readMessage(body);
-      if (message.step !== RESYNC) return { message, run: this.#passFor(message) };
+      if (message.step !== RESYNC) return { message, run: this.#passFor(message, isRedelivery) };
       const member = clusterOfKey(message.key);
       return { message, run: this.#resyncOf(member ? { member } : 'hub') };
     } catch (error) {
@@ -106,7 +106,7 @@ export class Reconciler {
     }
   }
 
-  #passFor(message: Message): Run {
+  #passFor(message: Message, isRedelivery: boolean): Run {
     const { steps, policy, deadlines } = this.#options;
     const step = steps.find(({ name }) => name === message.step);
     const key = parseKey(message.key);
@@ -117,7 +117,9 @@ export class Reconciler {
     if (!!step.perMember !== !!key.cluster)
       throw new UnreadableMessage(`${message.key} is not a key of step ${step.name}`);
     if (step.enabled?.(policy) === false) return () => Promise.resolve({ outcome: DONE });
-    return (context) => runPass(step, key, message.related, this.#setting(deadlines.passMs, context));
+    const isRepeat = isRedelivery || message.attempt > 0;
+    return (context) =>
+      runPass(step, key, message.related, { ...this.#setting(deadlines.passMs, context), isRepeat });
   }
 
   #resyncOf(scope: ResyncScope): Run {

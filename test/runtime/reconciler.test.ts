@@ -2,6 +2,7 @@ import { describe, expect, test, vi } from 'vitest';
 import host from '../../host.json' with { type: 'json' };
 import { KubeError } from '../../shared/kube/errors.ts';
 import { formatKey, parseKey } from '../../shared/runtime/key.ts';
+import { SILENT } from '../../shared/runtime/log.ts';
 import { envelopeOf, messagesFor, readMessage } from '../../shared/runtime/message.ts';
 import { AGAIN, againAfter, DONE, worstOf } from '../../shared/runtime/outcome.ts';
 import { DEADLINES, Reconciler } from '../../shared/runtime/reconciler.ts';
@@ -89,6 +90,18 @@ describe('outcomes', () => {
     await handle({ attempt: 5 });
     expect(sent).toEqual([{ ...MESSAGE, attempt: 0, delayMs: expect.closeTo(900_000, -4) }]);
     expect(await count('requeue_after')).toBe(1);
+  });
+
+  test('a retry or a redelivery sets the timer that the pass before it may not have, and a first pass does not', async () => {
+    const plan = () => ({ stages: [], outcome: DONE, lookInMs: 900_000 });
+    const steps = [{ name: 'probe', watches: [], observe: () => Promise.resolve(), plan }];
+    const { reconciler, handle, sent } = reconcilerFor(undefined, { steps });
+    await handle();
+    expect(sent).toEqual([]);
+    await handle({ attempt: 1 });
+    await reconciler.handle(MESSAGE, SILENT, undefined, true);
+    const timer = { ...MESSAGE, delayMs: expect.closeTo(900_000, -4) };
+    expect(sent).toEqual([timer, timer]);
   });
 
   test('RT-3: "again" backs off, and is not counted as an error', async () => {

@@ -75,6 +75,18 @@ describe("KubeFleet's heartbeat", () => {
     ).toBeLessThan(1000);
   });
 
+  test('IMC-1: a timer that was lost is set again by a repeated pass, and by the resync', async () => {
+    const { model } = await busyMember();
+    model.hub.apply(agents('Join'));
+    await model.settled();
+    model.time += 10_000;
+    expect(await model.pass('member', KEY, {}, { isRepeat: true })).toEqual({
+      type: 'requeue_after',
+      delayMs: 50_000,
+    });
+    expect([await model.resync(), model.hub.writes]).toMatchObject([[{ step: 'member', key: KEY }], []]);
+  });
+
   test('IMC-1: none is sent for a cluster that cannot be reached, or that runs its own agents', async () => {
     const { model, a, said } = await busyMember();
     a.before = down;

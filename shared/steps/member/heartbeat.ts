@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto';
 import { type Finding, timestamp, withConditions } from '../../api/conditions.ts';
 import { InternalMemberCluster } from '../../api/foreign.ts';
-import { againAfter } from '../../runtime/outcome.ts';
+import { againAfter, type Looks } from '../../runtime/outcome.ts';
 import { type Action, ensureStatus, type Plan, planOf } from '../../runtime/plan.ts';
 
 const AGENTS = ['ServiceExportImportAgent', 'MultiClusterServiceAgent'];
@@ -54,11 +54,12 @@ export function reportLeft(object: InternalMemberCluster, now: Date): Action[] {
 }
 
 /** IMC-1. Only a pass that beats schedules the next, so however often the key is woken there is one chain of messages. */
-export function planHeartbeat(object: InternalMemberCluster, now: Date): Plan {
+export function planHeartbeat(object: InternalMemberCluster, now: Date): Plan & Looks {
   const periodMs = object.spec.heartbeatPeriodSeconds * 1000;
-  const isRecent = (entry: Entry | undefined): boolean =>
-    now.getTime() - Date.parse(entry?.lastReceivedHeartbeat ?? '') < periodMs * 0.9;
-  if (allSay(object, 'AgentJoined') && entriesOf(object).every(isRecent)) return planOf([]);
+  const beats = entriesOf(object).map((entry) => Date.parse(entry?.lastReceivedHeartbeat ?? ''));
+  const ageMs = now.getTime() - Math.min(...beats);
+  if (allSay(object, 'AgentJoined') && ageMs < periodMs * 0.9)
+    return { ...planOf([]), lookInMs: periodMs - ageMs };
   // A planner has no random numbers, and the spread only has to differ between clusters and beats.
   const spread = hash('sha1', object.metadata.uid + now.toISOString(), 'buffer').readUInt8() / 255;
   const beat = report(object, { status: 'True', reason: 'AgentJoined' }, now);

@@ -4,7 +4,7 @@ import { Member } from '../../api/member.ts';
 import { ANNOTATION, FINALIZER } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { EndpointSliceImport } from '../../api/records.ts';
-import { againAfter, DONE, worstOf } from '../../runtime/outcome.ts';
+import { againAfter, DONE, type Looks, worstOf } from '../../runtime/outcome.ts';
 import { type Action, ensure, ensureStatus, type Plan, planOf, remove, REPLAN } from '../../runtime/plan.ts';
 import type { Pass } from '../../runtime/step.ts';
 import { planExpiry } from './expiry.ts';
@@ -19,7 +19,7 @@ const releaseCopies = ({ copies }: Observed): Action[] =>
     ensure(EndpointSliceImport, copy, { finalizers: { [FINALIZER.sliceImport]: false } }),
   );
 
-export function plan(observed: Observed, pass: Pass): Plan {
+export function plan(observed: Observed, pass: Pass): Plan & Looks {
   const { member, departure } = observed;
   if (member && departure) return planDeparture(member, departure, observed, pass);
   const expiry = member && !isDeleting(member) ? planExpiry(member, observed.outage, pass.now) : undefined;
@@ -28,10 +28,8 @@ export function plan(observed: Observed, pass: Pass): Plan {
   const own = member && !isDeleting(member) ? planMembership(member, observed, pass) : planOf([]);
   const forced = planForceDelete(observed, pass);
   if (own.outcome.type === 'replan' || forced.outcome.type === 'replan') return own;
-  return planOf(
-    [...forced.stages, ...own.stages],
-    worstOf([own.outcome, forced.outcome, expiry?.outcome ?? DONE]),
-  );
+  const outcome = worstOf([own.outcome, forced.outcome, expiry?.outcome ?? DONE]);
+  return { ...own, ...planOf([...forced.stages, ...own.stages], outcome) };
 }
 
 /** A cluster that no longer exists cannot release its imported slices, so the hub does it after a wait. */
@@ -48,13 +46,13 @@ function setJoined(member: Member, finding: Finding | undefined, now: Date): Act
   });
 }
 
-function planMembership(member: Member, { agents }: Observed, { now }: Pass): Plan {
+function planMembership(member: Member, { agents }: Observed, { now }: Pass): Plan & Looks {
   const hold = ensure(Member, member, { finalizers: { [FINALIZER.member]: true } });
   if (agents?.spec.state === 'Join') {
     // A heartbeat says that the cluster's networking works, so none is sent for one that we cannot reach.
     const beat =
       conditionOf(member, 'Reachable')?.status === 'True' ? planHeartbeat(agents, now) : planOf([]);
-    return planOf([hold, setJoined(member, undefined, now), ...beat.stages], beat.outcome);
+    return { ...beat, ...planOf([hold, setJoined(member, undefined, now), ...beat.stages], beat.outcome) };
   }
   if (agents?.spec.state !== 'Leave') return planOf([hold]); // IMC-6
   if (conditionOf(member, 'Joined')?.status === 'False') return planOf([hold, reportLeft(agents, now)]); // IMC-5
