@@ -99,8 +99,10 @@ export class ModelCluster {
   }
 
   remove(...manifests) {
-    for (const manifest of manifests.filter((one) => this.read(one))) {
-      this.edit(manifest, ({ metadata }) => (metadata.deletionTimestamp ??= timestamp(this.#host.now())));
+    for (const manifest of manifests) {
+      const old = this.#objects.get(idOf(kindOf(manifest), manifest.metadata));
+      const deletionTimestamp = old?.metadata.deletionTimestamp ?? timestamp(this.#host.now());
+      if (old) this.#store({ ...old, metadata: { ...old.metadata, deletionTimestamp } });
     }
   }
 

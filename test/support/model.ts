@@ -37,8 +37,8 @@ export class Model {
   readonly hub = new ModelCluster({
     versions: this.#versions,
     now: () => new Date(this.time),
-    changed: (kind, object) => this.#wake((index) => index.put(kind, object)),
-    removed: (kind, name) => this.#wake((index) => index.remove(kind, name)),
+    changed: (kind, object) => this.#wake(kind, (index) => index.put(kind, object)),
+    removed: (kind, name) => this.#wake(kind, (index) => index.remove(kind, name)),
   });
 
   constructor(...manifests) {
@@ -73,8 +73,8 @@ export class Model {
       isMember: true,
       versions: this.#versions,
       now: () => new Date(this.time),
-      changed: (kind, object) => this.#wake((index) => index.put(kind, object, name)),
-      removed: (kind, gone) => this.#wake((index) => index.remove(kind, gone, name)),
+      changed: (kind, object) => this.#wake(kind, (index) => index.put(kind, object, name)),
+      removed: (kind, gone) => this.#wake(kind, (index) => index.remove(kind, gone, name)),
     });
     this.members.set(name, cluster);
     return cluster;
@@ -172,8 +172,9 @@ export class Model {
     return { step: index.step, related: index.related(key) };
   }
 
-  #wake(change) {
+  #wake(kind, change) {
     for (const index of this.#indexes) {
+      if (!index.step.watches.some((watch) => watch.kind === kind)) continue;
       for (const key of change(index)) {
         const cluster = clusterOfKey(key);
         if (!this.#isCopying && (!cluster || this.members.has(cluster)))

@@ -14,6 +14,7 @@ export interface Stop {
   lostReply?: number;
 }
 
+/** Of a larger wave: each prefix, and all but each one, which still has every write without every other. */
 const MOST_FOR_ALL_SUBSETS = 4;
 
 function partsOf(size: number): number[][] {
@@ -21,7 +22,7 @@ function partsOf(size: number): number[][] {
   const parts =
     size <= MOST_FOR_ALL_SUBSETS
       ? Array.from({ length: 2 ** size - 1 }, (_, bits) => all.filter((index) => (bits + 1) & (1 << index)))
-      : all.flatMap((index) => [all.slice(0, index + 1), [index], all.toSpliced(index, 1)]);
+      : all.flatMap((index) => [all.slice(0, index + 1), all.toSpliced(index, 1)]);
   return [...new Map([...parts, all.toReversed()].map((part) => [part.join(), part])).values()];
 }
 

@@ -198,23 +198,16 @@ export const STORIES: Record<string, Story> = {
       ['the first ends', ({ a }) => a.remove(memberManifests('shop', 'web-db').serviceExport())],
     ],
   },
-  'a member that comes and goes': {
-    members: ['b'],
-    given: ({ b }) => {
-      exportTwice(b, '10.0.1.1');
-      importTwice(b);
+  'members that come and go': {
+    members: ['a'],
+    given: ({ a }) => {
+      exportTwice(a, '10.0.0.1');
+      importTwice(a);
+      a.apply(ROLE);
     },
     changes: [
-      [
-        'it joins',
-        ({ model }) => {
-          const a = model.join('a');
-          exportTwice(a, '10.0.0.1');
-          importTwice(a);
-          a.apply(ROLE);
-        },
-      ],
-      ['its Member is deleted', ({ hub }) => hub.remove(member('a')), MINUTE],
+      ['a Member is deleted', ({ hub }) => hub.remove(member('a')), MINUTE],
+      ['another joins', ({ model }) => model.join('b').apply(service(), slice(), serviceExport())],
     ],
   },
   'a member that is lost': {
