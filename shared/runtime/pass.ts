@@ -3,6 +3,7 @@ import { Applier, type Writers } from './apply.ts';
 import { failureOf } from './errors.ts';
 import { LeaseHeld } from './hub-lease.ts';
 import type { Key } from './key.ts';
+import { LateReads } from './late-reads.ts';
 import type { Logger } from './log.ts';
 import { checkMember } from './member-check.ts';
 import type { Related } from './message.ts';
@@ -87,13 +88,14 @@ export async function runPass(
   const { systems, policy, signal, log, now, permit, trace = Trace.NONE } = setting;
   const access = new LiveAccess(setting);
   const applier = new Applier(access.writers, signal, log);
+  const lateReads = new LateReads();
   let outcome = AGAIN;
   for (let round = 0, lostRaces = 0; round < MAX_ROUNDS; round++) {
     let plan: (Plan & Looks) | undefined;
     try {
       if (round === 0 && key.cluster && !step.judgesConnection) systems.lanes.checkRoom(key.cluster);
       const observed = await trace.span('internal', 'observe', {}, () =>
-        step.observe(access.world(related), key),
+        step.observe(lateReads.timed(access.world(related)), key),
       );
       await permit?.check();
       plan = step.plan(observed, {
@@ -101,6 +103,7 @@ export async function runPass(
         policy,
         attempts: applier.attempts,
       });
+      if (lateReads.castDoubtOn(plan)) continue;
       await applier.apply(plan.stages);
       if (plan.outcome.type === 'replan') continue;
       const lookInMs = setting.isRepeat ? plan.lookInMs : undefined;

@@ -1,0 +1,63 @@
+// Two passes of a key overlap after a lost lock. A pass that reads a source early and its copy late can then hold the
+// old source beside the newer pass's copy, and no precondition stops it from undoing that pass's write.
+import type { KubeObject } from '../api/object.ts';
+import type { Action, Plan, Target } from './plan.ts';
+import type { ClusterReader, World } from './step.ts';
+
+/** Too short for a lock to be lost, and for the next holder to read and write. */
+const PROMPT_MS = 500;
+
+const versionOf = ({ uid, resourceVersion }: Pick<Target, 'uid' | 'resourceVersion'>): string =>
+  `${uid ?? ''} ${resourceVersion ?? ''}`;
+
+/** What an action would undo. Azure has no versions, so there it is the presence of an endpoint. */
+function undoneBy(action: Action): string[] {
+  if ('target' in action) return [versionOf(action.target)];
+  if (action.type !== 'azure') return [];
+  const writes = action.write.verb === 'replaceProfile' ? action.write.parts : [action.write];
+  return writes.flatMap((write) => (write.verb === 'deleteEndpoint' ? [write.name.toLowerCase()] : []));
+}
+
+/** Remembers when one pass first saw each version. One that an earlier round saw is older than all that this round reads. */
+export class LateReads {
+  readonly #firstSeen = new Map<string, number>();
+  #roundBegan = 0;
+
+  /** Begins a round. */
+  timed(world: World): World {
+    this.#roundBegan = world.now().getTime();
+    const see = (version: string): void => {
+      if (!this.#firstSeen.has(version)) this.#firstSeen.set(version, world.now().getTime());
+    };
+    const seen = <T extends KubeObject | undefined>(object: T): T => {
+      if (object) see(versionOf(object.metadata));
+      return object;
+    };
+    const timed = (reader: ClusterReader): ClusterReader => ({
+      get: (kind, name) => reader.get(kind, name).then(seen),
+      list: async (kind, namespace) => (await reader.list(kind, namespace)).map(seen),
+    });
+    return {
+      ...world,
+      hub: timed(world.hub),
+      async member(name) {
+        const access = await world.member(name);
+        return access && { ...access, reader: timed(access.reader) };
+      },
+      async readAzureProfile(address) {
+        const read = await world.readAzureProfile(address);
+        if (read.state === 'found')
+          for (const { name = '' } of read.profile.endpoints ?? []) see(name.toLowerCase());
+        return read;
+      },
+    };
+  }
+
+  /** Whether the plan would change something that may be newer than what the plan was made from. */
+  castDoubtOn({ stages }: Plan): boolean {
+    return stages
+      .flat()
+      .flatMap(undoneBy)
+      .some((version) => (this.#firstSeen.get(version) ?? 0) > this.#roundBegan + PROMPT_MS);
+  }
+}

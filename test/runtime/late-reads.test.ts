@@ -1,0 +1,70 @@
+// A pass has lost its lock while one of its reads is still on its way. Another pass of its key goes by meanwhile.
+import { expect, test } from 'vitest';
+import { memberManifests } from '../support/manifests.ts';
+import { Model } from '../support/model.ts';
+import { backend, key, lb, routed } from '../support/traffic.ts';
+
+const { service, serviceExport, slice, multiClusterService } = memberManifests('shop');
+
+/** Runs a pass whose first call of `client[method]` that `isHeld` reaches the server only after `meanwhile`. */
+async function overtaken(model, [step, passKey], [client, method, isHeld], meanwhile) {
+  const original = client[method];
+  let held;
+  client[method] = async (...args) => {
+    if (!held && isHeld(...args)) {
+      // The pass's other reads are answered first.
+      held = new Promise(setImmediate).then(async () => {
+        await meanwhile();
+        await model.settled();
+        model.time += 1000;
+      });
+      await held;
+    }
+    return original(...args);
+  };
+  const outcome = await model.pass(step, passKey);
+  expect(held, 'the held read').toBeDefined();
+  return outcome;
+}
+
+async function importing() {
+  const model = new Model();
+  const [a, b] = [model.join('a'), model.join('b')];
+  a.apply(service(), serviceExport(), slice(['10.0.0.1']));
+  b.apply(multiClusterService());
+  await model.settled();
+  return { model, a, b, name: model.hub.all('EndpointSliceExport')[0].metadata.name };
+}
+
+test.for([
+  ['export-slice', () => 'a:shop/web-x', 'hub', 'EndpointSliceExport'],
+  ['distribute', (name) => `fleet-member-a/${name}`, 'hub', 'EndpointSliceImport'],
+  ['import-slice', (name) => `b:slice/${name}`, 'b', 'EndpointSlice'],
+])('%s does not put an older slice over the newer copy', async ([step, keyOf, where, copyKind]) => {
+  const { model, a, b, name } = await importing();
+  const { client } = where === 'hub' ? model.hub : b;
+  const outcome = await overtaken(
+    model,
+    [step, keyOf(name)],
+    [client, 'get', ({ kind }) => kind === copyKind],
+    () => a.apply(slice(['10.0.0.1', '10.0.0.2'])),
+  );
+  expect([outcome.type, ...model.hub.writes, ...b.writes]).toEqual(['success']);
+  expect(b.all('EndpointSlice')[0].endpoints).toHaveLength(2);
+});
+
+test("traffic does not delete a newer pass's endpoint from Azure", async () => {
+  const model = await routed('Weighted', backend(), lb('a'));
+  await overtaken(model, ['traffic', key], [model.azure.client, 'read', () => true], () =>
+    model.hub.apply(lb('b')),
+  );
+  expect(model.azure.writes).toEqual([]);
+});
+
+test('a pass still writes when every read of a copy is late', async () => {
+  const { model, a } = await importing();
+  a.apply(slice(['10.0.0.2']));
+  model.hub.before = () => void (model.time += 1000);
+  await model.pass('export-slice', 'a:shop/web-x');
+  expect(model.hub.writes).toEqual([expect.stringContaining('EndpointSliceExport')]);
+});
