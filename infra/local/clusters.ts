@@ -21,6 +21,8 @@ export interface Cluster {
   /** The product's writes, lists and watches, when the fleet is started with `audit`. */
   auditFile: string;
   process: Child;
+  /** Starts the API server again on its port and its data, once `process` has been stopped. */
+  startAgain(): Promise<void>;
 }
 
 export interface ClusterHost {
@@ -31,6 +33,7 @@ export interface ClusterHost {
   caFile: string;
   keyFile: string;
   audit: boolean;
+  storesJson: boolean;
   dualStack: readonly string[];
   signal: AbortSignal | undefined;
 }
@@ -116,6 +119,7 @@ export async function startCluster(
     `--service-cluster-ip-range=${ranges.join(',')}`,
     // It needs a controller manager to make each namespace's default account.
     '--disable-admission-plugins=ServiceAccount',
+    ...(host.storesJson ? ['--storage-media-type=application/json'] : []),
     ...(host.audit
       ? [
           `--audit-policy-file=${await file('audit', stringify(AUDIT_POLICY))}`,
@@ -133,18 +137,30 @@ export async function startCluster(
       env: {},
       logFile: join(logDir, `${name}.log`),
     };
-    const connection = new Connection(clientConfig(access, 'admin'));
-    const isReady = (): Promise<true | undefined> =>
-      connection.lines({ method: 'GET', path: '/readyz' }).then(
-        () => true,
-        () => undefined,
-      );
-    try {
-      const { child } = await children.start(launch, (started) => started.until(isReady, signal));
-      return { ...access, index, isDualStack, auditFile, process: child };
-    } finally {
-      connection.close();
-    }
+    const start = async (): Promise<Child> => {
+      const connection = new Connection(clientConfig(access, 'admin'));
+      const isReady = (): Promise<true | undefined> =>
+        connection.lines({ method: 'GET', path: '/readyz' }).then(
+          () => true,
+          () => undefined,
+        );
+      try {
+        return (await children.start(launch, (started) => started.until(isReady, signal))).child;
+      } finally {
+        connection.close();
+      }
+    };
+    const cluster: Cluster = {
+      ...access,
+      index,
+      isDualStack,
+      auditFile,
+      process: await start(),
+      async startAgain() {
+        cluster.process = await start();
+      },
+    };
+    return cluster;
   });
 }
 

@@ -37,6 +37,8 @@ export interface FleetOptions {
   /** Product settings, for the relay and the functions alike. */
   settings?: Environment;
   audit?: boolean;
+  /** Whether built-in kinds are stored as JSON too, so that a reader of etcd needs no protobuf. */
+  storesJson?: boolean;
   progress?: (line: string) => void;
   /** Aborts the start. */
   signal?: AbortSignal;
@@ -45,6 +47,8 @@ export interface FleetOptions {
 export interface Fleet {
   hub: Cluster;
   members: Cluster[];
+  /** The URL of the etcd that all the clusters share, each under `/<name>/`. */
+  etcd: string;
   arm: Arm;
   queue: ServiceBus;
   relay: Program;
@@ -117,6 +121,7 @@ async function assemble(
     keyFile,
     signal,
     audit: !!options.audit,
+    storesJson: !!options.storesJson,
     dualStack: options.dualStack ?? [],
   };
   const etcd = await startEtcd(host);
@@ -183,6 +188,7 @@ async function assemble(
   return {
     hub,
     members,
+    etcd,
     arm,
     queue,
     relay,

@@ -238,6 +238,22 @@ describe('faults', () => {
     expect(await next(await accept('a'))).toMatchObject({ deliveryCount: 1 });
   });
 
+  it('loses, repeats and delays messages without telling their sender, and makes late ones due', async () => {
+    const { bus, send, accept } = await start();
+    const delays = { '"lost"': [], '"twice"': [0, 0], '"late"': [60_000] };
+    bus.tamper(({ body }) => delays[body]);
+    await send('a', 'lost', 'late', 'twice');
+    bus.tamper(undefined);
+    await send('a', 'plain');
+    expect(bodies(bus.scheduled())).toEqual(['"late"']);
+
+    bus.hasten();
+    expect(bus.scheduled()).toEqual([]);
+    expect(bus.sessions()).toEqual([{ id: 'a', first: 2, delivered: 0 }]);
+    expect(bodies(await (await accept('a')).receiveMessages(4))).toEqual(['twice', 'twice', 'plain', 'late']);
+    expect(bus.sessions()).toEqual([{ id: 'a', first: 2, delivered: 4 }]);
+  });
+
   it('purges every kind of message', async () => {
     const { bus, client, sender, send, accept } = await start({ maxDeliveryCount: 1 });
     await send('a', 'dead', 'delivered');

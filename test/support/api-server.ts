@@ -3,14 +3,14 @@ import { apiVersionOf } from '../../shared/api/object.ts';
 import { Connection } from '../../shared/kube/connection.ts';
 import { kindOf } from './kinds.ts';
 
-function collection(manifest) {
+export function collection(manifest) {
   const kind = kindOf(manifest);
   const { namespace } = manifest.metadata;
   const root = `/${kind.group ? 'apis' : 'api'}/${manifest.apiVersion ?? apiVersionOf(kind)}`;
   return `${root}${namespace ? `/namespaces/${namespace}` : ''}/${kind.plural}`;
 }
 
-const pathOf = (manifest) => `${collection(manifest)}/${manifest.metadata.name}`;
+export const pathOf = (manifest) => `${collection(manifest)}/${manifest.metadata.name}`;
 
 const unlessGone = (error) => {
   if (error.status !== 404) throw error;

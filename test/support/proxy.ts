@@ -18,12 +18,16 @@ interface Answer {
 }
 
 interface Exchange {
+  method: string;
+  /** A change reaches the API server. */
   url: string;
   isWatch: boolean;
   token: string | undefined;
   /** Changes reach the API server. */
   headers: Record<string, unknown>;
   clientCertificate: Buffer | undefined;
+  /** Set it to see each part of the API server's answer, before the client does. */
+  onData?: (chunk: Buffer) => void;
   silence(): void;
   drop(): void;
 }
@@ -35,15 +39,17 @@ export async function startProxy(target, whenDone: (stop: () => Promise<void>) =
   const ca = readFileSync(target.caFile);
   const open = new Set<Exchange>();
   const state = {
-    /** Undefined passes the request on. */
-    intercept: (_exchange: Exchange): Answer | 'hang' | undefined => undefined,
+    /** Undefined passes the request on, and so does a promise when it resolves. */
+    intercept: (_exchange: Exchange): Answer | 'hang' | Promise<void> | undefined => undefined,
   };
   const server: Server = createServer(
-    { ...certificate, requestCert: true, rejectUnauthorized: false },
+    // Like an API server, it announces no limit for idle connections.
+    { ...certificate, requestCert: true, rejectUnauthorized: false, keepAliveTimeout: 0 },
     (incoming, outgoing) => {
-      const { url = '', method, headers } = incoming;
+      const { url = '', method = '', headers } = incoming;
       let isSilent = false;
-      const exchange = {
+      const exchange: Exchange = {
+        method,
         url,
         isWatch: url.includes('watch=1'),
         token: headers.authorization?.split(' ')[1],
@@ -57,18 +63,26 @@ export async function startProxy(target, whenDone: (stop: () => Promise<void>) =
       outgoing.on('close', () => open.delete(exchange));
       const answer = state.intercept(exchange);
       if (answer === 'hang') return;
+      const passOn = () => {
+        if (outgoing.destroyed) return;
+        const upstream = request(target.server + exchange.url, { method, headers, ca }, (response) => {
+          outgoing.writeHead(response.statusCode ?? 502, response.headers).flushHeaders();
+          response.on('data', (chunk) => {
+            exchange.onData?.(chunk);
+            if (!isSilent && !outgoing.destroyed) outgoing.write(chunk);
+          });
+          response.on('close', () => isSilent || outgoing.end());
+        });
+        upstream.on('error', () => isSilent || outgoing.destroy());
+        outgoing.on('close', () => outgoing.writableEnded || upstream.destroy());
+        incoming.pipe(upstream);
+      };
+      if (answer instanceof Promise) return void answer.then(passOn);
       if (answer)
         return void outgoing
           .writeHead(answer.status, { ...answer.headers })
           .end(`${JSON.stringify(answer.body ?? {})}\n`);
-      const upstream = request(target.server + url, { method, headers, ca }, (response) => {
-        outgoing.writeHead(response.statusCode ?? 502, response.headers).flushHeaders();
-        response.on('data', (chunk) => isSilent || outgoing.write(chunk));
-        response.on('close', () => isSilent || outgoing.end());
-      });
-      upstream.on('error', () => isSilent || outgoing.destroy());
-      outgoing.on('close', () => outgoing.writableEnded || upstream.destroy());
-      incoming.pipe(upstream);
+      passOn();
     },
   ).listen(0, '127.0.0.1');
   await once(server, 'listening');
@@ -89,6 +103,7 @@ export async function startProxy(target, whenDone: (stop: () => Promise<void>) =
     cluster,
     /** What a Member needs to go through the proxy. */
     address: { '/spec/server': cluster.server, '/spec/certificateAuthority': certificate.cert },
+    requests: () => [...open].filter(({ isWatch }) => !isWatch),
     watches: () => [...open].filter(({ isWatch }) => isWatch),
     async kubeconfig(user) {
       await writeFile(join(dir, user), kubeconfigOf([cluster], user));

@@ -16,6 +16,8 @@ export interface ArmRequest {
   status: number | undefined;
   caller: 'admin' | 'identity' | 'unknown';
   body: unknown;
+  /** Present when a fault answered in place of the resource, or dropped the connection. */
+  fault?: 'status' | 'request' | 'reply';
 }
 
 export interface GatewayOptions {
@@ -59,7 +61,8 @@ export class Gateway {
     const applied = answer && attempt(answer);
     const reply = effect.drop ? undefined : (effect.reply ?? applied);
     // In the tick of the write, so that a listener sees the state that this very request left.
-    this.#options.report({ method, path, caller, body, status: reply?.status });
+    const fault = effect.reply ? 'status' : effect.drop;
+    this.#options.report({ method, path, caller, body, status: reply?.status, ...(fault && { fault }) });
     if (reply) send(response, reply);
     else response.destroy();
   }

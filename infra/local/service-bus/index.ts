@@ -4,7 +4,7 @@ import { bodyText } from './amqp/messages.ts';
 import { Refusal } from './amqp/refusal.ts';
 import { HOST, listen, type AmqpServer } from './amqp/server.ts';
 import { DelayLine } from './delay-line.ts';
-import { SessionQueue, type Counts } from './queue/session-queue.ts';
+import { SessionQueue, type Counts, type SessionState } from './queue/session-queue.ts';
 import type { Submission } from './queue/types.ts';
 
 const optionsSchema = z.object({
@@ -20,9 +20,20 @@ export interface QueuedMessage {
   scheduledFor?: Date;
 }
 
+/** For each copy of the message to deliver, how many milliseconds late. With none, the message is lost. */
+export type Tampering = (message: QueuedMessage) => number[];
+
 export interface ServiceBus {
   connectionString: string;
   counts(): Counts;
+  /** Those that have a message or are locked. */
+  sessions(): SessionState[];
+  /** The messages that are not due yet, soonest first. */
+  scheduled(): QueuedMessage[];
+  /** Makes those due now. */
+  hasten(): void;
+  /** Applies to each message that is accepted from now on. Its sender is told nothing. */
+  tamper(tampering: Tampering | undefined): void;
   /** Reports each accepted message. Returns a function that unsubscribes. */
   onSend(listener: (message: QueuedMessage) => void): () => void;
   deadLetters(): (QueuedMessage & { reason: string; deliveryCount: number })[];
@@ -45,6 +56,12 @@ function toQueuedMessage({ sessionId, encoded, scheduledFor }: Submission): Queu
   return { sessionId, body: bodyText(encoded), ...(scheduledFor && { scheduledFor }) };
 }
 
+function later(submission: Submission, ms: number): Submission {
+  if (ms === 0) return submission;
+  const dueAt = Math.max(submission.scheduledFor?.getTime() ?? 0, Date.now());
+  return { ...submission, scheduledFor: new Date(dueAt + ms) };
+}
+
 /** Starts a stand-in for one Service Bus session queue on a free loopback port. For development and tests. */
 export async function startServiceBus(options: z.input<typeof optionsSchema>): Promise<ServiceBus> {
   const { queue: queueName, ...limits } = optionsSchema.parse(options);
@@ -52,6 +69,7 @@ export async function startServiceBus(options: z.input<typeof optionsSchema>): P
   const delay = new DelayLine();
   const listeners = new Set<(message: QueuedMessage) => void>();
   let throttled = false;
+  let tampering: Tampering | undefined;
 
   const broker: Broker = {
     queueName,
@@ -65,7 +83,8 @@ export async function startServiceBus(options: z.input<typeof optionsSchema>): P
         );
       }
       return submissions.map((submission) => {
-        const sequenceNumber = queue.send(submission);
+        const delays = tampering?.(toQueuedMessage(submission)) ?? [0];
+        const [sequenceNumber = 0] = delays.map((ms) => queue.send(later(submission, ms)));
         for (const listener of listeners) listener(toQueuedMessage(submission));
         return sequenceNumber;
       });
@@ -84,6 +103,12 @@ export async function startServiceBus(options: z.input<typeof optionsSchema>): P
   return {
     connectionString: `Endpoint=sb://${HOST}:${port};SharedAccessKeyName=local;SharedAccessKey=local;UseDevelopmentEmulator=true`,
     counts: () => queue.counts(),
+    sessions: () => queue.sessions(),
+    scheduled: () => queue.scheduled().map(toQueuedMessage),
+    hasten: () => queue.hasten(),
+    tamper(next) {
+      tampering = next;
+    },
     onSend(listener) {
       listeners.add(listener);
       return () => listeners.delete(listener);

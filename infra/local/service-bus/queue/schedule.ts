@@ -21,6 +21,11 @@ export class Schedule<T> {
     this.#size++;
   }
 
+  /** Soonest first. */
+  items(): T[] {
+    return [...this.#byTime].sort(([a], [b]) => a - b).flatMap(([, { items }]) => items);
+  }
+
   clear(): void {
     for (const { timer } of this.#byTime.values()) clearTimeout(timer);
     this.#byTime.clear();

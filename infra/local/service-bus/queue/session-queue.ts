@@ -18,6 +18,14 @@ export interface Counts {
   deadLettered: number;
 }
 
+export interface SessionState {
+  id: string;
+  /** The sequence number of its first message, which changes when that one is done with. */
+  first: number | undefined;
+  /** How many messages a receiver has, and has not settled. */
+  delivered: number;
+}
+
 export interface SessionReceiver extends ReaderEvents {
   /** Only this name may renew the lock. */
   readonly name: string;
@@ -64,6 +72,24 @@ export class SessionQueue {
       scheduled: this.#scheduled.size,
       deadLettered: this.deadLetters.size,
     };
+  }
+
+  sessions(): SessionState[] {
+    return [...this.#sessions.values()].map(({ id, mailbox }) => ({
+      id,
+      first: mailbox.entries().find(Boolean)?.sequenceNumber,
+      delivered: mailbox.size - mailbox.available,
+    }));
+  }
+
+  scheduled(): Submission[] {
+    return this.#scheduled.items();
+  }
+
+  hasten(): void {
+    const submissions = this.scheduled();
+    this.#scheduled.clear();
+    for (const submission of submissions) this.#enqueue(submission);
   }
 
   /** Returns the sequence number. A scheduled message gets another when it falls due. */
