@@ -50,6 +50,11 @@ export default defineConfig(
     },
   },
   { files: ['.eslint.config.js'], extends: [ts.configs.disableTypeChecked] },
+  {
+    // An oracle that borrowed from the product would share its mistakes.
+    files: ['test/chaos/oracle/**'],
+    rules: { 'no-restricted-imports': ['error', { patterns: [{ regex: '^(?!node:|\\./[\\w-]+\\.ts$)' }] }] },
+  },
   mayNotImport(['functions/**', 'shared/{relay,cli}/**'], outside),
   mayNotImport(['shared/runtime/**'], ['steps', ...programs]),
   mayNotImport(['shared/steps/**'], ['kube', 'azure', 'queue', ...programs]),

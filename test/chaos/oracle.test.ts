@@ -1,0 +1,252 @@
+// Each of the oracle's rules fails on the fault that it is there for, and passes what is only late.
+import { describe, expect, it } from 'vitest';
+import { withMeta } from '../support/manifests.ts';
+import { ownedBy } from './catalog.ts';
+import { ownerOf } from './oracle/state.ts';
+import { ADDRESSES, OURS, RECORDS, smallFleet, USERS } from './small-fleet.ts';
+
+const [FIRST, SECOND] = ADDRESSES;
+const deleting = (object) =>
+  withMeta(object, { deletionTimestamp: '2026-01-01T00:00:00Z', finalizers: ['ours'] });
+const containing = (...texts) => texts.map((text) => expect.stringContaining(text));
+
+it('finds nothing wrong with a settled fleet, and guards each of its endpoints', () => {
+  const { oracle, found } = smallFleet();
+  expect([...found(), ...oracle.unsettled('exclusive')]).toEqual([]);
+  expect(oracle.guarded()).toHaveLength(5);
+});
+
+describe('an endpoint that stayed exported and ready', () => {
+  const unready = {
+    ...OURS.slice(),
+    endpoints: [{ addresses: [FIRST] }, { addresses: [SECOND], conditions: { ready: false } }],
+  };
+  it.each([
+    ['is taken from its slice', OURS.slice([FIRST]), false, 'fleet'],
+    ['is taken from a standard slice', OURS.standardSlice([FIRST]), false, 'standard'],
+    ['is made unready', unready, false, 'fleet'],
+    ['loses its slice', OURS.slice(), true, 'fleet'],
+    ['loses its derived Service', OURS.derived, true, 'fleet'],
+    ['has its derived Service marked for deletion', deleting(OURS.standardDerived), false, 'standard'],
+  ])('is missed when it %s', (_how, object, isGone, api) => {
+    const { oracle, found } = smallFleet();
+    oracle.stored('west', object, isGone);
+    expect(found().at(-1)).toContain(`${SECOND} of ${api} shop/web in west left`);
+  });
+
+  it.each([
+    ['deleted', OURS.profile([])],
+    ['disabled', OURS.profile([OURS.endpoint({ endpointStatus: 'Disabled' })])],
+    ['deleted with its profile', undefined],
+  ])('is missed when it is %s in Azure, though it comes back', (_how, profile) => {
+    const { oracle, found } = smallFleet();
+    oracle.wroteProfile('fleet-p', profile, true);
+    oracle.wroteProfile('fleet-p', OURS.profile([OURS.endpoint()]), true);
+    expect(found()).toEqual(containing("fleet-b#web#east of azure's fleet-p left"));
+  });
+
+  it('may move to another slice that is made first', () => {
+    const { oracle, found } = smallFleet();
+    oracle.stored('west', OURS.slice(ADDRESSES, 'other'));
+    oracle.stored('west', OURS.slice(), true);
+    expect(found()).toEqual([]);
+  });
+
+  it('is guarded from its arrival, so a write from an older reading is caught', () => {
+    const { oracle, write, found } = smallFleet();
+    write('east', USERS.slice([...ADDRESSES, '10.0.0.3']));
+    oracle.stored('west', OURS.slice([...ADDRESSES, '10.0.0.3']));
+    oracle.stored('west', OURS.slice());
+    expect(found()).toEqual(containing('10.0.0.3'));
+  });
+
+  it('is still guarded when its neighbour, or its export through the other API, is withdrawn', () => {
+    const { oracle, write, remove, found } = smallFleet();
+    write('east', USERS.slice([FIRST]));
+    remove('east', USERS.standardExport);
+    oracle.stored('west', OURS.slice(), true);
+    expect(found()).toEqual(containing(FIRST));
+  });
+
+  it.each([
+    [[{ cluster: 'east' }, { cluster: 'west' }], 1],
+    [[{ cluster: 'east' }], 0],
+  ])('is guarded through a handover once the hub lists its cluster: %j', (listed, violations) => {
+    const { oracle, write, remove, found } = smallFleet();
+    for (const object of [USERS.service, USERS.slice(['10.9.0.1']), USERS.fleetExport()])
+      write('west', object);
+    oracle.stored('hub', OURS.summary(listed));
+    remove('east', USERS.fleetExport());
+    oracle.stored('west', OURS.slice(['10.9.0.1'], 'other'));
+    oracle.stored('west', OURS.derived, true);
+    expect(found()).toHaveLength(violations);
+  });
+});
+
+describe('an endpoint that was withdrawn and came back', () => {
+  const lapses = {
+    'its address': [
+      ['east', USERS.slice([FIRST])],
+      ['east', USERS.slice()],
+    ],
+    'its export': [
+      ['east', deleting(USERS.fleetExport())],
+      ['east', USERS.fleetExport()],
+    ],
+    "its export's weight": [
+      ['east', USERS.fleetExport(0)],
+      ['east', USERS.fleetExport(1)],
+    ],
+    'its Service': [
+      ['east', deleting(USERS.service)],
+      ['east', USERS.service],
+    ],
+    'its import': [
+      ['west', deleting(USERS.request)],
+      ['west', USERS.request],
+    ],
+  };
+  it.each(Object.entries(lapses))(
+    'may leave late after %s lapsed, until the fleet has caught up',
+    (_what, writes) => {
+      const { oracle, write, found } = smallFleet();
+      for (const [cluster, object] of writes) write(cluster, object);
+      oracle.stored('west', OURS.slice([FIRST]));
+      oracle.stored('west', OURS.slice());
+      expect(found()).toEqual([]);
+      oracle.caughtUp();
+      oracle.stored('west', OURS.slice([FIRST]));
+      expect(found()).toEqual(containing(SECOND));
+    },
+  );
+
+  it("may leave Azure late after its backend's weight was 0", () => {
+    const { oracle, write, found } = smallFleet();
+    for (const weight of [0, 10]) write('hub', USERS.backend(weight));
+    oracle.wroteProfile('fleet-p', OURS.profile([]), true);
+    expect(found()).toEqual([]);
+  });
+});
+
+describe("what is not Fleetwire's", () => {
+  const theirs = ownedBy('foreign', withMeta(OURS.derived, { name: 'theirs', labels: {} }));
+  it.each([
+    ['a foreign Service is adopted', 'west', withMeta(OURS.derived, { name: 'theirs' }), false, 'changed'],
+    [
+      'a foreign Service gets a finalizer',
+      'west',
+      withMeta(theirs, { finalizers: ['ours'] }),
+      false,
+      'changed',
+    ],
+    ['a foreign Service is deleted', 'west', theirs, true, 'deleted'],
+    ["a user's slice is edited", 'east', USERS.slice([FIRST]), false, 'changed'],
+    ["a user's export is deleted", 'east', deleting(USERS.fleetExport()), false, 'deleted'],
+  ])('is touched when %s', (_how, cluster, object, isGone, verb) => {
+    const { oracle, write, found } = smallFleet();
+    write('west', theirs);
+    oracle.stored(cluster, object, isGone);
+    expect(found()).toEqual(containing(`${object.metadata.name} in ${cluster} was ${verb}`));
+  });
+
+  it("is not touched by a finalizer on a user's object, or by the end of its namespace", () => {
+    const { oracle, write, found } = smallFleet();
+    oracle.stored('west', withMeta(USERS.request, { finalizers: ['ours'] }));
+    write('west', deleting(USERS.namespace));
+    oracle.stored('west', USERS.request, true);
+    expect(found()).toEqual([]);
+  });
+
+  it('is touched by any write to a foreign profile or a public IP', () => {
+    const { oracle, found } = smallFleet();
+    for (const isByFleetwire of [false, true])
+      oracle.wroteProfile('other', OURS.profile([], 'other'), isByFleetwire);
+    oracle.wrotePublicIp('/ip/east', '192.0.2.1', true);
+    expect(found()).toEqual(containing('profile other', '/ip/east'));
+  });
+
+  it.each([
+    ['dropped', [], 1],
+    ['changed', [OURS.endpoint({ weight: 1 }, 'manual')], 1],
+    ['carried along', [OURS.endpoint({}, 'manual')], 0],
+  ])("is judged when another's endpoint in our profile is %s", (_how, others, violations) => {
+    const { oracle, found } = smallFleet();
+    oracle.wroteProfile('fleet-p', OURS.profile([OURS.endpoint(), OURS.endpoint({}, 'manual')]), false);
+    oracle.wroteProfile('fleet-p', OURS.profile([OURS.endpoint(), ...others]), true);
+    expect(found()).toHaveLength(violations);
+  });
+});
+
+describe('the settled state', () => {
+  it.each([
+    ['a stale address', 'west', OURS.slice([...ADDRESSES, '10.0.0.9']), false, 'surplus: routed slice'],
+    ['a slice twice', 'west', OURS.slice(ADDRESSES, 'twin'), false, 'surplus: routed slice'],
+    ['no derived Service', 'west', OURS.standardDerived, true, 'missing: derived Service of standard'],
+    ['no record', 'hub', RECORDS[2], true, 'missing: hub slice fleet shop/web from east:'],
+    ['a summary with no cluster', 'hub', OURS.summary([]), false, 'missing: hub summary of fleet'],
+    ['no condition', 'west', { ...USERS.request, status: {} }, false, 'missing: MultiClusterService'],
+    ['an old condition', 'hub', withMeta(USERS.profile, { generation: 2 }), false, '(outdated)'],
+    ['a hanging finalizer', 'hub', deleting(RECORDS[0]), false, 'held by [ours]'],
+  ])('is not reached with %s', (_what, cluster, object, isGone, difference) => {
+    const { oracle } = smallFleet();
+    oracle.stored(cluster, object, isGone);
+    expect(oracle.unsettled('shared')).toContainEqual(expect.stringContaining(difference));
+  });
+
+  it.each([{ weight: 9 }, { targetResourceId: '/ip/west' }])(
+    'is not reached with %j in Azure',
+    (properties) => {
+      const { oracle } = smallFleet();
+      oracle.wroteProfile('fleet-p', OURS.profile([OURS.endpoint(properties)]), true);
+      expect(oracle.unsettled('shared')).toEqual(
+        containing('missing: Azure endpoint', 'surplus: Azure endpoint'),
+      );
+    },
+  );
+
+  it('has a second importer served only under the shared policy', () => {
+    const { oracle, write } = smallFleet();
+    write('east', USERS.request);
+    const served = expect.stringContaining('missing: derived Service of fleet shop/web in east');
+    expect(oracle.unsettled('shared')).toContainEqual(served);
+    expect(oracle.unsettled('exclusive')).not.toContainEqual(served);
+  });
+});
+
+it('lets nothing wait in the queue but the retries of a profile whose DNS name is taken', () => {
+  const { oracle } = smallFleet();
+  const retry = { sessionId: 'traffic:shop/web', body: 'retry' };
+  const queue = { scheduled: [retry], deadLetters: [{ ...retry, body: 'dead' }] };
+  expect(oracle.unfinished(queue)).toEqual(['dead letter: dead', 'scheduled: retry']);
+  oracle.wroteProfile('other', OURS.profile([], 'other', { owner: 'foreign' }), false);
+  expect(oracle.unfinished(queue)).toEqual(['dead letter: dead']);
+});
+
+describe('after deleting everything', () => {
+  function emptied() {
+    const fleet = smallFleet();
+    const all = [...fleet.oracle.state.all()].filter(({ object }) => object.kind !== 'Member');
+    for (const owner of ['user', 'fleetwire'])
+      for (const { cluster, object } of all) if (ownerOf(object) === owner) fleet.remove(cluster, object);
+    fleet.oracle.wroteProfile('fleet-p', undefined, true);
+    expect([...fleet.found(), ...fleet.oracle.leftovers()]).toEqual([]);
+    return fleet;
+  }
+
+  it.each([
+    ['a finalizer', 'east', deleting(USERS.fleetExport()), 'held by [ours]'],
+    ['a hub record', 'hub', RECORDS[3], 'hub slice'],
+    ['a derived Service', 'west', OURS.derived, 'derived Service'],
+    ['an imported slice', 'west', OURS.standardSlice(), 'slice of standard'],
+  ])('%s is a leftover', (_what, cluster, object, line) => {
+    const { oracle } = emptied();
+    oracle.stored(cluster, object);
+    expect(oracle.leftovers()).toEqual(containing(line));
+  });
+
+  it('so is an Azure profile', () => {
+    const { oracle } = emptied();
+    oracle.wroteProfile('fleet-p', OURS.profile([]), true);
+    expect(oracle.leftovers()).toEqual(containing('Azure profile fleet-p'));
+  });
+});

@@ -1,0 +1,100 @@
+// The state as it is, in the lines of expected.ts.
+import { listOf, portsOf } from './lines.ts';
+import { importOf, routedBy } from './served.ts';
+import { idOf, isLive, kindOf, nameOf, ownerOf, type State } from './state.ts';
+import { readyAddresses, SERVICE_NAME } from './wanted.ts';
+
+const apiOf = ({ metadata }) => (metadata.labels?.['fleetwire.dev/api'] ? 'standard' : 'fleet');
+const memberOf = ({ metadata }) => metadata.namespace.replace('fleet-member-', '');
+const referred = ({ namespace, name }) => `${namespace}/${name}`;
+const clustersOf = ({ status }) => listOf((status?.clusters ?? []).map(({ cluster }) => cluster));
+
+function conditions({ metadata, status }, ...types) {
+  return types
+    .flatMap((type) => status?.conditions?.find((one) => one.type === type) ?? [])
+    .map(
+      (one) =>
+        `${one.type}=${one.status}${one.observedGeneration === metadata.generation ? '' : ' (outdated)'}`,
+    )
+    .join(' ');
+}
+
+function hubSlice(record, source, importer = '') {
+  const { spec } = record;
+  const content = `${listOf(readyAddresses(spec))} ${portsOf(spec.ports)}`;
+  return `hub slice ${apiOf(record)} ${referred(spec.endpointSliceReference)} from ${source}${importer}: ${content}`;
+}
+
+function importedSlice(slice, cluster, state) {
+  const routed = routedBy(state, cluster, slice);
+  const tie = slice.metadata.labels?.[SERVICE_NAME];
+  const how = routed ? 'routed' : tie ? `misrouted (to ${tie})` : 'unrouted';
+  const content = `${listOf(readyAddresses(slice))} ${portsOf(slice.ports)}`;
+  return `${how} slice of ${routed ?? importOf(slice) ?? nameOf(slice)} in ${cluster}: ${content}`;
+}
+
+const withConditions =
+  (...types) =>
+  (object, cluster) =>
+    `${idOf(cluster, object)}: ${conditions(object, ...types)}`;
+
+const USERS_KINDS = {
+  ServiceExport: withConditions('Conflict', 'Valid'),
+  StandardServiceExport: withConditions('Conflict', 'Ready', 'Valid'),
+  MultiClusterService: withConditions('Valid'),
+  TrafficManagerProfile: withConditions('Programmed'),
+  TrafficManagerBackend(object, cluster) {
+    const weights = (object.status?.endpoints ?? []).map(({ from, weight }) => `${from.cluster}:${weight}`);
+    return `${idOf(cluster, object)}: ${listOf(weights)} ${conditions(object, 'Accepted')}`;
+  },
+};
+
+const FLEETWIRES_KINDS = {
+  Member: withConditions('Reachable'),
+  ClusterSetService: (object) =>
+    `hub summary of standard ${nameOf(object).split('.').reverse().join('/')}: ${clustersOf(object)}`,
+  ServiceImport: (object, cluster) =>
+    `${cluster === 'hub' ? `hub summary of fleet ${nameOf(object)}` : idOf(cluster, object)}: ${clustersOf(object)}`,
+  StandardServiceImport: (object, cluster) =>
+    `${idOf(cluster, object)}: ${clustersOf(object)} ${conditions(object, 'Ready')}`,
+  InternalServiceExport: (record) =>
+    `hub export of ${apiOf(record)} ${referred(record.spec.serviceReference)} from ${memberOf(record)}`,
+  InternalServiceImport: (record) =>
+    `hub import of ${apiOf(record)} ${referred(record.spec.serviceImportReference)} by ${memberOf(record)}`,
+  EndpointSliceExport: (record) => hubSlice(record, memberOf(record)),
+  EndpointSliceImport: (record) =>
+    hubSlice(record, record.spec.endpointSliceReference.clusterId, ` for ${memberOf(record)}`),
+  Service: (object, cluster) =>
+    `derived Service of ${importOf(object) ?? nameOf(object)} in ${cluster}: ${portsOf(object.spec.ports)}`,
+  EndpointSlice: importedSlice,
+};
+
+/** What an API server makes for itself, and namespaces, which Fleetwire never makes. */
+export const isGiven = (object) =>
+  kindOf(object) === 'Namespace' || ['default', 'kube-system'].includes(object.metadata.namespace);
+
+export function actualLines(state: State, isForeignInAzure): string[] {
+  const lines = [...state.all()].flatMap(({ cluster, object }) => {
+    const owner = ownerOf(object);
+    if (owner === 'foreign' || isGiven(object)) return [];
+    if (!isLive(object))
+      return [`${idOf(cluster, object)}, held by ${listOf(object.metadata.finalizers ?? [])}`];
+    if (owner === 'user') return USERS_KINDS[kindOf(object)]?.(object, cluster) ?? [];
+    return FLEETWIRES_KINDS[kindOf(object)]?.(object, cluster, state) ?? idOf(cluster, object);
+  });
+  return [...lines, ...azureLines(state, isForeignInAzure)];
+}
+
+function azureLines(state: State, isForeign) {
+  return [...state.profiles.values()]
+    .filter(({ name }) => !isForeign(name))
+    .flatMap(({ name, properties: { profileStatus, dnsConfig, monitorConfig, endpoints } }) => [
+      `Azure profile ${name}: ${profileStatus} ${dnsConfig.relativeName} ${monitorConfig.path}`,
+      ...endpoints
+        .filter((endpoint) => !isForeign(name, endpoint.name))
+        .map(({ name: own, properties: { endpointStatus, weight, targetResourceId } }) => {
+          const target = targetResourceId?.toLowerCase();
+          return `Azure endpoint ${own.toLowerCase()} of ${name}: ${endpointStatus} ${weight} ${target}`;
+        }),
+    ]);
+}

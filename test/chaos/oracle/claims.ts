@@ -1,0 +1,94 @@
+// Which endpoints may not leave. Fleetwire may be any distance behind the users, so an endpoint that was withdrawn and
+// came back may still leave late: it is guarded only while none of its grounds has lapsed since the fleet last settled.
+import { inAzure, inImporter } from './served.ts';
+import { nameOf, type State } from './state.ts';
+import { asksIn, azureNameOf, backendsIn, offersFor, offersIn, readyAddresses } from './wanted.ts';
+
+const exportGround = ({ api, cluster, service }) => `${cluster} exports ${api} ${service}`;
+const serviceGround = ({ api, service }) => `${api} ${service} lasts`;
+const publicGround = (offer) => `${exportGround(offer)} with a weight and a public IP`;
+
+function sliceGrounds({ cluster }, slice, address) {
+  const exists = `${cluster} has slice ${nameOf(slice)}`;
+  return address ? [exists, `${exists} with ${address} ready`] : [exists];
+}
+
+/** Once the hub lists an exporter, no other's going can end the service. */
+function isListed(state: State, { api, cluster, service }) {
+  const summary =
+    api === 'fleet'
+      ? state.get('hub', 'ServiceImport', service)
+      : state.get('hub', 'ClusterSetService', service.split('/').reverse().join('.'));
+  return !!summary?.status?.clusters?.some((listed) => listed.cluster === cluster);
+}
+
+export class Claims {
+  readonly #state: State;
+  readonly #lapsed = new Set<string>();
+  #grounds = new Set<string>();
+  /** The grounds of each endpoint that is wanted now. */
+  #wanted = new Map<string, string[]>();
+  #offers = [];
+
+  constructor(state: State) {
+    this.#state = state;
+  }
+
+  isGuarded(endpoint) {
+    return !!this.#wanted.get(endpoint)?.every((ground) => !this.#lapsed.has(ground));
+  }
+
+  /** Only once the fleet has caught up with every change. */
+  forgetLapses() {
+    this.#lapsed.clear();
+  }
+
+  /** After each change of a user's. */
+  update() {
+    const offers = offersIn(this.#state);
+    const grounds = new Set<string>();
+    const wanted = new Map<string, string[]>();
+    const want = (endpoint, offer, ...own) => {
+      wanted.set(endpoint, [exportGround(offer), serviceGround(offer), ...own]);
+      for (const ground of own) grounds.add(ground);
+    };
+
+    // These can lapse while nobody imports, and still reach an importer that comes later.
+    for (const offer of offers) {
+      grounds.add(exportGround(offer));
+      if (offer.publicIp && offer.weight > 0) grounds.add(publicGround(offer));
+      for (const slice of offer.slices)
+        for (const address of [undefined, ...readyAddresses(slice)])
+          for (const ground of sliceGrounds(offer, slice, address)) grounds.add(ground);
+    }
+    for (const ask of asksIn(this.#state, offers)) {
+      const imported = `${ask.api} ${ask.service}`;
+      const asks = `${ask.cluster} imports ${imported}`;
+      grounds.add(asks);
+      for (const offer of offersFor(offers, ask))
+        for (const slice of offer.slices)
+          for (const address of readyAddresses(slice))
+            want(
+              inImporter(ask.cluster, imported, address),
+              offer,
+              asks,
+              ...sliceGrounds(offer, slice, address),
+            );
+    }
+    for (const { object, profile, endpoints } of backendsIn(this.#state, offers)) {
+      const weighs = `backend ${object.metadata.uid} has a weight`;
+      if (object.spec.weight > 0) grounds.add(weighs);
+      for (const { name, offer } of endpoints)
+        want(inAzure(azureNameOf(profile), name), offer, weighs, publicGround(offer));
+    }
+
+    for (const ground of this.#grounds) if (!grounds.has(ground)) this.#lapsed.add(ground);
+    for (const gone of this.#offers.filter((offer) => !grounds.has(exportGround(offer)))) {
+      const isCarriedOn = offersFor(offers, gone).some(
+        (other) => !this.#lapsed.has(exportGround(other)) && isListed(this.#state, other),
+      );
+      if (!isCarriedOn) this.#lapsed.add(serviceGround(gone));
+    }
+    [this.#grounds, this.#wanted, this.#offers] = [grounds, wanted, offers];
+  }
+}

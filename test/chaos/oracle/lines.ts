@@ -1,0 +1,14 @@
+// The wording that the expected and the actual state share, so that they can be compared line by line.
+export const listOf = (items) => `[${[...items].sort().join(' ')}]`;
+
+export const portsOf = (ports) => listOf((ports ?? []).map(({ name, port }) => `${name}:${port}`));
+
+/** What each of two lists has more often than the other. */
+export function differences(expected: string[], actual: string[]) {
+  const surplus = [...actual];
+  const missing = expected.filter((line) => {
+    const index = surplus.indexOf(line);
+    return index < 0 || !surplus.splice(index, 1);
+  });
+  return [...missing.map((line) => `missing: ${line}`), ...surplus.map((line) => `surplus: ${line}`)];
+}

@@ -1,0 +1,76 @@
+// A local fleet with a proxy before each API server, and an oracle that sees every write.
+import { startFleet } from '../../infra/local/fleet.ts';
+import { adminOf } from '../support/api-server.ts';
+import { member } from '../support/manifests.ts';
+import { startProxy } from '../support/proxy.ts';
+import { Journal } from './journal.ts';
+import { Oracle } from './oracle/index.ts';
+import { startWitness } from './witness.ts';
+
+// The seeds run the resyncs, so that they can be counted. A short Lease lets a new relay take over within a seed.
+const SETTINGS = { FLEETWIRE_RESYNC_SECONDS: '86400', FLEETWIRE_LEASE_SECONDS: '6' };
+
+export type Rig = Awaited<ReturnType<typeof startRig>>;
+
+/** `whenDone` is given what to undo, in the order in which it was started. */
+export async function startRig(dir, signal, whenDone) {
+  const fleet = await startFleet({ dir, members: 3, storesJson: true, settings: SETTINGS, signal });
+  whenDone(() => fleet.stop());
+  const clusters = await Promise.all(
+    [fleet.hub, ...fleet.members].map(async (cluster) => {
+      const proxy = await startProxy(cluster, whenDone);
+      /** The faults in force. The first to take a request has it. */
+      const interceptors = new Set<(exchange, program) => ReturnType<typeof proxy.intercept>>();
+      proxy.intercept = (exchange) => {
+        // Members see one identity, so only the way of asking tells the programs apart there.
+        const isRelay = exchange.isWatch || exchange.token === cluster.tokens['fleetwire-relay'];
+        for (const intercept of interceptors) {
+          const answer = intercept(exchange, isRelay ? 'relay' : 'functions');
+          if (answer) return answer;
+        }
+        return undefined;
+      };
+      return { name: cluster.name, cluster, proxy, interceptors };
+    }),
+  );
+
+  await Promise.all([fleet.relay.stop(), fleet.functions.stop()]);
+  const [hub, ...members] = clusters;
+  const admin = adminOf(fleet.hub);
+  for (const { name, proxy } of members) await admin.set(member(name), proxy.address);
+  admin.close();
+  const kubeconfigs = {
+    relay: await hub.proxy.kubeconfig('fleetwire-relay'),
+    functions: await hub.proxy.kubeconfig('fleetwire-functions'),
+  };
+
+  const oracle = new Oracle(members.map(({ name }) => name));
+  const current = { journal: new Journal(), importPolicy: 'exclusive' };
+  const witness = startWitness(fleet, oracle, (line) => current.journal.detail(line));
+  whenDone(() => witness.stop());
+  const start = (program) =>
+    fleet[program].start({
+      FLEETWIRE_HUB_KUBECONFIG: kubeconfigs[program],
+      FLEETWIRE_IMPORT_POLICY: current.importPolicy,
+    });
+  await start('relay');
+
+  return Object.assign(current, {
+    fleet,
+    clusters,
+    oracle,
+    witness,
+    start,
+    /** Passes on the requests of every cluster to `intercept`. Returns how to end that. */
+    interceptAll(intercept) {
+      for (const { interceptors } of clusters) interceptors.add(intercept);
+      return () => clusters.forEach(({ interceptors }) => interceptors.delete(intercept));
+    },
+    /** Whether it ran to its end. */
+    resync: () =>
+      fetch(`${fleet.functions.url}/admin/functions/resync`, { method: 'POST' }).then(
+        async (response) => response.ok && (await response.text()) === '{}',
+        () => false,
+      ),
+  });
+}

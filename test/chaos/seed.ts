@@ -1,0 +1,79 @@
+// One seed from start to end, in namespaces of its own.
+import { callArm, putPublicIp } from '../../infra/local/arm-admin.ts';
+import { catalogOf } from './catalog.ts';
+import { tamperWithMessages } from './faults/background.ts';
+import { lookAlikes, neighbours, plantInAzure } from './foreign.ts';
+import { RULES, Violation } from './oracle/index.ts';
+import { isLive, ownerOf } from './oracle/state.ts';
+import { randomFor } from './random.ts';
+import type { Rig } from './rig.ts';
+import { scriptOf } from './script.ts';
+import { relayIsBack, settle, rest } from './settle.ts';
+import { storm } from './storm.ts';
+
+const UNHEARD_EDITS = 15;
+const TAKEN = 'taken';
+
+export async function runSeed(rig: Rig, users, seed, isShort) {
+  const { fleet, journal, oracle } = rig;
+  const catalog = catalogOf(seed);
+  const script = scriptOf(seed, catalog);
+  const { anchor, front, clash } = catalog.services;
+  const settled = () => settle(rig, RULES.settled, () => oracle.unsettled(rig.importPolicy));
+  const deleteAll = (owner) =>
+    users.make(
+      randomFor(seed, 'deletes')
+        .shuffled([...oracle.state.all()])
+        .filter(({ object }) => ownerOf(object) === owner && isLive(object) && object.kind !== 'Namespace')
+        .map(({ cluster, object }) => ({ verb: 'delete', cluster, manifest: object })),
+    );
+
+  rig.importPolicy = seed % 2 === 0 ? 'exclusive' : 'shared';
+  journal.note(`PHASE set-up, with the ${rig.importPolicy} import policy`);
+  await fleet.functions.stop();
+  await rig.start('functions');
+  await relayIsBack(rig);
+  for (const { publicIps } of Object.values(catalog.services))
+    for (const ip of publicIps) await putPublicIp(fleet, ip);
+  await rig.witness.caughtUp();
+  await users.make([...script.opening(), ...script.exportClash()]);
+  await settled();
+  const [agents, ...clashing] = lookAlikes(oracle.state, clash);
+  await users.make([agents, ...script.withdrawClash()]);
+  await settled();
+  const theirProfile = await plantInAzure(rig, front, TAKEN);
+  await users.make([
+    ...clashing,
+    ...neighbours(anchor),
+    { verb: 'put', cluster: 'hub', manifest: front.trafficProfile('/', TAKEN) },
+  ]);
+
+  journal.note('PHASE faults');
+  const pulse = await storm(rig, users, { seed, isShort, catalog, script });
+  await relayIsBack(rig);
+  if (users.pending > 0) throw new Violation(RULES.settled, oracle.unsettled(rig.importPolicy));
+
+  // So that it is the resyncs that must put things right, whatever the storm left.
+  journal.note('PHASE every message is dropped');
+  let end = tamperWithMessages(rig, randomFor(seed, 'silence'), 1);
+  await users.make([...script.edits(UNHEARD_EDITS), ...pulse(), ...pulse(), ...pulse()], {
+    isPatient: false,
+  });
+  await rest(rig);
+  end();
+
+  journal.note('PHASE no faults');
+  journal.count('endpoints guarded to the end', oracle.guarded().length);
+  journal.count('resyncs to settle', await settled());
+
+  journal.note('PHASE deleting everything, while some messages are dropped');
+  end = tamperWithMessages(rig, randomFor(seed, 'last messages'), 0.2);
+  await deleteAll('user');
+  await rest(rig);
+  end();
+  journal.count('resyncs to clean up', await settle(rig, RULES.clean, () => oracle.leftovers()));
+
+  await deleteAll('foreign');
+  await callArm(fleet, 'DELETE', theirProfile);
+  await rig.witness.caughtUp();
+}

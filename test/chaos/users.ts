@@ -1,0 +1,107 @@
+// Makes the script's changes at the real API servers, through their outages.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { clientConfig } from '../../infra/local/clusters.ts';
+import { Connection } from '../../shared/kube/connection.ts';
+import { isNotFound } from '../../shared/kube/errors.ts';
+import { collection, pathOf } from '../support/api-server.ts';
+import { idOf, isLive, kindOf, nameOf } from './oracle/state.ts';
+import type { Rig } from './rig.ts';
+import type { Change } from './script.ts';
+import { waitFor } from './wait.ts';
+
+/** A request that we gave up on could still be applied, when the oracle no longer expects it. */
+const SILENCE_MS = 300_000;
+
+function editOf({ kind, metadata, spec, endpoints }) {
+  if (kind === 'EndpointSlice') return { '/endpoints': endpoints };
+  if (kind === 'ServiceExport') return { '/metadata/annotations': metadata.annotations };
+  if (kind === 'TrafficManagerBackend') return { '/spec/weight': spec.weight };
+  return kind === 'TrafficManagerProfile' ? { '/spec/monitorConfig/path': spec.monitorConfig.path } : {};
+}
+
+export class Users {
+  readonly #rig: Rig;
+  readonly #connections;
+  /** Changes keep their order within a lane, and one that waits for a finalizer holds up no other lane. */
+  readonly #lanes = new Map<string, Promise<void>>();
+  readonly #failure = Promise.withResolvers<never>();
+  pending = 0;
+
+  constructor(rig: Rig) {
+    this.#rig = rig;
+    this.#connections = new Map(
+      rig.clusters.map(({ name, cluster }) => [name, new Connection(clientConfig(cluster, 'admin'))]),
+    );
+  }
+
+  /** Rejects when a change is refused for good. */
+  get failure() {
+    return this.#failure.promise;
+  }
+
+  /** An impatient change is left out if its name is still held by an object that is being deleted. */
+  async make(changes: Change[], { lane = '', isPatient = true } = {}) {
+    const made = changes.map((change) => {
+      const { metadata } = change.manifest;
+      const key = `${lane} ${change.cluster} ${metadata.namespace ?? metadata.name}`;
+      this.pending++;
+      const next = (this.#lanes.get(key) ?? Promise.resolve())
+        .then(() => this.#apply(change, isPatient))
+        .catch(this.#failure.reject)
+        .finally(() => this.pending--);
+      this.#lanes.set(key, next);
+      return next;
+    });
+    await Promise.all(made);
+  }
+
+  close() {
+    for (const connection of this.#connections.values()) connection.close();
+  }
+
+  async #apply({ verb, cluster, manifest }: Change, isPatient) {
+    const { oracle, witness, journal } = this.#rig;
+    const id = idOf(cluster, manifest);
+    const stored = () => oracle.state.get(cluster, kindOf(manifest), nameOf(manifest));
+    const isFree = () => !stored() || isLive(stored());
+    if (verb === 'put' && !isPatient && !isFree()) return;
+    if (verb === 'put') await waitFor(`${id} to go`, isFree);
+
+    oracle.beingWritten.add(id);
+    await waitFor(`${cluster} to take a change`, async () => {
+      const error = await this.#write(verb, cluster, manifest, stored()).catch((caught: unknown) => caught);
+      await witness.caughtUp();
+      if (!error || (verb === 'delete' && isNotFound(error))) return true;
+      if ([400, 422].includes(error.status)) throw new Error(`${id} was refused: ${error.message}`);
+      await sleep(200);
+      return false;
+    });
+    oracle.beingWritten.delete(id);
+    journal.count('changes');
+    journal.note(`${verb} ${id}${verb === 'put' ? ` ${summaryOf(manifest)}` : ''}`);
+    if (verb === 'delete' && manifest.kind === 'Namespace') await waitFor(`${id} to go`, () => !stored());
+  }
+
+  async #write(verb, cluster, manifest, stored) {
+    const call = (method, path, body?) =>
+      this.#connections.get(cluster).json({ method, path, body, silenceMs: SILENCE_MS });
+    const set = (path, values) =>
+      call(
+        'PATCH',
+        path,
+        Object.entries(values).map(([pointer, value]) => ({ op: 'add', path: pointer, value })),
+      );
+    const path = pathOf(manifest);
+    if (verb === 'delete') await call('DELETE', path);
+    else await (stored ? set(path, editOf(manifest)) : call('POST', collection(manifest), manifest));
+    if (verb === 'put' && manifest.status) await set(`${path}/status`, { '/status': manifest.status });
+  }
+}
+
+function summaryOf(manifest) {
+  const shown = manifest.endpoints?.map(({ addresses, conditions }) =>
+    conditions?.ready === false ? `${addresses}(unready)` : addresses,
+  );
+  if (!shown) return JSON.stringify(editOf(manifest));
+  return shown.length > 8 ? `${shown[0]} to ${shown.at(-1)}` : shown.join(' ');
+}
