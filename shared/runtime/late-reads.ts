@@ -34,8 +34,8 @@ export class LateReads {
       return object;
     };
     const timed = (reader: ClusterReader): ClusterReader => ({
-      get: (kind, name) => reader.get(kind, name).then(seen),
-      list: async (kind, namespace) => (await reader.list(kind, namespace)).map(seen),
+      get: (...read) => reader.get(...read).then(seen),
+      list: async (...read) => (await reader.list(...read)).map(seen),
     });
     return {
       ...world,
