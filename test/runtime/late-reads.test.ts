@@ -68,3 +68,31 @@ test('a pass still writes when every read of a copy is late', async () => {
   await model.pass('export-slice', 'a:shop/web-x');
   expect(model.hub.writes).toEqual([expect.stringContaining('EndpointSliceExport')]);
 });
+
+test('traffic does not bring back the endpoint of a backend that a newer pass has let go', async () => {
+  const model = await routed('Weighted', backend(), lb('a'));
+  model.hub.apply(backend({ weight: 7 }));
+  const isExport = ({ kind }) => kind === 'InternalServiceExport';
+  await overtaken(model, ['traffic', key], [model.hub.client, 'get', isExport], () =>
+    model.hub.remove(backend()),
+  );
+  expect(model.azure.writes).toEqual([]);
+});
+
+test('a slow Azure is not read twice for it, and a slow hub does not stop writes to Azure', async () => {
+  const model = await routed('Weighted', backend(), lb('a'));
+  const tick = () => void (model.time += 1000);
+  const readsFor = async (weight) => {
+    model.forget();
+    model.hub.apply(backend({ weight }));
+    await model.pass('traffic', key);
+    expect(model.azure.each('weight')).toEqual({ a: weight });
+    return model.azure.reads;
+  };
+  const usual = await readsFor(7);
+  model.azure.fault = tick;
+  expect(await readsFor(8)).toBe(usual);
+  Object.assign(model.azure, { fault: () => undefined });
+  model.hub.before = tick;
+  expect(await readsFor(9)).toBeGreaterThan(usual);
+});
