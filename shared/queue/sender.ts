@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { TokenCredential } from '@azure/identity';
-import { ServiceBusClient, type ServiceBusSender } from '@azure/service-bus';
+import { isServiceBusError, ServiceBusClient, type ServiceBusSender } from '@azure/service-bus';
 import { disableNagle } from './no-delay.ts';
 
 export interface Envelope {
@@ -19,34 +20,60 @@ export type QueueAccess = { connectionString: string } | { host: string; credent
 
 disableNagle();
 
-// By default one send can block for minutes. Callers have their own back-off.
-const retryOptions = { maxRetries: 1, retryDelayInMs: 200, timeoutInMs: 10_000 };
+const RETRY_DELAY_MS = 200;
+
+interface Link {
+  client: ServiceBusClient;
+  sender: ServiceBusSender;
+}
 
 export class QueueSender implements Queue {
-  readonly #client: ServiceBusClient;
-  readonly #sender: ServiceBusSender;
+  readonly #connect: () => Link;
+  #link: Link;
+  #isClosed = false;
 
-  constructor(access: QueueAccess, queue: string) {
-    this.#client =
-      'connectionString' in access
-        ? new ServiceBusClient(access.connectionString, { retryOptions })
-        : new ServiceBusClient(access.host, access.credential, { retryOptions });
-    this.#sender = this.#client.createSender(queue);
+  constructor(access: QueueAccess, queue: string, timeoutInMs = 10_000) {
+    // By default one send can block for minutes. Callers have their own back-off.
+    const retryOptions = { maxRetries: 0, timeoutInMs };
+    this.#connect = () => {
+      const client =
+        'connectionString' in access
+          ? new ServiceBusClient(access.connectionString, { retryOptions })
+          : new ServiceBusClient(access.host, access.credential, { retryOptions });
+      return { client, sender: client.createSender(queue) };
+    };
+    this.#link = this.#connect();
   }
 
-  async send({ sessionId, body, notBefore, traceparent }: Envelope): Promise<void> {
-    await this.#sender.sendMessages({
-      sessionId,
-      body,
-      contentType: 'application/json',
-      // Unique, so that a queue with duplicate detection cannot swallow a wake-up.
-      messageId: randomUUID(),
-      scheduledEnqueueTimeUtc: notBefore,
-      applicationProperties: traceparent ? { traceparent } : undefined,
-    });
+  async send(envelope: Envelope): Promise<void> {
+    await this.#try(envelope).catch(() => sleep(RETRY_DELAY_MS).then(() => this.#try(envelope)));
   }
 
   async close(): Promise<void> {
-    await this.#client.close();
+    this.#isClosed = true;
+    await this.#link.client.close();
+  }
+
+  async #try({ sessionId, body, notBefore, traceparent }: Envelope): Promise<void> {
+    const link = this.#link;
+    try {
+      await link.sender.sendMessages({
+        sessionId,
+        body,
+        contentType: 'application/json',
+        // Unique, so that a queue with duplicate detection cannot swallow a wake-up.
+        messageId: randomUUID(),
+        scheduledEnqueueTimeUtc: notBefore,
+        applicationProperties: traceparent ? { traceparent } : undefined,
+      });
+    } catch (error) {
+      // A client whose connection died at the wrong moment makes every send wait, long after the queue is back.
+      const isThrottled = isServiceBusError(error) && error.code === 'ServiceBusy';
+      if (!isThrottled && link === this.#link && !this.#isClosed) {
+        this.#link = this.#connect();
+        link.client.close().catch(() => undefined);
+      }
+      throw error;
+    }
   }
 }
