@@ -1,40 +1,43 @@
-// `npm run bench [-- LOAD...]`: each load gets a local fleet of its own.
-import { mkdtemp, rm } from 'node:fs/promises';
-import { availableParallelism, cpus, tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { startFleet } from '../../infra/local/fleet.ts';
+// `npm run bench [-- LOAD... --peer DIR --chart FILE]`
+import { availableParallelism, cpus } from 'node:os';
+import { parseArgs } from 'node:util';
+import { compare, COMPARED } from './comparison/index.ts';
+import { checkPeer } from './comparison/peer.ts';
 import * as hub from './hub.ts';
 import * as isolation from './isolation.ts';
+import * as memory from './memory.ts';
 import * as messages from './messages.ts';
+import { withFleet } from './rig.ts';
+import * as scale from './scale.ts';
 
-const LOADS = { hub, isolation, messages };
+/** These measure Fleetwire against itself, each on a fleet of its own. */
+const ALONE = { messages, isolation, hub, scale, memory };
+const NAMES = [...Object.keys(COMPARED), ...Object.keys(ALONE)];
 
-const asked = process.argv.slice(2);
-const unknown = asked.find((name) => !(name in LOADS));
-if (unknown) {
-  console.error(`There is no load "${unknown}". The loads are: ${Object.keys(LOADS).join(', ')}`);
-  process.exit(1);
+function readArguments() {
+  const options = { peer: { type: 'string' }, chart: { type: 'string' } } as const;
+  const { values, positionals } = parseArgs({ options, allowPositionals: true });
+  const asked = positionals.flatMap((name) => (name === 'compare' ? Object.keys(COMPARED) : [name]));
+  const unknown = asked.find((name) => !NAMES.includes(name));
+  if (unknown) throw new Error(`There is no load "${unknown}". The loads are: compare, ${NAMES.join(', ')}`);
+  const names = NAMES.filter((name) => asked.length === 0 || asked.includes(name));
+  const compared = names.filter((name) => name in COMPARED);
+  if (compared.length === 0 && Object.keys(values).length > 0)
+    throw new Error(`--peer and --chart need one of these loads: compare, ${Object.keys(COMPARED).join(', ')}`);
+  if (values.peer !== undefined) checkPeer(values.peer);
+  return { ...values, compared, alone: names.filter((name) => name in ALONE) };
 }
 
-console.log(
-  `${availableParallelism()} cores (${cpus()[0]?.model}), Node ${process.version}. Azure's parts are stand-ins.`,
-);
-for (const [name, load] of Object.entries(LOADS)) {
-  if (asked.length > 0 && !asked.includes(name)) continue;
-  console.log(`\n## ${name}`);
-  const dir = await mkdtemp(join(tmpdir(), 'fleetwire-bench-'));
-  const fleet = await startFleet({
-    dir,
-    members: load.members,
-    settings: { FLEETWIRE_RESYNC_SECONDS: '86400', ...load.settings },
-  });
-  const interrupted = new Promise((resolve) => process.once('SIGINT', resolve).once('SIGTERM', resolve));
-  const stopped = Promise.race([fleet.crashed, interrupted.then(() => new Error('Interrupted'))]);
-  try {
-    await Promise.race([load.run(fleet), stopped.then((error) => Promise.reject(error))]);
-  } finally {
-    await fleet.stop();
-    await rm(dir, { recursive: true });
+try {
+  const { compared, alone, ...flags } = readArguments();
+  console.log(`${availableParallelism()} cores (${cpus()[0]?.model}), Node ${process.version}. Azure's parts are stand-ins.`);
+  if (compared.length > 0) await compare(compared, flags);
+  for (const name of alone) {
+    console.log(`\n## ${name}`);
+    await withFleet(ALONE[name].fleetOptions, ALONE[name].run);
   }
+} catch (error) {
+  console.error(error.message);
+  process.exitCode = 1;
 }
 process.exit();

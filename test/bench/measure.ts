@@ -1,23 +1,25 @@
 import { setTimeout } from 'node:timers/promises';
-import { clientConfig } from '../../infra/local/clusters.ts';
-import { KubeClient } from '../../shared/kube/client.ts';
-
-const WAIT_LIMIT_MS = 20 * 60_000;
 
 export function percentile(samples: number[], share: number) {
   return samples.toSorted((a, b) => a - b)[Math.ceil(samples.length * share) - 1];
 }
 
-/** Times `once`, after unmeasured runs that warm every process up. */
-export async function sample(count: number, once: (turn: number) => Promise<unknown>) {
-  const warmUp = Math.ceil(count / 3);
-  const times: number[] = [];
-  for (let turn = 0; turn < warmUp + count; turn++) {
-    const began = performance.now();
-    await once(turn);
-    if (turn >= warmUp) times.push(performance.now() - began);
+export const spread = (times: number[]) => ({ p50: percentile(times, 0.5), p99: percentile(times, 0.99) });
+
+export async function timed(work: () => Promise<unknown>) {
+  const began = performance.now();
+  await work();
+  return performance.now() - began;
+}
+
+/** Collects what `once` measures, after unmeasured turns that warm every process up. */
+export async function sample<T>(count: number, once: (turn: number) => Promise<T>, warmUp = count / 3) {
+  const results: T[] = [];
+  for (let turn = 0; results.length < count; turn++) {
+    const result = await once(turn);
+    if (turn >= warmUp) results.push(result);
   }
-  return { p50: percentile(times, 0.5), p99: percentile(times, 0.99) };
+  return results;
 }
 
 export async function inParallel(items, workers: number, work) {
@@ -29,56 +31,40 @@ export async function inParallel(items, workers: number, work) {
   );
 }
 
-/** Waits until the queue has been idle for a second. */
-export async function settled(fleet) {
-  const deadline = Date.now() + WAIT_LIMIT_MS;
-  for (let sent = -1; Date.now() < deadline; await setTimeout(1000)) {
-    const counts = fleet.queue.counts();
-    if (counts.active + counts.scheduled === 0 && counts.sent === sent) return;
-    sent = counts.sent;
+/** Waits until `reading` has stayed the same for `stillMs`. Undefined means busy. */
+export async function untilStill(reading: () => unknown, stillMs: number) {
+  const deadline = Date.now() + 30 * 60_000;
+  for (let last; Date.now() < deadline; await setTimeout(stillMs)) {
+    const now = reading();
+    if (now !== undefined && now === last) return;
+    last = now;
   }
   throw new Error('The fleet did not settle');
 }
 
-/** Watches a kind from now on, as any client could. `next` resolves when a change passes its test. */
-export async function observer(cluster, kind) {
-  const client = new KubeClient(clientConfig(cluster, 'admin'));
-  const { value: page } = await client.pages(kind, { namespace: 'default' }).next();
-  const stop = new AbortController();
-  const waiting = new Set<{ test: (object) => boolean; resolve: () => void }>();
-  const watching = (async () => {
-    for await (const event of client.watch(kind, {
-      from: page.resourceVersion,
-      seconds: 3600,
-      signal: stop.signal,
-    })) {
-      for (const waiter of waiting)
-        if (event.type === 'changed' && waiter.test(event.object) && waiting.delete(waiter)) waiter.resolve();
-    }
-  })().catch((error: unknown) => {
-    if (!stop.signal.aborted) throw error;
-  });
-  return {
-    next: (test) =>
-      new Promise<void>((resolve, reject) => {
-        const limit = globalThis.setTimeout(
-          () => reject(new Error('The change did not arrive in 60 s')),
-          60_000,
-        );
-        waiting.add({ test, resolve: () => (clearTimeout(limit), resolve()) });
-      }),
-    async close() {
-      stop.abort();
-      await watching;
-      client.close();
-    },
+/** A token bucket, as in Kubernetes' clients. The function resolves when a request may go. */
+export function rateLimit(perSecond: number, burst: number) {
+  let nextAt = -Infinity;
+  return () => {
+    const now = performance.now();
+    nextAt = Math.max(nextAt, now - (burst * 1000) / perSecond) + 1000 / perSecond;
+    return setTimeout(Math.max(nextAt - now, 0));
   };
 }
 
-export const milliseconds = ({ p50, p99 }) => `p50 ${p50.toFixed(1)} ms, p99 ${p99.toFixed(1)} ms`;
+export const times = <T>(length: number, make: (index: number) => T) =>
+  Array.from({ length }, (_, index) => make(index));
 
-/** Prints a ratio beside its target, and fails the run if it is missed. */
+export const duration = (ms: number) => (ms < 2000 ? `${ms.toFixed(1)} ms` : `${(ms / 1000).toFixed(1)} s`);
+
+export const milliseconds = ({ p50, p99 }) => `p50 ${duration(p50)}, p99 ${duration(p99)}`;
+
+/** Prints a result beside its target, and fails the run if it is missed. */
+export function verdict(result: string, target: string, isMet: boolean) {
+  console.log(`${result} (target: ${target}) ${isMet ? 'met' : 'MISSED'}`);
+  if (!isMet) process.exitCode = 1;
+}
+
 export function judge(what: string, ratio: number, most: number) {
-  console.log(`${what}: ${ratio.toFixed(2)}x (target: at most ${most}x) ${ratio <= most ? 'met' : 'MISSED'}`);
-  if (ratio > most) process.exitCode = 1;
+  verdict(`${what}: ${ratio.toFixed(2)}x`, `at most ${Number(most.toFixed(2))}x`, ratio <= most);
 }

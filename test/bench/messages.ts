@@ -1,63 +1,85 @@
 // What each kind of change costs in messages and passes. docs/cost.md is built on these.
 import { setTimeout } from 'node:timers/promises';
-import { adminOf } from '../support/api-server.ts';
-import { endpointsAt, memberManifests, namespace } from '../support/manifests.ts';
-import { settled } from './measure.ts';
+import { duration, percentile, sample, timed, times, verdict } from './measure.ts';
+import { observeImports } from './observer.ts';
+import { passesIn, settled, startResync, writesIn } from './rig.ts';
+import { newAddress, newService, publish, setEndpoints } from './services.ts';
 
 const SERVICES = 5;
+const QUICK_UPDATES = 1000;
 const IDLE_SECONDS = 50;
+const COLD_STARTS = 7;
 
-export const members = 3;
-export const settings = { FLEETWIRE_IMPORT_POLICY: 'shared' };
+export const fleetOptions = { members: 3, audit: true, settings: { FLEETWIRE_IMPORT_POLICY: 'shared' } };
 
-async function totals(fleet) {
-  const lines = (await (await fetch(`${fleet.functions.url}/api/health?format=prometheus`)).text()).split(
-    '\n',
-  );
-  const sum = (name) =>
-    lines
-      .filter((line) => line.startsWith(`${name}{`))
-      .reduce((all, line) => all + Number(line.split(' ').at(-1)), 0);
-  return [fleet.queue.counts().sent, sum('fleet_workload_reconcile_total')];
+/** The mean cost of `change`. One at a time, so that the relay folds none into another's message. */
+async function count(fleet, what: string, items: unknown[], change) {
+  const totals = async () => [fleet.queue.counts().sent, await passesIn(fleet), writesIn(fleet).length];
+  const before = await totals();
+  for (const item of items) {
+    await change(item);
+    await settled(fleet);
+  }
+  const [messages, passes, writes] = (await totals()).map((total, at) => (total - before[at]) / items.length);
+  console.log(`${what}: ${messages.toFixed(1)} messages, ${passes.toFixed(1)} passes, ${writes.toFixed(1)} writes`);
+  return { messages, passes, writes };
 }
 
-export async function run(fleet) {
-  const [hub, exporter, ...importers] = [fleet.hub, ...fleet.members].map(adminOf);
-  for (const admin of [hub, exporter, ...importers]) await admin.create(namespace('bench'));
-  await settled(fleet);
-
-  // One change at a time, so that the relay folds none into another's message.
-  const count = async (what, items, change) => {
-    const before = await totals(fleet);
-    for (const item of items) {
-      await change(item);
-      await settled(fleet);
-    }
-    const [messages, passes] = (await totals(fleet)).map((total, at) => (total - before[at]) / items.length);
-    console.log(`${what}: ${messages.toFixed(1)} messages, ${passes.toFixed(1)} passes`);
-  };
-
-  let changes = 0;
-  const moveEndpoint = ({ slice }) =>
-    exporter.set(slice(), { '/endpoints': endpointsAt([`10.9.0.${++changes}`]) });
-  const [services, standard] = ['web', 'api'].map((name) =>
-    Array.from({ length: SERVICES }, (_, index) => memberManifests('bench', `${name}-${index}`)),
-  );
+async function singleChanges({ fleet, members: [exporter, ...importers] }) {
+  const moveEndpoint = ({ slice }) => setEndpoints(exporter, slice(), [newAddress()]);
+  const [services, standard] = times(2, () => times(SERVICES, newService));
   for (const { service, slice } of [...services, ...standard]) await exporter.create(service(), slice());
-  await count('An endpoint change, not exported', services, moveEndpoint);
-  await count('An export', services, ({ serviceExport }) => exporter.create(serviceExport()));
+  await count(fleet, 'An endpoint change, not exported', services, moveEndpoint);
+  await count(fleet, 'An export', services, ({ serviceExport }) => exporter.create(serviceExport()));
   for (const [index, importer] of importers.entries()) {
-    await count(`Import ${index + 1}`, services, ({ multiClusterService }) =>
-      importer.create(multiClusterService()),
-    );
-    await count(`An endpoint change, imported by ${index + 1}`, services, moveEndpoint);
+    await count(fleet, `Import ${index + 1}`, services, ({ multiClusterService }) => importer.create(multiClusterService()));
+    await count(fleet, `An endpoint change, imported by ${index + 1}`, services, moveEndpoint);
   }
-  await count(`A standard export, imported by ${members}`, standard, ({ standardExport }) =>
-    exporter.create(standardExport()),
+  await count(fleet, 'A standard export, imported by 3', standard, ({ standardExport }) => exporter.create(standardExport()));
+  await count(fleet, 'Its endpoint change, imported by 3', standard, moveEndpoint);
+}
+
+async function quickUpdates(fleet, { exporter, imports, slice }) {
+  const addresses = times(QUICK_UPDATES, newAddress);
+  const { passes } = await count(fleet, `${QUICK_UPDATES} quick updates to one slice`, [slice], async () => {
+    for (const address of addresses) await setEndpoints(exporter, slice, [address]);
+  });
+  const hasLast = imports.reaches(addresses.at(-1));
+  verdict(
+    `  ${passes} passes of all steps, and the importer ${hasLast ? 'has' : 'LACKS'} the last`,
+    `at most ${QUICK_UPDATES / 10}, and the last wins`,
+    passes <= QUICK_UPDATES / 10 && hasLast,
   );
-  await count(`Its endpoint change, imported by ${members}`, standard, moveEndpoint);
-  await count(`${IDLE_SECONDS} idle seconds`, [IDLE_SECONDS * 1000], setTimeout);
-  await count('A resync', [`${fleet.functions.url}/admin/functions/resync`], (url) =>
-    fetch(url, { method: 'POST' }),
-  );
+}
+
+async function silence(fleet) {
+  const { messages, writes } = await count(fleet, `${IDLE_SECONDS} idle seconds and a resync`, [fleet], async () => {
+    await startResync(fleet);
+    await setTimeout(IDLE_SECONDS * 1000);
+  });
+  verdict(`  ${messages + writes} writes and messages`, 'none', messages + writes === 0);
+}
+
+/** A change waits in the queue, and the host is started. */
+async function coldStart(fleet, { exporter, imports, slice }) {
+  const once = async () => {
+    const address = newAddress();
+    await fleet.functions.stop();
+    await setEndpoints(exporter, slice, [address]);
+    const [ms] = await Promise.all([timed(() => imports.gains([address])), fleet.functions.start()]);
+    return ms;
+  };
+  console.log(`From a cold start until a waiting change has arrived: p50 ${duration(percentile(await sample(COLD_STARTS, once, 0), 0.5))}`);
+}
+
+export async function run(rig) {
+  const { fleet, members: [exporter, importer] } = rig;
+  await settled(fleet);
+  await singleChanges(rig);
+  const imports = await observeImports(rig, fleet.members[1]);
+  const site = { exporter, imports, ...(await publish(exporter, importer)) };
+  await settled(fleet);
+  await quickUpdates(fleet, site);
+  await silence(fleet);
+  await coldStart(fleet, site);
 }

@@ -1,0 +1,65 @@
+// A local fleet for one load, and what can be read from outside it.
+import { readFileSync } from 'node:fs';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { startFleet } from '../../infra/local/fleet.ts';
+import { adminOf } from '../support/api-server.ts';
+import { namespace } from '../support/manifests.ts';
+import { untilStill } from './measure.ts';
+
+export const NAMESPACE = 'bench';
+
+const interrupted = new Promise<Error>((resolve) => {
+  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => resolve(new Error('Interrupted')));
+});
+
+/** `work` gets the fleet, an administrator of each cluster, and a way to have things stopped at its end. */
+export async function withFleet(options, work) {
+  const dir = await mkdtemp(join(tmpdir(), 'fleetwire-bench-'));
+  const stops: (() => unknown)[] = [() => rm(dir, { recursive: true })];
+  try {
+    const settings = { FLEETWIRE_RESYNC_SECONDS: '86400', ...options.settings };
+    const fleet = await startFleet({ ...options, dir, settings });
+    stops.push(() => fleet.stop());
+    const [hub, ...members] = [fleet.hub, ...fleet.members].map(adminOf);
+    for (const admin of [hub, ...members]) await admin.create(namespace(NAMESPACE));
+    const rig = { fleet, dir, hub, members, atEnd: (stop) => stops.push(stop) };
+    const stopped = Promise.race([fleet.crashed, interrupted]).then((error) => Promise.reject(error));
+    return await Promise.race([work(rig), stopped]);
+  } finally {
+    for (const stop of stops.reverse()) await stop();
+  }
+}
+
+/** Waits until the queue has been idle for a while. */
+export function settled(fleet, stillMs = 1000) {
+  return untilStill(() => {
+    const { active, scheduled, sent } = fleet.queue.counts();
+    return active + scheduled === 0 ? sent : undefined;
+  }, stillMs);
+}
+
+/** All that controllers have asked the API servers to write, but for Leases. The fleet needs `audit`. */
+export function writesIn(fleet) {
+  return [fleet.hub, ...fleet.members]
+    .flatMap(({ auditFile }) => readFileSync(auditFile, 'utf8').split('\n').slice(0, -1))
+    .map((line) => JSON.parse(line))
+    .filter(({ verb }) => ['create', 'update', 'patch', 'delete'].includes(verb));
+}
+
+/** The sum of a Prometheus metric over all its series, or over those that have a label. */
+export async function metric(url: string, name: string, label = '') {
+  const lines = (await (await fetch(url)).text()).split('\n');
+  const series = lines.filter((line) => line.split(/[{ ]/)[0] === name && line.includes(label));
+  if (series.length === 0) throw new Error(`${url} has no metric ${name}`);
+  return series.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+}
+
+export const passesIn = (fleet, step?: string) =>
+  metric(`${fleet.functions.url}/api/health?format=prometheus`, 'fleet_workload_reconcile_total', step && `controller="${step}"`);
+
+export async function startResync(fleet) {
+  const { ok, status } = await fetch(`${fleet.functions.url}/admin/functions/resync`, { method: 'POST' });
+  if (!ok) throw new Error(`The host answered ${status} to a resync`);
+}
