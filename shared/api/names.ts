@@ -29,6 +29,8 @@ export const ANNOTATION = {
   source: 'fleetwire.dev/source',
   /** Like `source`, on the ServiceImports and slices that we make for the standard API. */
   clusterSetSource: 'fleetwire.dev/clusterset-source',
+  /** On an imported slice: its record's generation when its endpoints were last written. */
+  sourceGeneration: 'fleetwire.dev/source-generation',
   derivedService: 'multicluster.kubernetes.io/derived-service',
   /** The own name of a derived Service or an imported slice, so that a user's copy of it is not taken for ours. */
   derivedAs: 'fleetwire.dev/derived-as',

@@ -38,3 +38,10 @@ export function isLostRace(error: unknown): boolean {
 export function isKindNotServed(error: unknown): boolean {
   return error instanceof KubeError && error.kindNotServed;
 }
+
+/** Other credentials might do better. */
+export function refusesUs(error: unknown): boolean {
+  return (
+    error instanceof KubeError && (error.status === 401 || error.status === 403 || error.fault === 'tls')
+  );
+}

@@ -33,7 +33,7 @@ export function registerMetrics(relay: Relay): void {
     );
 
   single('leader', 'Whether this replica holds the Lease.', () => Number(leader.isLeading));
-  single('pending_keys', 'Keys with a change that the queue has not taken yet.', () => outbox.pending);
+  single('pending_keys', 'Keys with a change that the queue has not taken yet.', () => relay.pending);
   single('messages_sent_total', 'Messages that the queue took.', () => relay.sent);
   single('changes_folded_total', "Changes that shared another change's message.", () => outbox.folded);
   perKind('watch_up', 'Whether the kind is being watched.', ({ state }) => Number(state === 'watching'));

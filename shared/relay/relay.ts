@@ -1,12 +1,14 @@
 import type { Registry } from '@prometheus-io/client';
 import { Secret } from '../api/foreign.ts';
 import { Member } from '../api/member.ts';
+import { clusterOf } from '../api/names.ts';
 import { fullName, type Kind, type KubeObject, type ObjectName, resourceOf } from '../api/object.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Queue } from '../queue/sender.ts';
+import { CARRY_MS } from '../runtime/carry.ts';
 import { messageOf } from '../runtime/errors.ts';
 import { HUB_LEASE } from '../runtime/hub-lease.ts';
-import { KeyIndex, watchedKinds } from '../runtime/key-index.ts';
+import { KeyIndex, type Wakening, watchedKinds } from '../runtime/key-index.ts';
 import { clusterKey, clusterOfKey, formatKey } from '../runtime/key.ts';
 import { type Logger, withFields } from '../runtime/log.ts';
 import type { MemberPool } from '../runtime/member-pool.ts';
@@ -18,10 +20,13 @@ import { Leader } from './leader.ts';
 import { MemberWatches, shardOf } from './member-watches.ts';
 import { Outbox } from './outbox.ts';
 import { pause } from './pause.ts';
+import { Postponed } from './postponed.ts';
 import { statusGauges } from './status-gauges.ts';
 import { type Wake, WatchGroup } from './watch-group.ts';
 
 const FLUSH_TIMEOUT_MS = 5000;
+/** Long enough for the rest of a pass's writes, and for the next step's answer to them. */
+const ECHO_MS = 250;
 
 export interface RelayOptions {
   steps: readonly Step[];
@@ -48,6 +53,8 @@ interface Cause {
   cluster?: string;
 }
 
+const idOf = ({ step }: KeyIndex, key: string): string => `${step.name}:${key}`;
+
 /** Turns watch events into messages. Every replica watches, so that a standby is warm; only the leader sends. */
 export class Relay {
   readonly registry: Registry;
@@ -59,6 +66,7 @@ export class Relay {
   readonly #indexes: readonly KeyIndex[];
   readonly #gauges: ReturnType<typeof statusGauges>;
   readonly #trace: Trace;
+  readonly #postponed = { echo: new Postponed(ECHO_MS), carried: new Postponed(CARRY_MS) };
   readonly #otherShardsMembers = new Set<string>();
   readonly #isOurs: (cluster: string) => boolean;
   readonly #servesHub: boolean;
@@ -139,9 +147,15 @@ export class Relay {
     const leading = signal.aborted ? undefined : this.leader.run(flushed.signal);
     await watching;
     this.members.stop();
+    for (const postponed of Object.values(this.#postponed)) postponed.flush();
     await Promise.race([this.outbox.drained(), pause(FLUSH_TIMEOUT_MS, flushed.signal)]);
     flushed.abort();
     await leading;
+  }
+
+  /** Keys with a change that the queue has not taken yet. */
+  get pending(): number {
+    return this.outbox.pending + this.#postponed.echo.size + this.#postponed.carried.size;
   }
 
   /** What keeps this replica from doing its job. A CRD that is not installed does not, nor does a sick member. */
@@ -170,19 +184,30 @@ export class Relay {
     );
   }
 
-  #index({ kind, name, cluster }: Cause, change: (index: KeyIndex) => string[]): Wake {
-    const woken = this.#indexes.flatMap((index) => change(index).map((key) => ({ index, key })));
-    const object = fullName(name);
+  #index({ kind, name, cluster }: Cause, change: (index: KeyIndex) => Wakening): Wake {
+    const woken = this.#indexes.map((index) => ({ index, ...change(index) }));
     return () => {
       if (!this.leader.isLeading) return;
       let trace: Trace | undefined;
-      for (const { index, key } of woken) {
-        const member = clusterOfKey(key);
-        if (member !== undefined && !this.members.takesChanges(member)) continue;
-        trace ??= this.#trace.mark('consumer', `watch ${kind.kind}`, { cluster, object });
-        this.#wake(index, key, trace);
+      for (const { index, keys, cause, levelled } of woken) {
+        if (levelled) this.#postponed.carried.cancel(idOf(index, levelled));
+        // What a member's own agents write, nobody carries.
+        const isUrgent = cause === 'change' || (cause === 'carried' && !this.#isDriven(name.namespace));
+        for (const key of keys) {
+          const member = clusterOfKey(key);
+          if (member !== undefined && !this.members.takesChanges(member)) continue;
+          trace ??= this.#trace.mark('consumer', `watch ${kind.kind}`, { cluster, object: fullName(name) });
+          const wake = (): void => this.#wake(index, key, trace);
+          if (isUrgent) wake();
+          else this.#postponed[cause].add(idOf(index, key), wake);
+        }
       }
     };
+  }
+
+  #isDriven(hubNamespace: string): boolean {
+    const cluster = clusterOf(hubNamespace) ?? '';
+    return this.members.takesChanges(cluster) || this.#otherShardsMembers.has(cluster);
   }
 
   #doubtConnection(cluster: string): void {
@@ -191,8 +216,9 @@ export class Relay {
   }
 
   #wake(index: KeyIndex, key: string, trace?: Trace): void {
-    const { name } = index.step;
-    this.#send(`${name}:${key}`, () => messagesFor(name, key, index.related(key)), trace);
+    const id = idOf(index, key);
+    for (const postponed of Object.values(this.#postponed)) postponed.cancel(id);
+    this.#send(id, () => messagesFor(index.step.name, key, index.related(key)), trace);
   }
 
   /** A new leader cannot know what was missed. */

@@ -15,10 +15,23 @@ interface Entry {
   uid: string;
   isDeleting: boolean;
   digest: string;
+  writtenDigest: string | undefined;
   key: string | undefined;
   follows: readonly string[];
   announces: string | undefined;
 }
+
+export interface Wakening {
+  keys: string[];
+  /** An echo is most likely the step's own write. A carried change needs a message only if its copies stay behind. */
+  cause: 'change' | 'echo' | 'carried';
+  /** A key whose copies have now all caught up. */
+  levelled?: string | undefined;
+}
+
+const NOTHING: Wakening = { keys: [], cause: 'change' };
+
+const digestOf = (value: unknown): string => hash('sha1', JSON.stringify([value]), 'base64');
 
 class Groups {
   readonly #groups = new Map<string, Set<Entry>>();
@@ -62,33 +75,34 @@ export class KeyIndex {
     this.#entries = new Map(step.watches.map((watch) => [watch.kind, { watch, byName: new Map() }]));
   }
 
-  /** Returns the keys to wake. `member` is where an object of a member's kind lives. */
-  put(kind: Kind, object: KubeObject, member?: string): string[] {
+  /** `member` is where an object of a member's kind lives. */
+  put(kind: Kind, object: KubeObject, member?: string): Wakening {
     const watched = this.#entries.get(kind);
     const cluster = this.#clusterOf(kind, object.metadata, member);
-    if (!watched || cluster === undefined) return [];
+    if (!watched || cluster === undefined) return NOTHING;
     const after = this.#describe(watched.watch, object, cluster);
     if (!after) return this.remove(kind, object.metadata, member);
     const id = `${cluster}:${after.name}`;
     const before = watched.byName.get(id);
-    if (before && sameEntry(before, after)) return [];
+    const isEdit = !!before && sameLinks(before, after);
+    if (isEdit && before.digest === after.digest && before.writtenDigest === after.writtenDigest)
+      return NOTHING;
     if (before) this.#link(before, 'delete');
     this.#link(after, 'add');
     watched.byName.set(id, after);
-    if (before && sameEntry({ ...before, digest: after.digest }, after) && this.#matchesItsSource(after))
-      return [];
-    return this.#wokenBy(before ? [before, after] : [after]);
+    if (isEdit && this.#matchesItsSource(after))
+      return { ...NOTHING, levelled: this.#isLevel(after.key) ? after.key : undefined };
+    return { keys: this.#wokenBy(before ? [before, after] : [after]), cause: causeOf(before, after) };
   }
 
-  /** Returns the keys to wake. */
-  remove(kind: Kind, name: ObjectName, member?: string): string[] {
+  remove(kind: Kind, name: ObjectName, member?: string): Wakening {
     const byName = this.#entries.get(kind)?.byName;
     const id = `${this.#clusterOf(kind, name, member) ?? ''}:${fullName(name)}`;
     const before = byName?.get(id);
-    if (!before) return [];
+    if (!before) return NOTHING;
     byName?.delete(id);
     this.#link(before, 'delete');
-    return this.#wokenBy([before]);
+    return { keys: this.#wokenBy([before]), cause: 'change' };
   }
 
   keys(): string[] {
@@ -126,7 +140,8 @@ export class KeyIndex {
       name,
       uid: object.metadata.uid,
       isDeleting: isDeleting(object),
-      digest: hash('sha1', JSON.stringify([isDeleting(object), watch.matters?.(object)]), 'base64'),
+      digest: digestOf([isDeleting(object), watch.matters?.(object)]),
+      writtenDigest: watch.written && digestOf(watch.written(object)),
       key,
       follows: watch.follows?.(object).map(within) ?? [],
       announces: subject === undefined ? undefined : within(subject),
@@ -194,21 +209,32 @@ export class KeyIndex {
     return [...new Set(keys)].filter((key): key is string => key !== undefined && !this.#isDormant(key));
   }
 
-  #matchesItsSource({ watch: { copies }, key, digest }: Entry): boolean {
-    return (
-      !!copies && this.#byKey.get(key).some((other) => other.watch.kind === copies && other.digest === digest)
-    );
+  #matchesItsSource(copy: Entry): boolean {
+    return !!copy.watch.copies && this.#sourceDigest(copy) === copy.digest;
+  }
+
+  #sourceDigest({ watch: { copies }, key }: Entry): string | undefined {
+    return this.#byKey.get(key).find(({ watch }) => watch.kind === copies)?.digest;
+  }
+
+  #isLevel(key: string | undefined): boolean {
+    return this.#byKey.get(key).every((entry) => !entry.watch.copies || this.#matchesItsSource(entry));
   }
 }
 
-function sameEntry(a: Entry, b: Entry): boolean {
+function sameLinks(a: Entry, b: Entry): boolean {
   return (
-    a.uid === b.uid &&
-    a.digest === b.digest &&
-    a.key === b.key &&
-    a.announces === b.announces &&
-    a.follows.join() === b.follows.join()
+    a.uid === b.uid && a.key === b.key && a.announces === b.announces && a.follows.join() === b.follows.join()
   );
+}
+
+function causeOf(before: Entry | undefined, after: Entry): Wakening['cause'] {
+  const { copies, isCarried, isMade } = after.watch;
+  if (after.isDeleting) return 'change';
+  if (!before) return copies || isMade ? 'echo' : 'change';
+  if (!sameLinks(before, after)) return 'change';
+  if (copies || before.digest === after.digest) return 'echo';
+  return isCarried ? 'carried' : 'change';
 }
 
 export function watchedKinds(steps: readonly Step[]): Kind[] {

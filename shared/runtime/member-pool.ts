@@ -12,10 +12,21 @@ export function accessDigest({ spec }: Member, secret: Secret | undefined): stri
   );
 }
 
-/** Keeps each member's connections open between passes. Every pass still reads the Member and its Secret. */
+/** A Secret that changes under the same Member is picked up within this, or when the member refuses the old one. */
+const TRUST_MS = 60_000;
+
+interface Entry {
+  digest: string;
+  client: KubeClient;
+  /** The Member's, when its Secret was last read. */
+  resourceVersion: string;
+  readAt: number;
+}
+
+/** Keeps each member's connections open between passes. */
 export class MemberPool {
   readonly #entra: EntraSignIn;
-  readonly #clients = new Map<string, { digest: string; client: KubeClient }>();
+  readonly #clients = new Map<string, Entry>();
 
   constructor(entra: EntraSignIn) {
     this.#entra = entra;
@@ -23,13 +34,20 @@ export class MemberPool {
 
   /** Throws if the Member or its Secret cannot be used. A client that is replaced closes when its connections idle. */
   clientFor(member: Member, secret: Secret | undefined): KubeClient {
-    const digest = accessDigest(member, secret);
-    let entry = this.#clients.get(member.metadata.name);
-    if (entry?.digest !== digest) {
-      entry = { digest, client: new KubeClient(memberConfig(member, secret, this.#entra)) };
-      this.#clients.set(member.metadata.name, entry);
-    }
-    return entry.client;
+    const { name, resourceVersion } = member.metadata;
+    const [digest, known] = [accessDigest(member, secret), this.#clients.get(name)];
+    this.forget(name);
+    const client =
+      known?.digest === digest ? known.client : new KubeClient(memberConfig(member, secret, this.#entra));
+    this.#clients.set(name, { digest, client, resourceVersion, readAt: performance.now() });
+    return client;
+  }
+
+  recent({ metadata }: Member): KubeClient | undefined {
+    const entry = this.#clients.get(metadata.name);
+    const isRecent =
+      entry?.resourceVersion === metadata.resourceVersion && performance.now() - entry.readAt < TRUST_MS;
+    return isRecent ? entry.client : undefined;
   }
 
   forget(name: string): void {

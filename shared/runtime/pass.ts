@@ -1,5 +1,6 @@
-import { isLostRace } from '../kube/errors.ts';
+import { isLostRace, refusesUs } from '../kube/errors.ts';
 import { Applier, type Writers } from './apply.ts';
+import type { Revised } from './carry.ts';
 import { failureOf } from './errors.ts';
 import { LeaseHeld } from './hub-lease.ts';
 import type { Key } from './key.ts';
@@ -8,7 +9,7 @@ import type { Logger } from './log.ts';
 import { checkMember } from './member-check.ts';
 import type { Related } from './message.ts';
 import { AGAIN, againAfter, DONE, type Looks, type Outcome, worstOf } from './outcome.ts';
-import type { Plan, Sample } from './plan.ts';
+import { type Plan, planOf, type Sample } from './plan.ts';
 import type { Policy } from './settings.ts';
 import type { Turn } from './slow-lane.ts';
 import type { Step, World } from './step.ts';
@@ -25,6 +26,8 @@ export interface PassSetting extends Oversight {
   sample: (sample: Sample) => void;
   /** A retry or a redelivery: the pass before it may have made its writes, and then not scheduled its message. */
   isRepeat?: boolean;
+  /** The change that this pass is carrying. It knows few names, so it leaves all but updates to the relay's message. */
+  carried?: Revised;
 }
 
 const MAX_ROUNDS = 30;
@@ -48,9 +51,9 @@ export class LiveAccess {
   }
 
   /** A new view, which remembers nothing that was read before. */
-  world(related: Related): World {
+  world(related: Related, known?: Revised): World {
     const { systems, policy, signal, now } = this.#setting;
-    const hub = liveReader(systems.hub, signal);
+    const hub = liveReader(systems.hub, signal, known);
     return {
       hub,
       policy,
@@ -62,7 +65,14 @@ export class LiveAccess {
         const link = await linkMember(name, hub, systems, policy);
         if (!link) return undefined;
         const turn = (this.#turn ??= systems.lanes.turn(name, signal));
-        const client = lazyCluster(link.connect, (request) => turn.run(request));
+        const recent = systems.members.recent?.(link.object);
+        const client = lazyCluster(recent ? () => Promise.resolve(recent) : link.connect, (request) =>
+          turn.run(request).catch((error: unknown) => {
+            // The retry reads the Secret again.
+            if (refusesUs(error)) systems.members.forget(name);
+            throw error;
+          }),
+        );
         this.writers.member = clusterWriter(client, this.#setting, name);
         return {
           object: link.object,
@@ -84,8 +94,8 @@ export async function runPass(
   key: Key,
   related: Related,
   setting: PassSetting,
-): Promise<{ outcome: Outcome; writes: number }> {
-  const { systems, policy, signal, log, now, permit, trace = Trace.NONE } = setting;
+): Promise<{ outcome: Outcome; writes: number; revised: Revised[] }> {
+  const { systems, policy, signal, log, now, permit, carried, trace = Trace.NONE } = setting;
   const access = new LiveAccess(setting);
   const applier = new Applier(access.writers, signal, log);
   const lateReads = new LateReads();
@@ -95,7 +105,7 @@ export async function runPass(
     try {
       if (round === 0 && key.cluster && !step.judgesConnection) systems.lanes.checkRoom(key.cluster);
       const observed = await trace.span('internal', 'observe', {}, () =>
-        step.observe(lateReads.timed(access.world(related)), key),
+        step.observe(lateReads.timed(access.world(related, round === 0 ? carried : undefined)), key),
       );
       await permit?.check();
       plan = step.plan(observed, {
@@ -104,6 +114,8 @@ export async function runPass(
         attempts: applier.attempts,
       });
       if (lateReads.castDoubtOn(plan)) continue;
+      if (carried && plan.stages.flat().some(({ type }) => type === 'create' || type === 'delete'))
+        plan = planOf([]);
       await applier.apply(plan.stages);
       if (plan.outcome.type === 'replan') continue;
       const lookInMs = setting.isRepeat ? plan.lookInMs : undefined;
@@ -126,5 +138,5 @@ export async function runPass(
   // Writes that Azure refuses count against its limit too, and a retry repeats them all.
   const refusals = applier.attempts.filter(({ failure }) => failure && failure.cause !== 'passing').length;
   if (outcome.type === 'error' && refusals > 0) outcome = { ...outcome, costMs: refusals * 1000 };
-  return { outcome, writes: applier.writes };
+  return { outcome, writes: applier.writes, revised: applier.revised };
 }

@@ -1,4 +1,5 @@
 import type { Queue } from '../queue/sender.ts';
+import { CARRY_MS, messagesCarrying, type Revised } from './carry.ts';
 import { failureOf, messageOf } from './errors.ts';
 import { HubLease, LeaseHeld, Permit } from './hub-lease.ts';
 import { clusterKey, clusterOfKey, formatKey, parseKey } from './key.ts';
@@ -33,7 +34,13 @@ const DOUBT_ATTEMPT = 5;
 
 type Subject = Pick<Message, 'step' | 'key' | 'attempt'>;
 type PassContext = Required<Pick<PassSetting, 'log' | 'trace' | 'permit'>>;
-type Run = (context: PassContext) => Promise<{ outcome: Outcome; writes?: number }>;
+interface Result {
+  outcome: Outcome;
+  writes?: number;
+  revised?: Revised[];
+}
+type Run = (context: PassContext) => Promise<Result>;
+type Ended = Result & PassContext;
 
 /** What the functions do, apart from any host. */
 export class Reconciler {
@@ -56,7 +63,9 @@ export class Reconciler {
   handle(body: unknown, log: Logger, parent = Trace.NONE, isRedelivery = false): Promise<void> {
     return this.#admit(async () => {
       const { message, run } = this.#read(body, log, isRedelivery);
-      const { outcome, trace } = await this.#pass(message, run, log, parent);
+      const ended = await this.#pass(message, run, log, parent);
+      const { outcome, trace } = ended;
+      await this.#carry(ended, log);
       if (outcome.type === 'error' && outcome.class === 'user' && message.attempt > 0)
         await this.#doubtConnection(message);
       const next = nextPass(outcome, message.attempt, this.#options.resyncMs);
@@ -97,7 +106,8 @@ export class Reconciler {
   #read(body: unknown, log: Logger, isRedelivery: boolean): { message: Message; run: Run } {
     try {
       const message = readMessage(body);
-      if (message.step !== RESYNC) return { message, run: this.#passFor(message, isRedelivery) };
+      if (message.step !== RESYNC)
+        return { message, run: this.#passFor(message, { isRepeat: isRedelivery || message.attempt > 0 }) };
       const member = clusterOfKey(message.key);
       return { message, run: this.#resyncOf(member ? { member } : 'hub') };
     } catch (error) {
@@ -106,7 +116,7 @@ export class Reconciler {
     }
   }
 
-  #passFor(message: Message, isRedelivery: boolean): Run {
+  #passFor(message: Message, particulars: Partial<PassSetting>): Run {
     const { steps, policy, deadlines } = this.#options;
     const step = steps.find(({ name }) => name === message.step);
     const key = parseKey(message.key);
@@ -117,9 +127,24 @@ export class Reconciler {
     if (!!step.perMember !== !!key.cluster)
       throw new UnreadableMessage(`${message.key} is not a key of step ${step.name}`);
     if (step.enabled?.(policy) === false) return () => Promise.resolve({ outcome: DONE });
-    const isRepeat = isRedelivery || message.attempt > 0;
     return (context) =>
-      runPass(step, key, message.related, { ...this.#setting(deadlines.passMs, context), isRepeat });
+      runPass(step, key, message.related, { ...this.#setting(deadlines.passMs, context), ...particulars });
+  }
+
+  /** Runs the passes that the updates of one call for. What fails here is not retried, as the relay wakes that key. */
+  async #carry({ revised = [], trace, permit }: Ended, log: Logger, deadline?: AbortSignal): Promise<void> {
+    const { steps, systems, queue } = this.#options;
+    const carry = async (message: Message, carried: Revised): Promise<void> => {
+      const signal = (deadline ??= AbortSignal.timeout(CARRY_MS));
+      const member = clusterOfKey(message.key);
+      if (member && !systems.lanes.isQuick(member))
+        return queue.send({ ...envelopeOf(message), traceparent: trace.traceparent }).catch(() => undefined);
+      const run = this.#passFor(message, { carried, signal });
+      await this.#carry(await this.#pass(message, run, log, trace, permit), log, signal);
+    };
+    await Promise.all(
+      revised.flatMap((one) => messagesCarrying(one, steps).map((message) => carry(message, one))),
+    );
   }
 
   #resyncOf(scope: ResyncScope): Run {
@@ -170,10 +195,16 @@ export class Reconciler {
     };
   }
 
-  #pass(subject: Subject, run: Run, log: Logger, parent: Trace): Promise<{ outcome: Outcome; trace: Trace }> {
+  #pass(
+    subject: Subject,
+    run: Run,
+    log: Logger,
+    parent: Trace,
+    permit = new Permit(this.#lease),
+  ): Promise<Ended> {
     return parent.span('consumer', `reconcile ${subject.step}`, {}, async (trace) => {
-      const context = { log: trace.logger(log), trace, permit: new Permit(this.#lease) };
-      const outcome = await this.#measure(subject, run, context);
+      const context = { log: trace.logger(log), trace, permit };
+      const result = await this.#measure(subject, run, context);
       const holder = context.permit.refusedFor;
       if (holder) {
         this.metrics.withheld(subject.step);
@@ -181,14 +212,15 @@ export class Reconciler {
         if (this.#mentionsLease())
           log.warn('Another controller holds the Lease, so nothing is written', { holder });
       }
-      return { outcome, trace };
+      return { ...result, ...context };
     });
   }
 
-  async #measure({ step, key, attempt }: Subject, run: Run, context: PassContext): Promise<Outcome> {
+  async #measure({ step, key, attempt }: Subject, run: Run, context: PassContext): Promise<Result> {
     const { log, trace } = context;
     const end = this.metrics.begin(step);
-    const { outcome, writes } = await run(context);
+    const result = await run(context);
+    const { outcome, writes } = result;
     const fields = { step, key, attempt, result: outcome.type, writes, ms: Math.round(end(outcome) * 1000) };
     trace.note(fields);
     if (outcome.type === 'error') {
@@ -203,6 +235,6 @@ export class Reconciler {
     } else if (writes) {
       log.info('Pass wrote', fields);
     }
-    return outcome;
+    return result;
   }
 }

@@ -12,6 +12,7 @@ interface Lane {
   latencyMs: number;
 }
 
+const QUICK_MS = 300;
 const SLOW = { ms: 750, places: 16 };
 const HANGING = { ms: 2000, places: 4 };
 
@@ -32,6 +33,11 @@ function placesIn({ latencyMs }: Lane): number {
 /** Lets only a few passes wait on a slow or hanging member, so that it cannot fill the session slots that all share. */
 export class SlowLanes {
   readonly #lanes = new Map<string, Lane>();
+
+  /** Whether a pass that is about other members too can afford to wait for this one. */
+  isQuick(member: string): boolean {
+    return (this.#lanes.get(member)?.latencyMs ?? 0) < QUICK_MS;
+  }
 
   /** Throws if the member has no room for another pass. */
   checkRoom(member: string): void {

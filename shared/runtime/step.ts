@@ -30,6 +30,10 @@ export interface Watch<T extends KubeObject = KubeObject> {
   kind: Kind<T>;
   /** What the step depends on, besides the object's identity and whether it is being deleted. */
   matters?(object: T): unknown;
+  /** Like `matters`, for the parts that the step writes. A change to these alone is most likely an echo, which can wait. */
+  written?(object: T): unknown;
+  /** The step creates these, so a new one is most likely an echo too. */
+  isMade?: boolean;
   key?(object: T): Key | undefined;
   /** Most such objects are none of our business: a key with nothing else to it is not woken. */
   passive?: boolean;
@@ -37,6 +41,8 @@ export interface Watch<T extends KubeObject = KubeObject> {
   announces?(object: T): string | undefined;
   /** An update that makes this object match its key's object of that kind is our own write, and wakes nothing. */
   copies?: Kind;
+  /** The step copies these, and the invocation that updates one runs the step for it: see carry.ts. */
+  isCarried?: boolean;
   /** For a hub object that concerns many members: its key is woken in each where an object of this kind announces what it follows. */
   whereverThereIs?: Kind;
 }
@@ -48,7 +54,8 @@ export function watch<T extends KubeObject>(definition: Watch<T>): Watch {
 
 /** A failed read throws: undefined and an empty list are proof of absence. */
 export interface ClusterReader {
-  get<T extends KubeObject>(kind: Kind<T>, name: ObjectName): Promise<T | undefined>;
+  /** A pass gets the same answer each time, unless it asks for it `afresh`. */
+  get<T extends KubeObject>(kind: Kind<T>, name: ObjectName, how?: 'afresh'): Promise<T | undefined>;
   /** Costs as much as there are objects, so it is only for proof that no GET can give. */
   list<T extends KubeObject>(kind: Kind<T>, namespace?: string): Promise<T[]>;
 }

@@ -1,11 +1,12 @@
 import { Secret } from '../api/foreign.ts';
 import { Member } from '../api/member.ts';
 import { isObjectName } from '../api/names.ts';
-import { fullName, type Kind, kindId, type KubeObject, splitName } from '../api/object.ts';
+import { fullName, type Kind, kindId, type KubeObject, type ObjectName, splitName } from '../api/object.ts';
 import type { PublicIps } from '../azure/public-ips.ts';
 import type { TrafficManager } from '../azure/traffic-manager.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { KubeError } from '../kube/errors.ts';
+import type { Revised } from './carry.ts';
 import { unlessNotServed } from './errors.ts';
 import { type Related, relatedGroup } from './message.ts';
 import type { PublicIpFinder } from './public-ip-finder.ts';
@@ -24,6 +25,8 @@ export interface Systems {
   hub: Cluster;
   members: {
     clientFor(member: Member, secret: Secret | undefined): MemberCluster;
+    /** The client that was made for this very Member a short while ago, which saves reading its Secret. */
+    recent?(member: Member): MemberCluster | undefined;
     forget(name: string): void;
   };
   lanes: SlowLanes;
@@ -33,14 +36,23 @@ export interface Systems {
 }
 
 /** Reads each thing once, so observers can ask freely and see one version of it. */
-export function liveReader(client: Pick<Cluster, 'get' | 'pages'>, signal: AbortSignal): ClusterReader {
+export function liveReader(
+  client: Pick<Cluster, 'get' | 'pages'>,
+  signal: AbortSignal,
+  known?: Revised,
+): ClusterReader {
+  const idOf = (kind: Kind, name: ObjectName): string => `${kindId(kind)}/${fullName(name)}`;
   const reads = new Map<string, Promise<unknown>>();
+  if (known) reads.set(idOf(known.kind, known.object.metadata), Promise.resolve(known.object));
   const once = <T>(id: string, read: () => Promise<T>): Promise<T> => {
     if (!reads.has(id)) reads.set(id, read());
     return reads.get(id) as Promise<T>;
   };
   return {
-    get: (kind, name) => once(`${kindId(kind)}/${fullName(name)}`, () => client.get(kind, name, signal)),
+    get(kind, name, how) {
+      if (how === 'afresh') reads.delete(idOf(kind, name));
+      return once(idOf(kind, name), () => client.get(kind, name, signal));
+    },
     list: <T extends KubeObject>(kind: Kind<T>, namespace?: string) =>
       once(`${kindId(kind)} in ${namespace ?? 'all namespaces'}`, async () => {
         const all: T[] = [];

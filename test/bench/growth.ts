@@ -19,7 +19,11 @@ export async function growingFleet(rig) {
   };
   const growTo = async (size: number) => {
     console.error(`Growing the fleet to ${size} exported and imported services`);
-    await inParallel(times(size - services.length, (turn) => turn), 12, async (turn) => services.push(await add(turn)));
+    await inParallel(
+      times(size - services.length, (turn) => turn),
+      12,
+      async (turn) => services.push(await add(turn)),
+    );
     await settled(rig.fleet);
   };
   return { exporter, services, add, growTo };

@@ -33,6 +33,8 @@ export async function run(rig) {
   await fleet.relay.stop();
   const floor = spread(await sample(SAMPLES, change(true)));
 
-  console.log(`A change: ${milliseconds(product)}; the same two writes made directly: ${milliseconds(floor)}`);
+  console.log(
+    `A change: ${milliseconds(product)}; the same two writes made directly: ${milliseconds(floor)}`,
+  );
   judge('p50 against that floor', product.p50 / floor.p50, 5);
 }

@@ -12,7 +12,11 @@ const SAMPLES = 300;
 export const fleetOptions = { members: 3, settings: { FLEETWIRE_IMPORT_POLICY: 'shared' } };
 
 export async function run(rig) {
-  const { fleet, hub, members: [exporter, ...importers] } = rig;
+  const {
+    fleet,
+    hub,
+    members: [exporter, ...importers],
+  } = rig;
   const { service, serviceExport, slice, multiClusterService } = newService();
   const slices = times(SLICES, (index) => slice([newAddress()], {}, String(index)));
   const proxy = await startProxy(fleet.members[2], rig.atEnd);
@@ -22,7 +26,8 @@ export async function run(rig) {
   await settled(fleet);
 
   const imports = await observeImports(rig, fleet.members[1]);
-  const measure = async () => spread(await sample(SAMPLES, (turn) => timeChange(exporter, imports, slices[turn % SLICES])));
+  const measure = async () =>
+    spread(await sample(SAMPLES, (turn) => timeChange(exporter, imports, slices[turn % SLICES])));
   // Otherwise the second measurement would have the advantage of warm processes.
   await measure();
   const healthy = await measure();

@@ -23,14 +23,18 @@ function readArguments() {
   const names = NAMES.filter((name) => asked.length === 0 || asked.includes(name));
   const compared = names.filter((name) => name in COMPARED);
   if (compared.length === 0 && Object.keys(values).length > 0)
-    throw new Error(`--peer and --chart need one of these loads: compare, ${Object.keys(COMPARED).join(', ')}`);
+    throw new Error(
+      `--peer and --chart need one of these loads: compare, ${Object.keys(COMPARED).join(', ')}`,
+    );
   if (values.peer !== undefined) checkPeer(values.peer);
   return { ...values, compared, alone: names.filter((name) => name in ALONE) };
 }
 
 try {
   const { compared, alone, ...flags } = readArguments();
-  console.log(`${availableParallelism()} cores (${cpus()[0]?.model}), Node ${process.version}. Azure's parts are stand-ins.`);
+  console.log(
+    `${availableParallelism()} cores (${cpus()[0]?.model}), Node ${process.version}. Azure's parts are stand-ins.`,
+  );
   if (compared.length > 0) await compare(compared, flags);
   for (const name of alone) {
     console.log(`\n## ${name}`);

@@ -35,7 +35,7 @@ export async function inParallel(items, workers: number, work) {
 export async function untilStill(reading: () => unknown, stillMs: number) {
   const deadline = Date.now() + 30 * 60_000;
   for (let last; Date.now() < deadline; await setTimeout(stillMs)) {
-    const now = reading();
+    const now = await reading();
     if (now !== undefined && now === last) return;
     last = now;
   }

@@ -1,7 +1,8 @@
 // The relay's resident memory with 20,000 watched objects, and over ten minutes in which services and endpoints come and go.
+import { metric } from '../support/metrics.ts';
 import { growingFleet, MEMBERS } from './growth.ts';
 import { percentile, rateLimit, times, verdict } from './measure.ts';
-import { metric, settled } from './rig.ts';
+import { settled } from './rig.ts';
 import { timeChange } from './services.ts';
 
 const OBJECTS = 20_000;
@@ -19,12 +20,17 @@ export async function run(rig) {
   const { exporter, services, add, growTo } = await growingFleet(rig);
   while ((await read('fleetwire_relay_objects')) < OBJECTS) await growTo(services.length + 340);
   const readings = [await megabytes()];
-  console.log(`${await read('fleetwire_relay_objects')} objects of ${services.length} services: ${readings[0].toFixed(0)} MB`);
+  console.log(
+    `${await read('fleetwire_relay_objects')} objects of ${services.length} services: ${readings[0].toFixed(0)} MB`,
+  );
 
   // Every tenth change replaces a whole service by one of a new name, which would show what the index fails to forget.
   const replace = async (at: number) => {
     const { service, slice, serviceExport, multiClusterService, importer } = services[at];
-    await Promise.all([exporter.remove(serviceExport(), slice, service()), importer.remove(multiClusterService())]);
+    await Promise.all([
+      exporter.remove(serviceExport(), slice, service()),
+      importer.remove(multiClusterService()),
+    ]);
     services[at] = await add(at);
   };
   const [turn, end] = [rateLimit(CHANGES_A_SECOND, 1), performance.now() + CHURN_MS];
@@ -33,7 +39,9 @@ export async function run(rig) {
     while (performance.now() < end) {
       await turn();
       const at = (++changes * 7919) % services.length;
-      await (changes % 10 === 0 ? replace(at) : timeChange(exporter, services[at].imports, services[at].slice));
+      await (changes % 10 === 0
+        ? replace(at)
+        : timeChange(exporter, services[at].imports, services[at].slice));
     }
   };
   const meter = setInterval(() => void megabytes().then((mb) => readings.push(mb)), 2000);
@@ -42,8 +50,14 @@ export async function run(rig) {
 
   const part = Math.floor(readings.length / 5);
   const fifths = times(5, (index) => percentile(readings.slice(index * part, (index + 1) * part), 0.5));
-  console.log(`${changes} changes. The median of each two minutes: ${fifths.map((mb) => mb.toFixed(0)).join(', ')} MB`);
+  console.log(
+    `${changes} changes. The median of each two minutes: ${fifths.map((mb) => mb.toFixed(0)).join(', ')} MB`,
+  );
   const [highest, growth] = [Math.max(...readings), fifths[4] / fifths[0]];
   verdict(`The highest reading: ${highest.toFixed(0)} MB`, `at most ${MOST_MB}`, highest <= MOST_MB);
-  verdict(`The last two minutes against the first: ${growth.toFixed(2)}x`, `at most ${MOST_GROWTH}x`, growth <= MOST_GROWTH);
+  verdict(
+    `The last two minutes against the first: ${growth.toFixed(2)}x`,
+    `at most ${MOST_GROWTH}x`,
+    growth <= MOST_GROWTH,
+  );
 }

@@ -21,7 +21,9 @@ async function count(fleet, what: string, items: unknown[], change) {
     await settled(fleet);
   }
   const [messages, passes, writes] = (await totals()).map((total, at) => (total - before[at]) / items.length);
-  console.log(`${what}: ${messages.toFixed(1)} messages, ${passes.toFixed(1)} passes, ${writes.toFixed(1)} writes`);
+  console.log(
+    `${what}: ${messages.toFixed(1)} messages, ${passes.toFixed(1)} passes, ${writes.toFixed(1)} writes`,
+  );
   return { messages, passes, writes };
 }
 
@@ -32,10 +34,14 @@ async function singleChanges({ fleet, members: [exporter, ...importers] }) {
   await count(fleet, 'An endpoint change, not exported', services, moveEndpoint);
   await count(fleet, 'An export', services, ({ serviceExport }) => exporter.create(serviceExport()));
   for (const [index, importer] of importers.entries()) {
-    await count(fleet, `Import ${index + 1}`, services, ({ multiClusterService }) => importer.create(multiClusterService()));
+    await count(fleet, `Import ${index + 1}`, services, ({ multiClusterService }) =>
+      importer.create(multiClusterService()),
+    );
     await count(fleet, `An endpoint change, imported by ${index + 1}`, services, moveEndpoint);
   }
-  await count(fleet, 'A standard export, imported by 3', standard, ({ standardExport }) => exporter.create(standardExport()));
+  await count(fleet, 'A standard export, imported by 3', standard, ({ standardExport }) =>
+    exporter.create(standardExport()),
+  );
   await count(fleet, 'Its endpoint change, imported by 3', standard, moveEndpoint);
 }
 
@@ -53,10 +59,15 @@ async function quickUpdates(fleet, { exporter, imports, slice }) {
 }
 
 async function silence(fleet) {
-  const { messages, writes } = await count(fleet, `${IDLE_SECONDS} idle seconds and a resync`, [fleet], async () => {
-    await startResync(fleet);
-    await setTimeout(IDLE_SECONDS * 1000);
-  });
+  const { messages, writes } = await count(
+    fleet,
+    `${IDLE_SECONDS} idle seconds and a resync`,
+    [fleet],
+    async () => {
+      await startResync(fleet);
+      await setTimeout(IDLE_SECONDS * 1000);
+    },
+  );
   verdict(`  ${messages + writes} writes and messages`, 'none', messages + writes === 0);
 }
 
@@ -69,11 +80,16 @@ async function coldStart(fleet, { exporter, imports, slice }) {
     const [ms] = await Promise.all([timed(() => imports.gains([address])), fleet.functions.start()]);
     return ms;
   };
-  console.log(`From a cold start until a waiting change has arrived: p50 ${duration(percentile(await sample(COLD_STARTS, once, 0), 0.5))}`);
+  console.log(
+    `From a cold start until a waiting change has arrived: p50 ${duration(percentile(await sample(COLD_STARTS, once, 0), 0.5))}`,
+  );
 }
 
 export async function run(rig) {
-  const { fleet, members: [exporter, importer] } = rig;
+  const {
+    fleet,
+    members: [exporter, importer],
+  } = rig;
   await settled(fleet);
   await singleChanges(rig);
   const imports = await observeImports(rig, fleet.members[1]);

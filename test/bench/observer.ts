@@ -58,7 +58,10 @@ export async function observeImports(rig, cluster) {
   observer.onChange(note);
   const reaches = (address: string) => {
     const slice = slices.get(lastSeenIn.get(address));
-    return addressesIn(slice).includes(address) && services.has(slice.metadata.labels['kubernetes.io/service-name']);
+    return (
+      addressesIn(slice).includes(address) &&
+      services.has(slice.metadata.labels['kubernetes.io/service-name'])
+    );
   };
   return {
     ...observer,

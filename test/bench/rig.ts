@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { startFleet } from '../../infra/local/fleet.ts';
 import { adminOf } from '../support/api-server.ts';
 import { namespace } from '../support/manifests.ts';
+import { metric, relayHoldsKeys } from '../support/metrics.ts';
 import { untilStill } from './measure.ts';
 
 export const NAMESPACE = 'bench';
@@ -34,9 +35,10 @@ export async function withFleet(options, work) {
 
 /** Waits until the queue has been idle for a while. */
 export function settled(fleet, stillMs = 1000) {
-  return untilStill(() => {
+  return untilStill(async () => {
+    const isHeld = await relayHoldsKeys(fleet);
     const { active, scheduled, sent } = fleet.queue.counts();
-    return active + scheduled === 0 ? sent : undefined;
+    return !isHeld && active + scheduled === 0 ? sent : undefined;
   }, stillMs);
 }
 
@@ -48,16 +50,11 @@ export function writesIn(fleet) {
     .filter(({ verb }) => ['create', 'update', 'patch', 'delete'].includes(verb));
 }
 
-/** The sum of a Prometheus metric over all its series, or over those that have a label. */
-export async function metric(url: string, name: string, label = '') {
-  const lines = (await (await fetch(url)).text()).split('\n');
-  const series = lines.filter((line) => line.split(/[{ ]/)[0] === name && line.includes(label));
-  if (series.length === 0) throw new Error(`${url} has no metric ${name}`);
-  return series.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
-}
-
-export const passesIn = (fleet, step?: string) =>
-  metric(`${fleet.functions.url}/api/health?format=prometheus`, 'fleet_workload_reconcile_total', step && `controller="${step}"`);
+export const passesIn = (fleet, step = '') =>
+  metric(
+    `${fleet.functions.url}/api/health?format=prometheus`,
+    `fleet_workload_reconcile_total{${step && `controller="${step}"`}`,
+  );
 
 export async function startResync(fleet) {
   const { ok, status } = await fetch(`${fleet.functions.url}/admin/functions/resync`, { method: 'POST' });

@@ -47,7 +47,9 @@ export async function run(rig) {
     const beat = setInterval(() => changes.push(change()), 2 * REST_MS);
     const ms = await timed(disturb).finally(() => clearInterval(beat));
     const disturbed = spread(await Promise.all(changes));
-    console.log(`During ${what}, of ${duration(ms)}: ${milliseconds(disturbed)}, of ${changes.length} changes`);
+    console.log(
+      `During ${what}, of ${duration(ms)}: ${milliseconds(disturbed)}, of ${changes.length} changes`,
+    );
     judge('  p50 against the quiet one', disturbed.p50 / quiet[1].p50, 2);
     await settled(fleet);
   };
@@ -56,7 +58,11 @@ export async function run(rig) {
   await during('a full resync', () => resyncing(fleet, 1, () => startResync(fleet)));
   const standby = fleet.extraRelay();
   await standby.start();
-  await during('the restart of one relay of two', () => handOver(async () => (await fleet.relay.stop(), fleet.relay.start())));
+  await during('the restart of one relay of two', () =>
+    handOver(async () => (await fleet.relay.stop(), fleet.relay.start())),
+  );
   await fleet.relay.stop();
-  await during('the restart of the only relay', () => handOver(async () => (await standby.stop(), standby.start())));
+  await during('the restart of the only relay', () =>
+    handOver(async () => (await standby.stop(), standby.start())),
+  );
 }

@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
-import { runResync, test, textAt } from '../support/fleet.ts';
+import { runResync, test } from '../support/fleet.ts';
+import { textAt } from '../support/metrics.ts';
 import { bicepFile, deployTemplate } from './templates.ts';
 import { bicep } from './tools.ts';
 

@@ -6,16 +6,15 @@ import { expect, onTestFinished } from 'vitest';
 import { packagePath } from '../../shared/cli/package-path.ts';
 import {
   meanwhile,
-  metric,
   openShop,
   quiet,
   record,
   runResync,
   test,
-  textAt,
   weightsOf,
   withFault,
 } from '../support/fleet.ts';
+import { metric, textAt } from '../support/metrics.ts';
 import { addressesOf, clustersOf, endpointsAt, stateOf } from '../support/manifests.ts';
 import { startProxy } from '../support/proxy.ts';
 

@@ -1,6 +1,7 @@
 // The built relay against a real API server.
 import { expect, onTestFinished } from 'vitest';
-import { meanwhile, metric, openShop, quiet, record, test, textAt } from '../support/fleet.ts';
+import { meanwhile, openShop, quiet, record, test } from '../support/fleet.ts';
+import { metric, textAt } from '../support/metrics.ts';
 import { addressesOf, endpointsAt, N } from '../support/manifests.ts';
 import { startProxy } from '../support/proxy.ts';
 

@@ -9,10 +9,10 @@ import {
   record,
   runResync,
   test,
-  textAt,
   weightsOf,
   withFault,
 } from '../support/fleet.ts';
+import { textAt } from '../support/metrics.ts';
 import { conditionIn, N, stateOf, withMeta } from '../support/manifests.ts';
 
 /** A profile with a backend of weight 300, split 2:1 between the clusters a and b. */

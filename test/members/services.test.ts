@@ -1,7 +1,8 @@
 // From a Service in one real API server to endpoints in another, and in Traffic Manager.
 import { expect } from 'vitest';
 import { putPublicIp } from '../../infra/local/arm-admin.ts';
-import { meanwhile, metric, quiet, record, runResync, test, weightsOf } from '../support/fleet.ts';
+import { meanwhile, quiet, record, runResync, test, weightsOf } from '../support/fleet.ts';
+import { metric } from '../support/metrics.ts';
 import {
   addressesOf,
   conditionIn,

@@ -8,7 +8,8 @@ import { shardOf } from '../../shared/relay/member-watches.ts';
 import { HUB_LEASE } from '../../shared/runtime/hub-lease.ts';
 import { jsonLogger } from '../../shared/runtime/log.ts';
 import { envelopeOf, messagesFor } from '../../shared/runtime/message.ts';
-import { azureProfile, meanwhile, metric, quiet, record, runResync, test } from '../support/fleet.ts';
+import { azureProfile, meanwhile, quiet, record, runResync, test } from '../support/fleet.ts';
+import { metric } from '../support/metrics.ts';
 import { addressesOf, endpointsAt } from '../support/manifests.ts';
 
 const IDENTITY = 'hub-net-controller-manager-7d9c_0b5e';

@@ -16,7 +16,8 @@ import { readRelaySettings } from '../../shared/runtime/settings.ts';
 import { startTelemetry } from '../../shared/runtime/telemetry/index.ts';
 import { MetricBridge } from '../../shared/runtime/telemetry/metric-bridge.ts';
 import { Trace } from '../../shared/runtime/telemetry/trace.ts';
-import { azureProfile, meanwhile, metric, quiet, runResync, test, withFault } from '../support/fleet.ts';
+import { azureProfile, meanwhile, quiet, runResync, test, withFault } from '../support/fleet.ts';
+import { metric } from '../support/metrics.ts';
 import { Model } from '../support/model.ts';
 import { startInsights, startOtlp } from './collectors.ts';
 

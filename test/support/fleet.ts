@@ -8,6 +8,7 @@ import { putPublicIp } from '../../infra/local/arm-admin.ts';
 import { type Fleet, startFleet } from '../../infra/local/fleet.ts';
 import { adminOf } from './api-server.ts';
 import { behind, namespace, newPublicIp, serviceManifests } from './manifests.ts';
+import { relayHoldsKeys } from './metrics.ts';
 import { openSite } from './site.ts';
 
 /** Clusters that only have a hub namespace, like those that run the reference's agents. */
@@ -106,7 +107,8 @@ export const weightsOf = (fleet, profile) =>
 /** Waits until the queue is idle, and stays so for long enough that no watch event can still be on its way. */
 export async function quiet(fleet) {
   let [sent, looks] = [-1, 0];
-  await until(() => {
+  await until(async () => {
+    if (looks === QUIET_LOOKS - 2 && (await relayHoldsKeys(fleet))) looks = 0;
     const counts = fleet.queue.counts();
     looks = counts.active === 0 && counts.sent === sent ? looks + 1 : 0;
     sent = counts.sent;
@@ -181,12 +183,4 @@ export async function withFault(fleet, fault, work) {
   } finally {
     remove();
   }
-}
-
-export const textAt = async (url) => (await fetch(url)).text();
-
-/** The value of the first series that begins so. */
-export async function metric(url, series) {
-  const line = (await textAt(url)).split('\n').find((one) => one.startsWith(series));
-  return line === undefined ? undefined : Number(line.split(' ').at(-1));
 }

@@ -175,7 +175,7 @@ export class Model {
   #wake(kind, change) {
     for (const index of this.#indexes) {
       if (!index.step.watches.some((watch) => watch.kind === kind)) continue;
-      for (const key of change(index)) {
+      for (const key of change(index).keys) {
         const cluster = clusterOfKey(key);
         if (!this.#isCopying && (!cluster || this.members.has(cluster)))
           this.inbox.push(...messagesFor(index.step.name, key, index.related(key)));

@@ -91,7 +91,7 @@ export async function rehearse(session: FleetAccess, doing: (what: string) => vo
           for (const object of snapshot.objects(kind)) index.put(kind, object, cluster);
       const changed = ({ kind, name, after }: Edit): void => {
         for (const index of indexes)
-          wake(index, after ? index.put(kind, after, cluster) : index.remove(kind, name, cluster));
+          wake(index, (after ? index.put(kind, after, cluster) : index.remove(kind, name, cluster)).keys);
       };
       return [cluster, new Overlay(snapshot, changed)];
     }),

@@ -7,7 +7,7 @@ import type { World } from '../../runtime/step.ts';
 import type { Front } from '../export/front.ts';
 import type { Site } from '../per-member.ts';
 import { liveOne, locate, type Placement } from '../placement.ts';
-import { getAll, keepsField } from '../reading.ts';
+import { getAll, isAhead, keepsField } from '../reading.ts';
 import { contentOf, hasAdditions, recordNames } from './record.ts';
 
 export interface Observed {
@@ -34,23 +34,25 @@ export async function observe(
 ): Promise<Observed> {
   const { hub } = world;
   const related = world.related(EndpointSliceExport);
-  const [slice] = await Promise.all([
+  const [seen] = await Promise.all([
     reader.get(EndpointSlice, name),
     // Asked for now so that the reads overlap; the reader keeps the answers.
     getAll(reader, kind, world.related(kind)),
     getAll(hub, EndpointSliceExport, related),
   ]);
+  const record = await locate(hub, EndpointSliceExport, {
+    namespace: hubNamespace,
+    names: recordNames(api, cluster, name, seen),
+    related,
+    isOurs: (one) => api.owns(one) && isSameName(one.spec.endpointSliceReference, name), // MES-7
+  });
+  const stored = liveOne(record)?.spec;
+  const slice = isAhead(stored?.endpointSliceReference, seen?.metadata)
+    ? await reader.get(EndpointSlice, name, 'afresh')
+    : seen;
   const owner = slice && ownerOf(slice);
-  const [serviceExport, record] = await Promise.all([
-    owner && reader.get(kind, owner),
-    locate(hub, EndpointSliceExport, {
-      namespace: hubNamespace,
-      names: recordNames(api, cluster, name, slice),
-      related,
-      isOurs: (one) => api.owns(one) && isSameName(one.spec.endpointSliceReference, name), // MES-7
-    }),
-  ]);
-  const [content, stored] = [slice && contentOf(api, slice), liveOne(record)?.spec];
+  const serviceExport = owner && (await reader.get(kind, owner));
+  const content = slice && contentOf(api, slice);
   const isInDoubt = serviceExport && content && hasAdditions(content) && !(stored && hasAdditions(stored));
   const keepsAdditions =
     !isInDoubt || (await keepsField(hub, EndpointSliceExport, ['spec', 'otherEndpoints']));

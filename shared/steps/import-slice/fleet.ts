@@ -1,6 +1,6 @@
 // The fleet API keeps imported slices in the system namespace, beside the derived Services.
 import { EndpointSlice, Service } from '../../api/in-member.ts';
-import { ANNOTATION, isObjectName, LABEL, SLICE_MANAGER } from '../../api/names.ts';
+import { ANNOTATION, isObjectName, isServiceName, LABEL, SLICE_MANAGER } from '../../api/names.ts';
 import { byAge, fullName, isDeleting, isSameName, type KubeObject, splitName } from '../../api/object.ts';
 import { watch } from '../../runtime/step.ts';
 import { FLEET } from '../apis.ts';
@@ -32,7 +32,8 @@ export const fleetDestination: Destination = {
 
   async find(world, { reader }, name, reading) {
     const { systemNamespace } = world.policy;
-    const [record, slice, services] = await Promise.all([
+    const named = world.related(Service).filter(({ namespace }) => namespace === systemNamespace);
+    const [record, slice] = await Promise.all([
       reading,
       locate(reader, EndpointSlice, {
         namespace: systemNamespace,
@@ -40,13 +41,14 @@ export const fleetDestination: Destination = {
         related: world.related(EndpointSlice),
         isOurs: (candidate) => recordNameOf(candidate) === name,
       }),
-      // Only found by a name in the message. One that is not named has a message of its own on the way.
-      getAll(
-        reader,
-        Service,
-        world.related(Service).filter(({ namespace }) => namespace === systemNamespace),
-      ),
+      // Asked for now so that the reads overlap; the reader keeps the answers.
+      getAll(reader, Service, named),
     ]);
+    // One that neither the message nor the slice names has a message of its own on the way.
+    const labelled = slice.own
+      .map(({ metadata }) => ({ namespace: systemNamespace, name: metadata.labels[LABEL.serviceName] ?? '' }))
+      .filter((one) => isServiceName(one.name));
+    const services = await getAll(reader, Service, [...named, ...labelled]);
     // While one MultiClusterService takes over from another there are two, and the newer stays.
     const derived = services
       .filter(

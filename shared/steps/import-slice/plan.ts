@@ -1,5 +1,5 @@
 import { EndpointSlice } from '../../api/in-member.ts';
-import { FINALIZER, hubNamespaceOf } from '../../api/names.ts';
+import { ANNOTATION, FINALIZER, hubNamespaceOf } from '../../api/names.ts';
 import { fullName, isDeleting } from '../../api/object.ts';
 import { EndpointSliceImport } from '../../api/records.ts';
 import { type Action, ensure, type Plan, planOf, remove, REPLAN } from '../../runtime/plan.ts';
@@ -77,19 +77,21 @@ export function plan(
     label,
     undefined,
   ]);
+  const isNewRevision = put(slice, { fields: content }).length > 0;
   const written = put(slice, {
     labels: {
       ...Object.fromEntries(otherLabels),
       ...link.labels,
     },
-    annotations: { ...link.annotations, [source]: fullName(record.metadata) },
+    annotations: {
+      ...link.annotations,
+      [source]: fullName(record.metadata),
+      ...(isNewRevision && { [ANNOTATION.sourceGeneration]: String(record.metadata.generation) }),
+    },
     fields: content,
   });
 
   // MEI-5
-  const isNewRevision = written.some(
-    (action) => action.type !== 'update' || 'endpoints' in action.changes || 'ports' in action.changes,
-  );
   const ms = isNewRevision ? durationSince(origin, now) : undefined;
   const sampled: Action[] =
     ms === undefined

@@ -29,7 +29,7 @@ export const standardImportStep = perMemberStep({
       key: ({ metadata }) => metadata,
       follows: (object) => [fullName({ ...object.metadata, name: derivedNameOf(object) })],
       // Another system may write its own import's status, and answering each such write would never end.
-      matters: (object) => {
+      written: (object) => {
         const { metadata, spec, status } = object;
         return [
           metadata.labels,
@@ -38,21 +38,26 @@ export const standardImportStep = perMemberStep({
           isOurs(object) && [status?.clusters, statesOf(object)],
         ];
       },
+      isMade: true,
     }),
     watch({
       kind: Service,
       key: importBehind,
       // A user's Service may hold the name that an import waits for.
       announces: ({ metadata }) => fullName(metadata),
-      matters: (service) => {
-        const { metadata, spec, status } = service;
-        return importBehind(service) && [metadata.labels, metadata.ownerReferences, spec, status];
+      matters: (service) => importBehind(service) && service.status,
+      written: (service) => {
+        const { metadata, spec } = service;
+        return importBehind(service) && [metadata.labels, metadata.ownerReferences, spec];
       },
+      isMade: true,
     }),
     watch({
       kind: InternalServiceImport,
       key: (record) => (STANDARD.owns(record) ? importedService(record) : undefined),
-      matters: ({ metadata }) => [metadata.generation, metadata.finalizers],
+      matters: ({ metadata }) => metadata.finalizers,
+      written: ({ metadata }) => metadata.generation,
+      isMade: true,
     }),
   ],
   observe,

@@ -6,9 +6,14 @@ const box = (x: number, y: number, width: number, side: number) =>
   `<rect x="${x}" y="${y}" width="${width.toFixed(1)}" height="${BAR - 2}" fill="${COLOURS[side]}"/>`;
 
 /** An SVG with a group of bars for each load, a bar for each side. */
-export function chartOf(titles: string[], groups: { label: string; bars: { value: number; text: string }[] }[]) {
+export function chartOf(
+  titles: string[],
+  groups: { label: string; bars: { value: number; text: string }[] }[],
+) {
   const groupHeight = titles.length * BAR + GAP;
-  const legend = titles.map((title, side) => box(12 + side * 240, 12, BAR, side) + text(32 + side * 240, 12, title));
+  const legend = titles.map(
+    (title, side) => box(12 + side * 240, 12, BAR, side) + text(32 + side * 240, 12, title),
+  );
   const drawn = groups.flatMap(({ label, bars }, at) => {
     const top = TOP + at * groupHeight;
     const longest = Math.max(...bars.map(({ value }) => value));

@@ -21,7 +21,8 @@ const fleetwire = (latencyMs: number) => (rig) => {
 };
 
 const reference = (folder: string) => async (rig) => {
-  const logged = () => [rig.fleet.hub, ...rig.fleet.members].map(({ auditFile }) => statSync(auditFile).size).join();
+  const logged = () =>
+    [rig.fleet.hub, ...rig.fleet.members].map(({ auditFile }) => statSync(auditFile).size).join();
   return { ...(await startPeer(rig, folder)), idle: () => untilStill(logged, PEER_STILL_MS) };
 };
 
@@ -35,7 +36,10 @@ async function measure(title: string, start, names: string[]) {
     for (const name of names) {
       await idle();
       console.error(`${title}: ${name}`);
-      Object.assign(results, await Promise.race([COMPARED[name](site), crashed.then((error) => Promise.reject(error))]));
+      Object.assign(
+        results,
+        await Promise.race([COMPARED[name](site), crashed.then((error) => Promise.reject(error))]),
+      );
     }
     return results;
   });
@@ -43,6 +47,13 @@ async function measure(title: string, start, names: string[]) {
 
 export async function compare(names: string[], { peer, chart }: { peer?: string; chart?: string }) {
   const ours = await measure('Fleetwire', fleetwire(0), names);
-  const slower = await measure(`With ${QUEUE_LATENCY_MS} ms a queue operation`, fleetwire(QUEUE_LATENCY_MS), names);
-  await report({ ours, slower, peer: peer && (await measure('The reference', reference(peer), names)) }, chart);
+  const slower = await measure(
+    `With ${QUEUE_LATENCY_MS} ms a queue operation`,
+    fleetwire(QUEUE_LATENCY_MS),
+    names,
+  );
+  await report(
+    { ours, slower, peer: peer && (await measure('The reference', reference(peer), names)) },
+    chart,
+  );
 }

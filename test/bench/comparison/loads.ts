@@ -15,12 +15,19 @@ const rested = async <T>(work: () => Promise<T>) => (await setTimeout(REST_MS), 
 export async function peak({ exporters, importer, imports, idle }) {
   const services = times(80, () => ({ ...newService(), addresses: exporters.map(newAddress) }));
   const ms = await timed(async () => {
-    await inParallel(services, 5, async ({ service, slice, serviceExport, multiClusterService, addresses }) => {
-      for (const [at, exporter] of exporters.entries())
-        await exporter.create(service(), slice([addresses[at]]), serviceExport());
-      await importer.create(multiClusterService());
-    });
-    await imports.gains(services.flatMap(({ addresses }) => addresses), LONG_WAIT_MS);
+    await inParallel(
+      services,
+      5,
+      async ({ service, slice, serviceExport, multiClusterService, addresses }) => {
+        for (const [at, exporter] of exporters.entries())
+          await exporter.create(service(), slice([addresses[at]]), serviceExport());
+        await importer.create(multiClusterService());
+      },
+    );
+    await imports.gains(
+      services.flatMap(({ addresses }) => addresses),
+      LONG_WAIT_MS,
+    );
   });
   await idle();
   return { peak: ms };
@@ -35,7 +42,9 @@ export async function firstExport({ fleet, exporters: [exporter], importer, impo
     made++;
     await Promise.all([exporter.create(service(), slice([address])), isWaiting && ask()]);
     return rested(() =>
-      timed(() => Promise.all([exporter.create(serviceExport()), isWaiting || ask(), imports.gains([address])])),
+      timed(() =>
+        Promise.all([exporter.create(serviceExport()), isWaiting || ask(), imports.gains([address])]),
+      ),
     );
   };
   const before = writesIn(fleet).length;
@@ -64,15 +73,24 @@ export async function removal({ exporters: [exporter], importer, imports }) {
     const removed = await rested(() => timed(() => Promise.all([remove(), isGone()])));
     return { added, removed: imports.reaches(address) ? Infinity : removed };
   };
-  const endpoints = await sample(30, () =>
-    pair(
-      (address) => setEndpoints(exporter, slice(), [staying, address]),
-      () => setEndpoints(exporter, slice(), [staying]),
-    ), 0);
+  const endpoints = await sample(
+    30,
+    () =>
+      pair(
+        (address) => setEndpoints(exporter, slice(), [staying, address]),
+        () => setEndpoints(exporter, slice(), [staying]),
+      ),
+    0,
+  );
   const slices = [];
   while (slices.length < 30 && slices.at(-1)?.removed !== Infinity) {
     const another = (addresses?) => slice(addresses, {}, String(slices.length));
-    slices.push(await pair((address) => exporter.create(another([address])), () => exporter.remove(another())));
+    slices.push(
+      await pair(
+        (address) => exporter.create(another([address])),
+        () => exporter.remove(another()),
+      ),
+    );
   }
   return { pairs: { endpoint: endpoints, slice: slices } };
 }

@@ -11,7 +11,11 @@ const NO_TRAFFIC_MANAGER = '--enable-traffic-manager-feature=false';
 /** Each has a metrics and a probe listener for each prefix, which by default bind to every address. */
 const PROGRAMS = {
   'hub-net-controller-manager': { isHub: true, listeners: [''], flags: [NO_TRAFFIC_MANAGER] },
-  'member-net-controller-manager': { isHub: false, listeners: ['hub-', 'member-'], flags: [NO_TRAFFIC_MANAGER] },
+  'member-net-controller-manager': {
+    isHub: false,
+    listeners: ['hub-', 'member-'],
+    flags: [NO_TRAFFIC_MANAGER],
+  },
   'mcs-controller-manager': { isHub: false, listeners: ['hub-', ''], flags: [] },
 };
 
@@ -23,7 +27,9 @@ export function checkPeer(folder: string) {
     try {
       accessSync(join(folder, name), constants.X_OK);
     } catch {
-      throw new Error(`--peer: ${folder} has no program ${name}. It needs ${Object.keys(PROGRAMS).join(', ')}.`);
+      throw new Error(
+        `--peer: ${folder} has no program ${name}. It needs ${Object.keys(PROGRAMS).join(', ')}.`,
+      );
     }
   }
 }
@@ -34,7 +40,11 @@ export async function startPeer({ fleet, dir, atEnd }, folder: string) {
   atEnd(() => children.kill());
   const { hub, kubectl } = fleet;
   // Its agents do not start without this kind.
-  await kubectl('hub', ['create', '-f', '-'], JSON.stringify(kubeFleetCrd('InternalMemberCluster', 'Namespaced')));
+  await kubectl(
+    'hub',
+    ['create', '-f', '-'],
+    JSON.stringify(kubeFleetCrd('InternalMemberCluster', 'Namespaced')),
+  );
   await kubectl('hub', ['wait', '--for=condition=Established', 'crd', '--all']);
   const save = (name, text) => writeFile(join(dir, name), text, { mode: 0o600 }).then(() => join(dir, name));
   const toHub = {
@@ -44,11 +54,20 @@ export async function startPeer({ fleet, dir, atEnd }, folder: string) {
   };
 
   const start = async (cluster) => {
-    await kubectl(cluster.name, ['create', 'clusterrolebinding', 'peer', '--clusterrole=cluster-admin', `--user=${USER}`]);
+    await kubectl(cluster.name, [
+      'create',
+      'clusterrolebinding',
+      'peer',
+      '--clusterrole=cluster-admin',
+      `--user=${USER}`,
+    ]);
     const KUBECONFIG = await save(`${cluster.name}.kubeconfig`, kubeconfigOf([cluster], USER));
     for (const [name, { isHub, listeners, flags }] of Object.entries(PROGRAMS)) {
       if (isHub !== (cluster === hub)) continue;
-      const off = listeners.flatMap((prefix) => [`--${prefix}metrics-bind-address=0`, `--${prefix}health-probe-bind-address=0`]);
+      const off = listeners.flatMap((prefix) => [
+        `--${prefix}metrics-bind-address=0`,
+        `--${prefix}health-probe-bind-address=0`,
+      ]);
       const launch = {
         name: `${name} of ${cluster.name}`,
         command: resolve(folder, name),
@@ -56,7 +75,9 @@ export async function startPeer({ fleet, dir, atEnd }, folder: string) {
         env: { ...toHub, KUBECONFIG, MEMBER_CLUSTER_NAME: cluster.name },
         logFile: join(fleet.logDir, `${cluster.name}.${name}.log`),
       };
-      await children.start(launch, (child) => child.until(() => /Starting workers/.exec(child.output()) ?? undefined));
+      await children.start(launch, (child) =>
+        child.until(() => /Starting workers/.exec(child.output()) ?? undefined),
+      );
     }
   };
   await Promise.all([hub, ...fleet.members].map(start));

@@ -3,7 +3,12 @@ import Table from 'cli-table3';
 import { duration, judge, percentile, verdict } from '../measure.ts';
 import { chartOf } from './chart.ts';
 
-const medianOf = (pairs, half) => pairs && percentile(pairs.map((pair) => pair[half]), 0.5);
+const medianOf = (pairs, half) =>
+  pairs &&
+  percentile(
+    pairs.map((pair) => pair[half]),
+    0.5,
+  );
 const count = (value: number) => String(Number(value.toFixed(1)));
 const wait = (ms: number) => (ms === Infinity ? 'did not arrive' : duration(ms));
 
@@ -32,24 +37,39 @@ const ROWS = [
 function judgeRemoval(what: string, pairs) {
   const slower = pairs.filter(({ added, removed }) => removed > added).length;
   const most = Math.floor(pairs.length / 2 + Math.sqrt(pairs.length));
-  verdict(`Removing one ${what} was slower than adding it in ${slower} of ${pairs.length} pairs`, `at most ${most}`, slower <= most);
+  verdict(
+    `Removing one ${what} was slower than adding it in ${slower} of ${pairs.length} pairs`,
+    `at most ${most}`,
+    slower <= most,
+  );
 }
 
 export async function report({ ours, slower, peer }, chartFile: string | undefined) {
   const sides = [ours, slower, peer].filter(Boolean);
   const rows = ROWS.filter(({ of }) => of(ours) !== undefined);
-  const table = new Table({ head: ['', ...sides.map(({ title }) => title)], style: { head: [], border: [], compact: true } });
+  const table = new Table({
+    head: ['', ...sides.map(({ title }) => title)],
+    style: { head: [], border: [], compact: true },
+  });
   table.push(...rows.map(({ label, of, text = wait }) => [label, ...sides.map((side) => text(of(side)))]));
   console.log(table.toString());
 
   for (const [what, pairs] of Object.entries(ours.pairs ?? {})) judgeRemoval(what, pairs);
   const targets = rows.filter(({ most }) => most);
   if (!peer) console.log('The other targets are set against the reference. Give --peer to judge them.');
-  else for (const { label, of, most } of targets) judge(`${label}, against the reference`, of(ours) / of(peer), most);
+  else
+    for (const { label, of, most } of targets)
+      judge(`${label}, against the reference`, of(ours) / of(peer), most);
   if (!chartFile) return;
   const groups = targets.map(({ label, of, text = wait }) => ({
     label,
     bars: sides.map((side) => ({ value: of(side), text: text(of(side)) })),
   }));
-  await writeFile(chartFile, chartOf(sides.map(({ title }) => title), groups));
+  await writeFile(
+    chartFile,
+    chartOf(
+      sides.map(({ title }) => title),
+      groups,
+    ),
+  );
 }

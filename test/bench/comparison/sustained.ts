@@ -13,12 +13,20 @@ export async function sustained({ exporters, importer, imports, idle }) {
   const { service, slice, serviceExport, multiClusterService } = newService();
   const slices = exporters.flatMap((admin) => {
     const turn = rateLimit(25, 50);
-    return times(300, (index) => ({ admin, turn, manifest: slice(newAddresses(), {}, String(index)), onTheWay: [] }));
+    return times(300, (index) => ({
+      admin,
+      turn,
+      manifest: slice(newAddresses(), {}, String(index)),
+      onTheWay: [],
+    }));
   });
   for (const admin of exporters) await admin.create(service(), serviceExport());
   await importer.create(multiClusterService());
   await inParallel(slices, 10, ({ admin, manifest }) => admin.create(manifest));
-  await imports.gains(slices.map(({ manifest }) => addressesIn(manifest)[0]), LONG_WAIT_MS);
+  await imports.gains(
+    slices.map(({ manifest }) => addressesIn(manifest)[0]),
+    LONG_WAIT_MS,
+  );
   await idle();
 
   // A patch has arrived when the importer shows it, or a later one of its slice.
