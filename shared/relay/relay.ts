@@ -1,18 +1,15 @@
 import type { Registry } from '@prometheus-io/client';
 import { Secret } from '../api/foreign.ts';
 import { Member } from '../api/member.ts';
-import { clusterOf } from '../api/names.ts';
-import { fullName, type Kind, type KubeObject, type ObjectName, resourceOf } from '../api/object.ts';
+import { type Kind, type KubeObject, type ObjectName, resourceOf } from '../api/object.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Queue } from '../queue/sender.ts';
-import { CARRY_MS } from '../runtime/carry.ts';
 import { messageOf } from '../runtime/errors.ts';
 import { HUB_LEASE } from '../runtime/hub-lease.ts';
-import { KeyIndex, type Wakening, watchedKinds } from '../runtime/key-index.ts';
-import { clusterKey, clusterOfKey, formatKey } from '../runtime/key.ts';
+import { KeyIndex, watchedKinds } from '../runtime/key-index.ts';
 import { type Logger, withFields } from '../runtime/log.ts';
 import type { MemberPool } from '../runtime/member-pool.ts';
-import { envelopeOf, type Message, messagesFor, resyncRequest } from '../runtime/message.ts';
+import { envelopeOf, resyncRequest } from '../runtime/message.ts';
 import type { RelaySettings } from '../runtime/settings.ts';
 import type { Step } from '../runtime/step.ts';
 import type { Trace } from '../runtime/telemetry/trace.ts';
@@ -20,13 +17,11 @@ import { Leader } from './leader.ts';
 import { MemberWatches, shardOf } from './member-watches.ts';
 import { Outbox } from './outbox.ts';
 import { pause } from './pause.ts';
-import { Postponed } from './postponed.ts';
 import { statusGauges } from './status-gauges.ts';
+import { type Pending, Waker } from './waker.ts';
 import { type Wake, WatchGroup } from './watch-group.ts';
 
 const FLUSH_TIMEOUT_MS = 5000;
-/** Long enough for the rest of a pass's writes, and for the next step's answer to them. */
-const ECHO_MS = 250;
 
 export interface RelayOptions {
   steps: readonly Step[];
@@ -40,21 +35,6 @@ export interface RelayOptions {
   registry: Registry;
 }
 
-interface Pending {
-  /** Made when they are sent, so that they carry the newest names. */
-  messages: () => Message[];
-  trace: Trace;
-}
-
-/** The object whose change wakes keys. */
-interface Cause {
-  kind: Kind;
-  name: ObjectName;
-  cluster?: string;
-}
-
-const idOf = ({ step }: KeyIndex, key: string): string => `${step.name}:${key}`;
-
 /** Turns watch events into messages. Every replica watches, so that a standby is warm; only the leader sends. */
 export class Relay {
   readonly registry: Registry;
@@ -63,10 +43,9 @@ export class Relay {
   readonly leader: Leader;
   readonly outbox: Outbox<Pending>;
   sent = 0;
-  readonly #indexes: readonly KeyIndex[];
+  readonly #waker: Waker;
   readonly #gauges: ReturnType<typeof statusGauges>;
   readonly #trace: Trace;
-  readonly #postponed = { echo: new Postponed(ECHO_MS), carried: new Postponed(CARRY_MS) };
   readonly #otherShardsMembers = new Set<string>();
   readonly #isOurs: (cluster: string) => boolean;
   readonly #servesHub: boolean;
@@ -80,7 +59,14 @@ export class Relay {
     this.#servesHub = shard.index === 0;
     const steps = allSteps.filter((step) => this.#servesHub || step.perMember);
     const kinds = watchedKinds(steps);
-    this.#indexes = steps.map((step) => new KeyIndex(step, log, this.#isOurs));
+    this.#waker = new Waker({
+      indexes: steps.map((step) => new KeyIndex(step, log, this.#isOurs)),
+      trace,
+      isLeading: () => this.leader.isLeading,
+      takesChanges: (name) => this.members.takesChanges(name),
+      isDriven: (name) => this.members.takesChanges(name) || this.#otherShardsMembers.has(name),
+      send: (id, pending) => this.#send(id, pending),
+    });
     this.outbox = new Outbox({
       send: async (pending) => {
         for (const message of pending.messages()) {
@@ -108,20 +94,16 @@ export class Relay {
     this.members = new MemberWatches({
       pool,
       log,
-      connectionChanged: (name) => this.#doubtConnection(name),
+      connectionChanged: (name) => this.#waker.doubtConnection(name),
       needsResync: (name) => this.#resync(name),
       watch: (name, client) =>
         new WatchGroup({
           client,
           kinds: kinds.filter((kind) => kind.inMember),
-          changed: (kind, object) =>
-            this.#index({ kind, name: object.metadata, cluster: name }, (index) =>
-              index.put(kind, object, name),
-            ),
-          deleted: (kind, gone) =>
-            this.#index({ kind, name: gone, cluster: name }, (index) => index.remove(kind, gone, name)),
+          changed: (kind, object) => this.#waker.note({ kind, name: object.metadata, object, cluster: name }),
+          deleted: (kind, gone) => this.#waker.note({ kind, name: gone, cluster: name }),
           needsResync: () => this.#resync(name),
-          stateChanged: () => this.#doubtConnection(name),
+          stateChanged: () => this.#waker.doubtConnection(name),
           watchSeconds,
           log: withFields(log, { cluster: name }),
         }),
@@ -147,7 +129,7 @@ export class Relay {
     const leading = signal.aborted ? undefined : this.leader.run(flushed.signal);
     await watching;
     this.members.stop();
-    for (const postponed of Object.values(this.#postponed)) postponed.flush();
+    this.#waker.flush();
     await Promise.race([this.outbox.drained(), pause(FLUSH_TIMEOUT_MS, flushed.signal)]);
     flushed.abort();
     await leading;
@@ -155,7 +137,7 @@ export class Relay {
 
   /** Keys with a change that the queue has not taken yet. */
   get pending(): number {
-    return this.outbox.pending + this.#postponed.echo.size + this.#postponed.carried.size;
+    return this.outbox.pending + this.#waker.postponed;
   }
 
   /** What keeps this replica from doing its job. A CRD that is not installed does not, nor does a sick member. */
@@ -179,46 +161,7 @@ export class Relay {
     }
     if (object) this.#gauges.get(kind)?.changed(object);
     else this.#gauges.get(kind)?.deleted(name);
-    return this.#index({ kind, name }, (index) =>
-      object ? index.put(kind, object) : index.remove(kind, name),
-    );
-  }
-
-  #index({ kind, name, cluster }: Cause, change: (index: KeyIndex) => Wakening): Wake {
-    const woken = this.#indexes.map((index) => ({ index, ...change(index) }));
-    return () => {
-      if (!this.leader.isLeading) return;
-      let trace: Trace | undefined;
-      for (const { index, keys, cause, levelled } of woken) {
-        if (levelled) this.#postponed.carried.cancel(idOf(index, levelled));
-        // What a member's own agents write, nobody carries.
-        const isUrgent = cause === 'change' || (cause === 'carried' && !this.#isDriven(name.namespace));
-        for (const key of keys) {
-          const member = clusterOfKey(key);
-          if (member !== undefined && !this.members.takesChanges(member)) continue;
-          trace ??= this.#trace.mark('consumer', `watch ${kind.kind}`, { cluster, object: fullName(name) });
-          const wake = (): void => this.#wake(index, key, trace);
-          if (isUrgent) wake();
-          else this.#postponed[cause].add(idOf(index, key), wake);
-        }
-      }
-    };
-  }
-
-  #isDriven(hubNamespace: string): boolean {
-    const cluster = clusterOf(hubNamespace) ?? '';
-    return this.members.takesChanges(cluster) || this.#otherShardsMembers.has(cluster);
-  }
-
-  #doubtConnection(cluster: string): void {
-    const key = formatKey({ ...clusterKey(cluster), cluster });
-    for (const index of this.#indexes) if (index.step.judgesConnection) this.#wake(index, key);
-  }
-
-  #wake(index: KeyIndex, key: string, trace?: Trace): void {
-    const id = idOf(index, key);
-    for (const postponed of Object.values(this.#postponed)) postponed.cancel(id);
-    this.#send(id, () => messagesFor(index.step.name, key, index.related(key)), trace);
+    return this.#waker.note({ kind, name, object });
   }
 
   /** A new leader cannot know what was missed. */
@@ -238,10 +181,10 @@ export class Relay {
   }
 
   #requestResync(cluster: string | undefined): void {
-    this.#send(`resync:${cluster ?? ''}`, () => [resyncRequest(cluster)]);
+    this.#send(`resync:${cluster ?? ''}`, { messages: () => [resyncRequest(cluster)], trace: this.#trace });
   }
 
-  #send(id: string, messages: Pending['messages'], trace = this.#trace): void {
-    if (this.leader.isLeading) this.outbox.add(id, { messages, trace });
+  #send(id: string, pending: Pending): void {
+    if (this.leader.isLeading) this.outbox.add(id, pending);
   }
 }

@@ -7,7 +7,7 @@ import { backend, key, lb, routed } from '../support/traffic.ts';
 const { service, serviceExport, slice, multiClusterService } = memberManifests('shop');
 
 /** Runs a pass whose first call of `client[method]` that `isHeld` reaches the server only after `meanwhile`. */
-async function overtaken(model, [step, passKey], [client, method, isHeld], meanwhile) {
+async function overtaken(model, [step, passKey], [client, method, isHeld], meanwhile, lateMs = 1000) {
   const original = client[method];
   let held;
   client[method] = async (...args) => {
@@ -16,7 +16,7 @@ async function overtaken(model, [step, passKey], [client, method, isHeld], meanw
       held = new Promise(setImmediate).then(async () => {
         await meanwhile();
         await model.settled();
-        model.time += 1000;
+        model.time += lateMs;
       });
       await held;
     }
@@ -36,6 +36,7 @@ async function importing() {
   return { model, a, b, name: model.hub.all('EndpointSliceExport')[0].metadata.name };
 }
 
+// These can be overtaken in no time at all, by a pass that carries a change.
 test.for([
   ['export-slice', () => 'a:shop/web-x', 'hub', 'EndpointSliceExport'],
   ['distribute', (name) => `fleet-member-a/${name}`, 'hub', 'EndpointSliceImport'],
@@ -48,6 +49,7 @@ test.for([
     [step, keyOf(name)],
     [client, 'get', ({ kind }) => kind === copyKind],
     () => a.apply(slice(['10.0.0.1', '10.0.0.2'])),
+    0,
   );
   expect([outcome.type, ...model.hub.writes, ...b.writes]).toEqual(['success']);
   expect(b.all('EndpointSlice')[0].endpoints).toHaveLength(2);

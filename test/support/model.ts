@@ -32,13 +32,15 @@ export class Model {
   samples: object[] = [];
   readonly members = new Map<string, ModelCluster>();
   readonly azure = new ModelAzure();
+  /** Wakes every key at once, and no pass carries a change. `Pipeline` puts the relay's own ways in its place. */
+  onChange = (change) => this.#wake(change);
   #isCopying = false;
   readonly #versions = { last: 0 };
   readonly hub = new ModelCluster({
     versions: this.#versions,
     now: () => new Date(this.time),
-    changed: (kind, object) => this.#wake(kind, (index) => index.put(kind, object)),
-    removed: (kind, name) => this.#wake(kind, (index) => index.remove(kind, name)),
+    changed: (kind, object) => this.onChange({ kind, name: object.metadata, object }),
+    removed: (kind, name) => this.onChange({ kind, name }),
   });
 
   constructor(...manifests) {
@@ -73,8 +75,8 @@ export class Model {
       isMember: true,
       versions: this.#versions,
       now: () => new Date(this.time),
-      changed: (kind, object) => this.#wake(kind, (index) => index.put(kind, object, name)),
-      removed: (kind, gone) => this.#wake(kind, (index) => index.remove(kind, gone, name)),
+      changed: (kind, object) => this.onChange({ kind, name: object.metadata, object, cluster: name }),
+      removed: (kind, gone) => this.onChange({ kind, name: gone, cluster: name }),
     });
     this.members.set(name, cluster);
     return cluster;
@@ -122,10 +124,13 @@ export class Model {
   async handle(most, pick = (_count: number) => 0) {
     let passes = 0;
     for (; passes < most && this.inbox.length > 0; passes++) {
-      const [{ step, key, related }] = this.inbox.splice(pick(this.inbox.length), 1);
-      await this.pass(step, key, related);
+      await this.deliver(this.inbox.splice(pick(this.inbox.length), 1)[0]);
     }
     return passes;
+  }
+
+  async deliver({ step, key, related }) {
+    await this.pass(step, key, related);
   }
 
   async settle(pick?) {
@@ -172,10 +177,11 @@ export class Model {
     return { step: index.step, related: index.related(key) };
   }
 
-  #wake(kind, change) {
+  #wake({ kind, name, object, cluster: from }) {
     for (const index of this.#indexes) {
       if (!index.step.watches.some((watch) => watch.kind === kind)) continue;
-      for (const key of change(index).keys) {
+      const { keys } = object ? index.put(kind, object, from) : index.remove(kind, name, from);
+      for (const key of keys) {
         const cluster = clusterOfKey(key);
         if (!this.#isCopying && (!cluster || this.members.has(cluster)))
           this.inbox.push(...messagesFor(index.step.name, key, index.related(key)));

@@ -1,0 +1,99 @@
+import { clusterOf } from '../api/names.ts';
+import { fullName, type Kind, type KubeObject, type ObjectName } from '../api/object.ts';
+import { CARRY_MS } from '../runtime/carry.ts';
+import type { KeyIndex } from '../runtime/key-index.ts';
+import { clusterKey, clusterOfKey, formatKey } from '../runtime/key.ts';
+import { type Message, messagesFor } from '../runtime/message.ts';
+import type { Trace } from '../runtime/telemetry/trace.ts';
+import { Postponed } from './postponed.ts';
+import type { Wake } from './watch-group.ts';
+
+/** Long enough for the rest of a pass's writes, and for the next step's answer to them. */
+const ECHO_MS = 250;
+
+export interface Pending {
+  /** Made when they are sent, so that they carry the newest names. */
+  messages: () => Message[];
+  trace: Trace;
+}
+
+export interface WakerOptions {
+  indexes: readonly KeyIndex[];
+  trace: Trace;
+  isLeading(): boolean;
+  /** Whether this relay sends the member's keys. */
+  takesChanges(member: string): boolean;
+  /** Whether the functions write the cluster's records, and not agents of its own. */
+  isDriven(cluster: string): boolean;
+  send(id: string, pending: Pending): void;
+}
+
+export interface Change {
+  kind: Kind;
+  name: ObjectName;
+  /** Absent once it has gone. */
+  object?: KubeObject | undefined;
+  /** Absent for the hub. */
+  cluster?: string;
+}
+
+const idOf = ({ step }: KeyIndex, key: string): string => `${step.name}:${key}`;
+
+/** Decides which keys a change wakes, and when. */
+export class Waker {
+  readonly #options: WakerOptions;
+  readonly #postponed = { echo: new Postponed(ECHO_MS), carried: new Postponed(CARRY_MS) };
+
+  constructor(options: WakerOptions) {
+    this.#options = options;
+  }
+
+  get postponed(): number {
+    return this.#postponed.echo.size + this.#postponed.carried.size;
+  }
+
+  /** The indexes take the change at once. */
+  note({ kind, name, object, cluster }: Change): Wake {
+    const options = this.#options;
+    const woken = options.indexes
+      .map((index) => ({
+        index,
+        ...(object ? index.put(kind, object, cluster) : index.remove(kind, name, cluster)),
+      }))
+      .filter(({ keys, levelled }) => keys.length > 0 || levelled);
+    const [{ namespace }, fields] = [name, { cluster, object: fullName(name) }];
+    return () => {
+      if (!options.isLeading()) return;
+      let trace: Trace | undefined;
+      for (const { index, keys, cause, levelled } of woken) {
+        if (levelled) this.#postponed.carried.cancel(idOf(index, levelled));
+        const isUrgent =
+          cause === 'change' || (cause === 'carried' && !options.isDriven(clusterOf(namespace) ?? ''));
+        for (const key of keys) {
+          const member = clusterOfKey(key);
+          if (member !== undefined && !options.takesChanges(member)) continue;
+          trace ??= options.trace.mark('consumer', `watch ${kind.kind}`, fields);
+          const wake = (): void => this.#wake(index, key, trace);
+          if (isUrgent) wake();
+          else this.#postponed[cause].add(idOf(index, key), wake);
+        }
+      }
+    };
+  }
+
+  doubtConnection(cluster: string): void {
+    const key = formatKey({ ...clusterKey(cluster), cluster });
+    for (const index of this.#options.indexes) if (index.step.judgesConnection) this.#wake(index, key);
+  }
+
+  /** Sends all that is postponed. */
+  flush(): void {
+    for (const postponed of Object.values(this.#postponed)) postponed.flush();
+  }
+
+  #wake(index: KeyIndex, key: string, trace = this.#options.trace): void {
+    const id = idOf(index, key);
+    for (const postponed of Object.values(this.#postponed)) postponed.cancel(id);
+    this.#options.send(id, { messages: () => messagesFor(index.step.name, key, index.related(key)), trace });
+  }
+}

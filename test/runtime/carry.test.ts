@@ -1,0 +1,124 @@
+// An endpoint change is carried through its three steps by one invocation, and the relay only checks that it arrived.
+import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
+import { KubeError } from '../../shared/kube/errors.ts';
+import { CARRY_MS } from '../../shared/runtime/carry.ts';
+import { memberManifests, namespace, serviceManifests } from '../support/manifests.ts';
+import { Pipeline } from '../support/pipeline.ts';
+
+const { service, serviceExport, standardExport, slice, multiClusterService } = memberManifests('shop');
+
+beforeEach(() => void vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] }));
+afterEach(() => void vi.useRealTimers());
+
+async function fleetOf(exported = serviceExport, asks = [multiClusterService()]) {
+  const model = new Pipeline();
+  model.policy.importPolicy = 'shared';
+  const [a, b, c] = ['a', 'b', 'c'].map((name) => model.join(name));
+  a.apply(service(), exported(), slice(['10.0.0.1']));
+  for (const importer of [b, c]) importer.apply(namespace('shop'), ...asks);
+  await model.settled();
+  return { model, a, b, c };
+}
+
+const reached = (cluster) =>
+  cluster.all('EndpointSlice').flatMap(({ endpoints }) => endpoints.flatMap(({ addresses }) => addresses));
+
+describe.for([
+  ['', () => fleetOf()],
+  ['standard-', () => fleetOf(standardExport, [])],
+])('%sexport-slice', ([prefix, start]) => {
+  test('one message takes a change to every importer, and no other follows', async () => {
+    const { model, a, b, c } = await start();
+    a.apply(slice(['10.0.0.2']));
+    await model.handle(1);
+    expect([reached(b), reached(c)]).toEqual([['10.0.0.2'], ['10.0.0.2']]);
+    await model.settle();
+    expect(model.handled).toEqual([`${prefix}export-slice`]);
+  });
+
+  test.for([
+    ['the hub', 'distribute', ({ model }) => model.hub, 'update EndpointSliceImport fleet-member-b'],
+    ['an importer', `${prefix}import-slice`, ({ b }) => b, 'update EndpointSlice '],
+  ])('when %s fails the carried write, the relay wakes %s', async ([, step, failing, write]) => {
+    const fleet = await start();
+    const { model, a, b } = fleet;
+    failing(fleet).before = (request) => {
+      if (request.startsWith(write)) throw new KubeError('down', { status: 500 });
+    };
+    a.apply(slice(['10.0.0.2']));
+    await model.handle(1);
+    failing(fleet).before = () => undefined;
+    expect([reached(b), reached(fleet.c), model.inbox]).toEqual([['10.0.0.1'], ['10.0.0.2'], []]);
+    vi.advanceTimersByTime(CARRY_MS);
+    expect(model.inbox).toMatchObject([{ step }]);
+    await model.settle();
+    expect(reached(b)).toEqual(['10.0.0.2']);
+  });
+
+  test('a slow importer gets a message of its own at once, and nobody waits for it', async () => {
+    const { model, a, b, c } = await start();
+    vi.spyOn(model.lanes, 'isQuick').mockImplementation((name) => name !== 'b');
+    a.apply(slice(['10.0.0.2']));
+    await model.handle(1);
+    expect([b.requests, reached(c)]).toEqual([[], ['10.0.0.2']]);
+    await model.handle(1);
+    expect(reached(b)).toEqual(['10.0.0.2']);
+  });
+});
+
+test('a carried pass creates nothing', async () => {
+  const { model, a, b } = await fleetOf(standardExport, []);
+  a.apply(slice(['10.0.0.2']));
+  b.remove(...b.all('EndpointSlice'));
+  await model.handle(1);
+  expect(b.writes).toEqual([]);
+  await model.settle();
+  expect(reached(b)).toEqual(['10.0.0.2']);
+});
+
+test("a change from a member's own agents is sent at once, and carried from there", async () => {
+  const { model, b } = await fleetOf();
+  const agent = serviceManifests('shop');
+  model.hub.apply(agent.exported('agent'), agent.slice('agent', ['10.9.0.1']));
+  await model.settled();
+  model.hub.apply(agent.slice('agent', ['10.9.0.2']));
+  await model.handle(1);
+  expect([model.handled, reached(b)]).toEqual([['distribute'], ['10.0.0.1', '10.9.0.2']]);
+});
+
+test('changes that keep coming do not put off the check for ever', async () => {
+  const { model, a, b } = await fleetOf();
+  b.before = () => {
+    throw new KubeError('down', { status: 500 });
+  };
+  for (const address of ['10.0.0.2', '10.0.0.3']) {
+    a.apply(slice([address]));
+    await model.handle(1);
+    vi.advanceTimersByTime(CARRY_MS / 2);
+  }
+  expect(model.inbox).toMatchObject([{ step: 'import-slice' }]);
+});
+
+test('the echoes of a new service share messages, and drift in what we wrote is still mended', async () => {
+  const { model, a, b } = await fleetOf();
+  const other = memberManifests('shop', 'other');
+  a.apply(other.service(), other.slice(['10.0.1.1']), other.serviceExport());
+  b.apply(other.multiClusterService());
+  await model.handle(Infinity);
+  // No step waited for an echo.
+  expect(reached(b)).toContain('10.0.1.1');
+  await model.settle();
+  expect(model.handled.length).toBeLessThanOrEqual(18);
+
+  b.edit(other.derived(), ({ spec }) => (spec.ports[0].port = 1));
+  await model.settle();
+  expect(b.read(other.derived()).spec.ports[0].port).toBe(80);
+});
+
+test('a relay that stops sends what it has postponed', async () => {
+  const { model, b } = await fleetOf();
+  b.edit(multiClusterService(), ({ metadata }) => (metadata.finalizers = []));
+  expect(model.inbox).toEqual([]);
+  model.waker.flush();
+  expect([model.inbox.map(({ step }) => step), model.waker.postponed]).toEqual([['import'], 0]);
+});
