@@ -1,4 +1,5 @@
 // The relay as a program. Its settings come from the environment.
+import './small-heap.ts';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { clusterOf } from '../api/names.ts';
 import { fullName, isDeleting, type Kind, type KubeObject, type ObjectName } from '../api/object.ts';
 import { messageOf } from './errors.ts';
+import { Groups } from './groups.ts';
 import { formatKey } from './key.ts';
 import type { Logger } from './log.ts';
 import { type Related, relatedGroup } from './message.ts';
@@ -31,29 +32,9 @@ export interface Wakening {
 
 const NOTHING: Wakening = { keys: [], cause: 'change' };
 
+const NONE: readonly string[] = [];
+
 const digestOf = (value: unknown): string => hash('sha1', JSON.stringify([value]), 'base64');
-
-class Groups {
-  readonly #groups = new Map<string, Set<Entry>>();
-
-  get(name: string | undefined): Entry[] {
-    return name === undefined ? [] : [...(this.#groups.get(name) ?? [])];
-  }
-
-  names(): string[] {
-    return [...this.#groups.keys()];
-  }
-
-  add(name: string | undefined, entry: Entry): void {
-    if (name !== undefined) this.#groups.set(name, (this.#groups.get(name) ?? new Set()).add(entry));
-  }
-
-  delete(name: string | undefined, entry: Entry): void {
-    if (name === undefined) return;
-    const group = this.#groups.get(name);
-    if (group?.delete(entry) && group.size === 0) this.#groups.delete(name);
-  }
-}
 
 /** One step's view of the watched objects: which keys a change wakes, and which objects a key's pass should read. */
 export class KeyIndex {
@@ -61,12 +42,12 @@ export class KeyIndex {
   readonly #log: Logger;
   readonly #covers: (cluster: string) => boolean;
   readonly #entries: Map<Kind, { watch: Watch; byName: Map<string, Entry> }>;
-  readonly #byKey = new Groups();
-  readonly #followers = new Groups();
-  readonly #announcers = new Groups();
+  readonly #byKey = new Groups<Entry>();
+  readonly #followers = new Groups<Entry>();
+  readonly #announcers = new Groups<Entry>();
   /** The two sides of `whereverThereIs`, by subject. Their pairs are keys, which are too many to store. */
-  readonly #guests = new Groups();
-  readonly #hosts = new Groups();
+  readonly #guests = new Groups<Entry>();
+  readonly #hosts = new Groups<Entry>();
 
   constructor(step: Step, log: Logger, covers: (cluster: string) => boolean = () => true) {
     this.#covers = covers;
@@ -143,7 +124,7 @@ export class KeyIndex {
       digest: digestOf([isDeleting(object), watch.matters?.(object)]),
       writtenDigest: watch.written && digestOf(watch.written(object)),
       key,
-      follows: watch.follows?.(object).map(within) ?? [],
+      follows: watch.follows?.(object).map(within) ?? NONE,
       announces: subject === undefined ? undefined : within(subject),
     };
   }
