@@ -25,6 +25,8 @@ export class Leader {
   isLeading = false;
   /** The last try got an answer that says who leads. */
   isHealthy = false;
+  /** When another holder was last seen to have renewed, by `performance.now()`. */
+  otherSeenAt = -Infinity;
   readonly #options: LeaderOptions;
   /** Expiry is timed on our own clock, from when we saw the Lease change: the holder's clock may differ. */
   #seen = { resourceVersion: '', at: 0 };
@@ -70,10 +72,11 @@ export class Leader {
       return true;
     }
     const { metadata, spec } = lease;
+    const isOurs = spec.holderIdentity === identity;
     if (metadata.resourceVersion !== this.#seen.resourceVersion) {
       this.#seen = { resourceVersion: metadata.resourceVersion, at: performance.now() };
+      if (!isOurs && spec.holderIdentity) this.otherSeenAt = this.#seen.at;
     }
-    const isOurs = spec.holderIdentity === identity;
     // Even if we get it back at once, the functions may have dropped messages meanwhile.
     if (!isOurs) this.#set(false);
     const hasExpired = performance.now() - this.#seen.at > (spec.leaseDurationSeconds ?? 0) * 1000;

@@ -13,6 +13,7 @@ import { envelopeOf, resyncRequest } from '../runtime/message.ts';
 import type { RelaySettings } from '../runtime/settings.ts';
 import type { Step } from '../runtime/step.ts';
 import type { Trace } from '../runtime/telemetry/trace.ts';
+import { Backlog } from './backlog.ts';
 import { Leader } from './leader.ts';
 import { MemberWatches, shardOf } from './member-watches.ts';
 import { Outbox } from './outbox.ts';
@@ -44,6 +45,7 @@ export class Relay {
   readonly outbox: Outbox<Pending>;
   sent = 0;
   readonly #waker: Waker;
+  readonly #backlog = new Backlog<Pending>(() => this.leader.otherSeenAt);
   readonly #gauges: ReturnType<typeof statusGauges>;
   readonly #trace: Trace;
   readonly #otherShardsMembers = new Set<string>();
@@ -65,7 +67,7 @@ export class Relay {
       isLeading: () => this.leader.isLeading,
       takesChanges: (name) => this.members.takesChanges(name),
       isDriven: (name) => this.members.takesChanges(name) || this.#otherShardsMembers.has(name),
-      send: (id, pending) => this.#send(id, pending),
+      send: (id, pending) => (this.leader.isLeading ? this.outbox : this.#backlog).add(id, pending),
     });
     this.outbox = new Outbox({
       send: async (pending) => {
@@ -164,8 +166,9 @@ export class Relay {
     return this.#waker.note({ kind, name, object });
   }
 
-  /** A new leader cannot know what was missed. */
   #beganLeading(): void {
+    for (const [id, pending] of this.#backlog.take()) this.outbox.add(id, pending);
+    // A new leader cannot know what else was missed.
     this.#resyncAll();
     // While another controller held the hub's Lease, the functions dropped every shard's messages.
     if (this.#servesHub) for (const name of this.#otherShardsMembers) this.#requestResync(name);
@@ -181,10 +184,10 @@ export class Relay {
   }
 
   #requestResync(cluster: string | undefined): void {
-    this.#send(`resync:${cluster ?? ''}`, { messages: () => [resyncRequest(cluster)], trace: this.#trace });
-  }
-
-  #send(id: string, pending: Pending): void {
-    if (this.leader.isLeading) this.outbox.add(id, pending);
+    if (!this.leader.isLeading) return;
+    this.outbox.add(`resync:${cluster ?? ''}`, {
+      messages: () => [resyncRequest(cluster)],
+      trace: this.#trace,
+    });
   }
 }

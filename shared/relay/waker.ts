@@ -63,8 +63,8 @@ export class Waker {
       .filter(({ keys, levelled }) => keys.length > 0 || levelled);
     const [{ namespace }, fields] = [name, { cluster, object: fullName(name) }];
     return () => {
-      if (!options.isLeading()) return;
-      let trace: Trace | undefined;
+      // A standby's changes are traced by the leader.
+      let trace = options.isLeading() ? undefined : options.trace;
       for (const { index, keys, cause, levelled } of woken) {
         if (levelled) this.#postponed.carried.cancel(idOf(index, levelled));
         const isUrgent =

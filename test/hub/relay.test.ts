@@ -102,8 +102,12 @@ test('one replica leads; on shutdown it hands over, and when it is killed its Le
     await expect.poll(() => leads(first)).toBe(1);
     await second.start(brief);
     await first.stop('SIGKILL');
+    const seen = record(fleet);
     await move(hub, shop, '10.0.0.3');
     await arrives(hub, shop, '10.0.0.3');
+    // The standby had kept the change, which did not have to wait for the resync.
+    const steps = seen.messages.map(({ step }) => step);
+    expect(steps.slice(0, steps.indexOf('resync'))).toContain('distribute');
     expect(await leads(second)).toBe(1);
     await second.stop();
   });
