@@ -62,6 +62,8 @@ export type WatchEvent<T> =
     ));
 
 const PAGE_SIZE = 500;
+/** A page is checked and given out in parts, so that its reader can let others run in between. */
+const PART_SIZE = 50;
 const MAX_PAGES = 1000;
 const LIST_SILENCE_MS = 65_000;
 
@@ -113,12 +115,14 @@ export class KubeClient {
       const page = listPage.parse(
         await this.#connection.json({ method: 'GET', path, query, signal, silenceMs: LIST_SILENCE_MS }),
       );
-      const items = page.items.map((item) => tryParse(kind, item));
-      yield {
-        objects: items.flatMap((item) => ('object' in item ? [item.object] : [])),
-        misfits: items.flatMap((item) => ('misfit' in item ? [item.misfit] : [])),
-        resourceVersion: page.metadata.resourceVersion,
-      };
+      do {
+        const items = page.items.splice(0, PART_SIZE).map((item) => tryParse(kind, item));
+        yield {
+          objects: items.flatMap((item) => ('object' in item ? [item.object] : [])),
+          misfits: items.flatMap((item) => ('misfit' in item ? [item.misfit] : [])),
+          resourceVersion: page.metadata.resourceVersion,
+        };
+      } while (page.items.length > 0);
       next = page.metadata.continue;
     } while (next);
   }

@@ -10,6 +10,7 @@ import { DONE, type Outcome } from './outcome.ts';
 import { type PassSetting, runPass } from './pass.ts';
 import { Resync, type ResyncScope } from './resync.ts';
 import { nextPass } from './retry.ts';
+import { RightOfWay } from './right-of-way.ts';
 import type { Policy } from './settings.ts';
 import type { Step } from './step.ts';
 import { Trace } from './telemetry/trace.ts';
@@ -49,6 +50,7 @@ export class Reconciler {
   readonly #running = new Set<Promise<unknown>>();
   readonly #lastDoubted = new Map<string, number>();
   readonly #lease: HubLease;
+  readonly #rightOfWay = new RightOfWay();
   readonly #mentionsLease = onceAMinute();
   #closing = false;
 
@@ -63,9 +65,12 @@ export class Reconciler {
   handle(body: unknown, log: Logger, parent = Trace.NONE, isRedelivery = false): Promise<void> {
     return this.#admit(async () => {
       const { message, run } = this.#read(body, log, isRedelivery);
-      const ended = await this.#pass(message, run, log, parent);
-      const { outcome, trace } = ended;
-      await this.#carry(ended, log);
+      const work = async (): Promise<Ended> => {
+        const ended = await this.#pass(message, run, log, parent);
+        await this.#carry(ended, log);
+        return ended;
+      };
+      const { outcome, trace } = await (message.step === RESYNC ? work() : this.#rightOfWay.live(work));
       if (outcome.type === 'error' && outcome.class === 'user' && message.attempt > 0)
         await this.#doubtConnection(message);
       const next = nextPass(outcome, message.attempt, this.#options.resyncMs);
@@ -158,6 +163,7 @@ export class Reconciler {
           queue,
           resyncMs,
           this.#setting(deadlines.resyncMs, context),
+          this.#rightOfWay,
         ).run(scope);
         context.log.info('Resynced', {
           scope: typeof scope === 'object' ? `member ${scope.member}` : scope,

@@ -1,5 +1,4 @@
 import { hash } from 'node:crypto';
-import { setImmediate as letOthersRun } from 'node:timers/promises';
 import { conditionOf } from '../api/conditions.ts';
 import { Member } from '../api/member.ts';
 import { hubNamespaceOf } from '../api/names.ts';
@@ -16,9 +15,10 @@ import { Pacer, type Work } from './pacer.ts';
 import { LiveAccess, type PassSetting } from './pass.ts';
 import type { Plan } from './plan.ts';
 import { PublicIpFinder } from './public-ip-finder.ts';
+import { type GiveWay, RightOfWay } from './right-of-way.ts';
 import { azureSnapshot, Snapshot } from './snapshot.ts';
 import type { Step, World } from './step.ts';
-import { linkMember, relatedNames } from './world.ts';
+import { type Cluster, linkMember, relatedNames } from './world.ts';
 
 const SENDS_AT_ONCE = 16;
 const MEMBERS_AT_ONCE = 8;
@@ -45,16 +45,24 @@ export class Resync {
   readonly #setting: PassSetting;
   readonly #pacer: Pacer;
   readonly #periodMs: number;
+  readonly #giveWay: GiveWay;
   /** A requested resync stands for messages that were never sent, so no pass has set their keys' timers. */
   #armsTimers = false;
   readonly #azure: Pick<World, 'readAzureProfile' | 'findPublicIp'>;
 
-  constructor(steps: readonly Step[], queue: Queue, periodMs: number, setting: PassSetting) {
+  constructor(
+    steps: readonly Step[],
+    queue: Queue,
+    periodMs: number,
+    setting: PassSetting,
+    rightOfWay = new RightOfWay(),
+  ) {
     const { systems, signal } = setting;
     this.#steps = steps;
     this.#queue = queue;
     this.#setting = setting;
     this.#periodMs = periodMs;
+    this.#giveWay = rightOfWay.background();
     this.#pacer = new Pacer(periodMs);
     const ips = new PublicIpFinder(systems.publicIps, Infinity);
     this.#azure = {
@@ -70,7 +78,12 @@ export class Resync {
     const hubSteps = only ? [] : this.#steps.filter((step) => !step.perMember);
     const memberSteps = scope === 'hub' ? [] : this.#steps.filter((step) => step.perMember);
     const hubKinds = watchedKinds([...hubSteps, ...memberSteps]).filter((kind) => !kind.inMember);
-    const hub = await Snapshot.take(systems.hub, hubKinds, signal, only && hubNamespaceOf(only));
+    const hub = await Snapshot.take(
+      this.#yielding(systems.hub),
+      hubKinds,
+      signal,
+      only && hubNamespaceOf(only),
+    );
 
     // The hub's steps read a member only to clean it as it leaves, which is live work.
     const live = new LiveAccess(this.#setting);
@@ -91,6 +104,19 @@ export class Resync {
     return this.#report;
   }
 
+  #yielding(cluster: Cluster): Pick<Cluster, 'get' | 'pages'> {
+    const giveWay = this.#giveWay;
+    return {
+      get: (...read) => cluster.get(...read),
+      async *pages(kind, options) {
+        for await (const page of cluster.pages(kind, options)) {
+          yield page;
+          await giveWay();
+        }
+      },
+    };
+  }
+
   async #resyncMember(name: string, steps: readonly Step[], hub: Snapshot): Promise<void> {
     const { systems, policy, signal } = this.#setting;
     const link = await linkMember(name, hub, systems, policy);
@@ -101,7 +127,7 @@ export class Resync {
     const kinds = watchedKinds(steps).filter((kind) => kind.inMember);
     const reader =
       !trouble || (trouble.isRightCluster && trouble.reason !== 'Unreachable')
-        ? await Snapshot.take(await link.connect(), kinds, signal)
+        ? await Snapshot.take(this.#yielding(await link.connect()), kinds, signal)
         : Snapshot.failed(new KubeError(trouble.message));
     const access = { object: link.object, reader, check: () => Promise.resolve(trouble) };
     const objects = (kind: Kind): KubeObject[] => {
@@ -124,11 +150,16 @@ export class Resync {
       const work: Work[] = [];
       const looks: Envelope[] = [];
       const index = new KeyIndex(step, log);
-      for (const { kind } of step.watches)
-        for (const object of objects(kind)) index.put(kind, object, cluster);
+      for (const { kind } of step.watches) {
+        for (const object of objects(kind)) {
+          index.put(kind, object, cluster);
+          await this.#giveWay();
+        }
+      }
       for (const text of index.keys()) {
         signal.throwIfAborted();
-        if (++this.#report.keys % 20 === 0) await letOthersRun();
+        this.#report.keys++;
+        await this.#giveWay();
         const key = parseKey(text);
         if (!key) continue;
         const related = index.related(text);

@@ -29,7 +29,7 @@ export class Snapshot implements ClusterReader {
 
   /** `only` limits the namespaced kinds to one namespace. */
   static async take(
-    cluster: Cluster,
+    cluster: Pick<Cluster, 'get' | 'pages'>,
     kinds: readonly Kind[],
     signal: AbortSignal,
     only?: string,

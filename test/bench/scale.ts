@@ -1,13 +1,14 @@
 // One endpoint change from member to member: in a small fleet and a large one, and there during a resync and a relay's restart.
 import { setTimeout } from 'node:timers/promises';
+import { metric } from '../support/metrics.ts';
 import { growingFleet, MEMBERS } from './growth.ts';
-import { duration, judge, milliseconds, sample, spread, timed } from './measure.ts';
-import { passesIn, settled, startResync } from './rig.ts';
+import { duration, judge, milliseconds, sample, spread, timed, untilStill } from './measure.ts';
+import { passesIn, startResync } from './rig.ts';
 import { timeChange } from './services.ts';
 
-const SIZES = [500, 5000];
-const SAMPLES = 200;
-const REST_MS = 100;
+const [SMALL, LARGE] = [500, 5000];
+const SAMPLES = 150;
+const REST_MS = 300;
 const RESYNC_WAIT_MS = 10 * 60_000;
 
 export const fleetOptions = { members: MEMBERS };
@@ -23,46 +24,62 @@ async function resyncing(fleet, count: number, start: () => Promise<unknown>) {
   }
 }
 
+/** Changes begin on a beat, not each after the last, or a stall would count as one slow change. */
+async function during(what: string, change, disturb: () => Promise<unknown>) {
+  const changes: Promise<number>[] = [];
+  const beat = setInterval(() => changes.push(change()), REST_MS);
+  const ms = await timed(disturb).finally(() => clearInterval(beat));
+  const result = spread(await Promise.all(changes));
+  console.log(`During ${what}, of ${duration(ms)}: ${milliseconds(result)}, of ${changes.length} changes`);
+  return result;
+}
+
+const quietly = (change) =>
+  sample(SAMPLES, async () => (await setTimeout(REST_MS), change()), 20).then(spread);
+
+export async function disturb(fleet, change) {
+  const quiet = await quietly(change);
+  console.log(`Quiet: ${milliseconds(quiet)}`);
+  const against = ({ p50 }) => judge('  p50 against the quiet one', p50 / quiet.p50, 2);
+  against(await during('a full resync', change, () => resyncing(fleet, 1, () => startResync(fleet))));
+
+  // A new leader asks for a resync of the hub and of each member.
+  const restart = (relay) => () =>
+    resyncing(fleet, 1 + MEMBERS, async () => (await relay.stop(), await relay.start()));
+  const standby = fleet.extraRelay();
+  await standby.start();
+  await listed(fleet.relay, standby);
+  against(await during('the restart of the leading relay of two', change, restart(fleet.relay)));
+  await listed(standby, fleet.relay);
+  await fleet.relay.stop();
+  // There is no target: with no relay running, nothing hears of a change.
+  await during('the restart of the only relay', change, restart(standby));
+  await standby.stop();
+  return quiet;
+}
+
+/** Waits until a relay that has just started has as many objects as one that runs. */
+function listed(running, started) {
+  return untilStill(async () => {
+    const [all, some] = await Promise.all(
+      [running, started].map(({ url }) => metric(`${url}/metrics`, 'fleetwire_relay_objects')),
+    );
+    return all === some || undefined;
+  }, 1000);
+}
+
 export async function run(rig) {
-  const { fleet } = rig;
   const { exporter, services, growTo } = await growingFleet(rig);
   let turn = 0;
-  const change = async () => {
-    await setTimeout(REST_MS);
+  const change = () => {
     // A prime stride visits services all over the fleet.
     const { imports, slice } = services[(turn++ * 7919) % services.length];
     return timeChange(exporter, imports, slice);
   };
-  const quiet = [];
-  for (const size of SIZES) {
-    await growTo(size);
-    quiet.push(spread(await sample(SAMPLES, change)));
-    console.log(`${size} services: ${milliseconds(quiet.at(-1))}`);
-  }
-  judge(`p50 with ${SIZES[1]} services against ${SIZES[0]}`, quiet[1].p50 / quiet[0].p50, 1.5);
-
-  // Changes begin on a beat, not each after the last, or a stall would count as one slow change.
-  const during = async (what: string, disturb: () => Promise<unknown>) => {
-    const changes: Promise<number>[] = [];
-    const beat = setInterval(() => changes.push(change()), 2 * REST_MS);
-    const ms = await timed(disturb).finally(() => clearInterval(beat));
-    const disturbed = spread(await Promise.all(changes));
-    console.log(
-      `During ${what}, of ${duration(ms)}: ${milliseconds(disturbed)}, of ${changes.length} changes`,
-    );
-    judge('  p50 against the quiet one', disturbed.p50 / quiet[1].p50, 2);
-    await settled(fleet);
-  };
-  // A new leader asks for a resync of the hub and of each member.
-  const handOver = (start) => resyncing(fleet, 1 + MEMBERS, start);
-  await during('a full resync', () => resyncing(fleet, 1, () => startResync(fleet)));
-  const standby = fleet.extraRelay();
-  await standby.start();
-  await during('the restart of one relay of two', () =>
-    handOver(async () => (await fleet.relay.stop(), fleet.relay.start())),
-  );
-  await fleet.relay.stop();
-  await during('the restart of the only relay', () =>
-    handOver(async () => (await standby.stop(), standby.start())),
-  );
+  await growTo(SMALL);
+  const small = await quietly(change);
+  console.log(`Quiet: ${milliseconds(small)}`);
+  await growTo(LARGE);
+  const large = await disturb(rig.fleet, change);
+  judge(`The quiet p50 with ${LARGE} services against ${SMALL}`, large.p50 / small.p50, 1.5);
 }

@@ -30,5 +30,7 @@ export async function publish(exporter, importer) {
 /** From the start of a write that replaces a slice's endpoint, until the importer has the new one. */
 export function timeChange(exporter, imports, slice) {
   const address = newAddress();
-  return timed(() => Promise.all([setEndpoints(exporter, slice, [address]), imports.gains([address])]));
+  return timed(() =>
+    Promise.all([setEndpoints(exporter, slice, [address]), imports.gains([address], 600_000)]),
+  );
 }

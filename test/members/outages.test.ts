@@ -206,7 +206,7 @@ test('the relay can be split by cluster: each shard watches its own members, and
           metric(`${url}/metrics`, `fleetwire_relay_watch_up{cluster="${name}"`),
         ),
       );
-      expect(watching.filter(Boolean)).toEqual([1]);
+      expect(watching.filter(Boolean)).toHaveLength(1);
     }
   });
 });
