@@ -5,7 +5,6 @@ import { type AzureFailure, haltsCalls } from '../azure/arm.ts';
 import type { AzureWrite, TrafficManager } from '../azure/traffic-manager.ts';
 import type { KubeClient, Revision } from '../kube/client.ts';
 import { isLostRace } from '../kube/errors.ts';
-import type { Revised } from './carry.ts';
 import { messageOf } from './errors.ts';
 import type { Logger } from './log.ts';
 import type { Action, Note, Sample, Target } from './plan.ts';
@@ -31,7 +30,6 @@ const MAX_EVENT_MESSAGE = 1024;
 /** Applies the plans of one pass. */
 export class Applier {
   readonly attempts: AzureAttempt[] = [];
-  readonly revised: Revised[] = [];
   writes = 0;
   /** The action whose error was last thrown. */
   failed: Action | undefined;
@@ -91,17 +89,9 @@ export class Applier {
         break;
       case 'trial':
         return cluster.tryCreate(target.kind, action.object, this.#signal);
-      case 'update': {
-        const object = await cluster.update(
-          target.kind,
-          this.#revision(target),
-          action.changes,
-          this.#signal,
-        );
-        remember(object);
-        if ('spec' in action.changes) this.revised.push({ kind: target.kind, object });
+      case 'update':
+        remember(await cluster.update(target.kind, this.#revision(target), action.changes, this.#signal));
         break;
-      }
       case 'status':
         remember(await cluster.setStatus(target.kind, this.#revision(target), action.status, this.#signal));
         break;

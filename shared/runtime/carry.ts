@@ -4,23 +4,53 @@ import type { Kind, KubeObject } from '../api/object.ts';
 import { KeyIndex } from './key-index.ts';
 import { SILENT } from './log.ts';
 import { type Message, messagesFor } from './message.ts';
+import { same } from './plan.ts';
 import type { Step } from './step.ts';
 
 /** How long an invocation carries a change, and so how long the relay leaves it to. */
 export const CARRY_MS = 1000;
 
-/** An object as a pass's update of its spec left it. */
 export interface Revised {
   kind: Kind;
   object: KubeObject;
 }
 
-/** What the relay would send for it, but naming only that object. */
-export function messagesCarrying({ kind, object }: Revised, steps: readonly Step[]): Message[] {
-  return steps
-    .filter(({ watches }) => watches.some((watch) => watch.isCarried && watch.kind === kind))
-    .flatMap((step) => {
-      const index = new KeyIndex(step, SILENT);
-      return index.put(kind, object).keys.flatMap((key) => messagesFor(step.name, key, index.related(key)));
-    });
+/** The update of an object's spec, under way. */
+export interface Revising {
+  kind: Kind;
+  /** Gives it as the pass saw it. */
+  read: () => Promise<KubeObject | undefined>;
+  spec: unknown;
+  written: Promise<KubeObject>;
+}
+
+/** An object as it is about to be. The next step can do its reading meanwhile, and must not act until it `isStored` so. */
+export interface Carried extends Revised {
+  isStored: Promise<boolean>;
+}
+
+/** What the relay would send for the update, but naming only that object. */
+export async function toCarry(
+  { kind, read, spec, written }: Revising,
+  steps: readonly Step[],
+): Promise<{ message: Message; carried: Carried }[]> {
+  const next = steps.filter(({ watches }) => watches.some((watch) => watch.isCarried && watch.kind === kind));
+  const before = next.length > 0 ? await read().catch(() => undefined) : undefined;
+  if (!before) return [];
+  const object = {
+    ...before,
+    metadata: { ...before.metadata, generation: before.metadata.generation + 1 },
+    spec,
+  };
+  const isStored = written.then(
+    (stored) => 'spec' in stored && same(stored.spec, spec),
+    () => false,
+  );
+  return next.flatMap((step) => {
+    const index = new KeyIndex(step, SILENT);
+    const messages = index
+      .put(kind, object)
+      .keys.flatMap((key) => messagesFor(step.name, key, index.related(key)));
+    return messages.map((message) => ({ message, carried: { kind, object, isStored } }));
+  });
 }

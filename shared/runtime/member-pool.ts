@@ -18,9 +18,8 @@ const TRUST_MS = 60_000;
 interface Entry {
   digest: string;
   client: KubeClient;
-  /** The Member's, when its Secret was last read. */
-  resourceVersion: string;
-  readAt: number;
+  member: Member;
+  trustedUntil: number;
 }
 
 /** Keeps each member's connections open between passes. */
@@ -34,20 +33,23 @@ export class MemberPool {
 
   /** Throws if the Member or its Secret cannot be used. A client that is replaced closes when its connections idle. */
   clientFor(member: Member, secret: Secret | undefined): KubeClient {
-    const { name, resourceVersion } = member.metadata;
+    const { name } = member.metadata;
     const [digest, known] = [accessDigest(member, secret), this.#clients.get(name)];
     this.forget(name);
     const client =
       known?.digest === digest ? known.client : new KubeClient(memberConfig(member, secret, this.#entra));
-    this.#clients.set(name, { digest, client, resourceVersion, readAt: performance.now() });
+    this.#clients.set(name, { digest, client, member, trustedUntil: performance.now() + TRUST_MS });
     return client;
   }
 
-  recent({ metadata }: Member): KubeClient | undefined {
-    const entry = this.#clients.get(metadata.name);
-    const isRecent =
-      entry?.resourceVersion === metadata.resourceVersion && performance.now() - entry.readAt < TRUST_MS;
-    return isRecent ? entry.client : undefined;
+  recent(name: string): Entry | undefined {
+    const entry = this.#clients.get(name);
+    return entry && performance.now() < entry.trustedUntil ? entry : undefined;
+  }
+
+  distrust(name: string): void {
+    const entry = this.#clients.get(name);
+    if (entry) entry.trustedUntil = 0;
   }
 
   forget(name: string): void {

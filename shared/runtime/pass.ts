@@ -1,92 +1,29 @@
-import { isLostRace, refusesUs } from '../kube/errors.ts';
-import { Applier, type Writers } from './apply.ts';
-import type { Revised } from './carry.ts';
+import { isLostRace } from '../kube/errors.ts';
+import { Applier } from './apply.ts';
+import type { Carried } from './carry.ts';
 import { failureOf } from './errors.ts';
 import { LeaseHeld } from './hub-lease.ts';
 import type { Key } from './key.ts';
 import { LateReads } from './late-reads.ts';
+import { type AccessSetting, LiveAccess } from './live-access.ts';
 import type { Logger } from './log.ts';
-import { checkMember } from './member-check.ts';
 import type { Related } from './message.ts';
 import { AGAIN, againAfter, DONE, type Looks, type Outcome, worstOf } from './outcome.ts';
-import { type Plan, planOf, type Sample } from './plan.ts';
-import type { Policy } from './settings.ts';
-import type { Turn } from './slow-lane.ts';
-import type { Step, World } from './step.ts';
+import { type Plan, planOf } from './plan.ts';
+import type { Step } from './step.ts';
 import { Trace } from './telemetry/trace.ts';
-import { lazyCluster, linkMember, liveReader, relatedNames, type Systems } from './world.ts';
-import { azureWriter, clusterWriter, type Oversight } from './writers.ts';
 
-export interface PassSetting extends Oversight {
-  systems: Systems;
-  policy: Policy;
-  signal: AbortSignal;
+export interface PassSetting extends AccessSetting {
   log: Logger;
-  now: () => Date;
-  sample: (sample: Sample) => void;
   /** A retry or a redelivery: the pass before it may have made its writes, and then not scheduled its message. */
   isRepeat?: boolean;
   /** The change that this pass is carrying. It knows few names, so it leaves all but updates to the relay's message. */
-  carried?: Revised;
+  carried?: Carried;
 }
 
 const MAX_ROUNDS = 30;
 /** A lost race is cheapest to mend by reading again at once. */
 const MAX_LOST_RACES = 3;
-
-/** The live systems for one pass, which deals with at most one member. */
-export class LiveAccess {
-  readonly writers: Writers;
-  readonly #setting: PassSetting;
-  #turn: Turn | undefined;
-
-  constructor(setting: PassSetting) {
-    const { hub, trafficManager } = setting.systems;
-    this.#setting = setting;
-    this.writers = {
-      hub: clusterWriter(hub, setting),
-      trafficManager: azureWriter(trafficManager, setting),
-      sample: setting.sample,
-    };
-  }
-
-  /** A new view, which remembers nothing that was read before. */
-  world(related: Related, known?: Revised): World {
-    const { systems, policy, signal, now } = this.#setting;
-    const hub = liveReader(systems.hub, signal, known);
-    return {
-      hub,
-      policy,
-      now,
-      related: relatedNames(related),
-      readAzureProfile: (address) => systems.trafficManager.read(address, signal),
-      findPublicIp: (query) => systems.ipFinder.find(query, signal),
-      member: async (name) => {
-        const link = await linkMember(name, hub, systems, policy);
-        if (!link) return undefined;
-        const turn = (this.#turn ??= systems.lanes.turn(name, signal));
-        const recent = systems.members.recent?.(link.object);
-        const client = lazyCluster(recent ? () => Promise.resolve(recent) : link.connect, (request) =>
-          turn.run(request).catch((error: unknown) => {
-            // The retry reads the Secret again.
-            if (refusesUs(error)) systems.members.forget(name);
-            throw error;
-          }),
-        );
-        this.writers.member = clusterWriter(client, this.#setting, name);
-        return {
-          object: link.object,
-          reader: liveReader(client, signal),
-          check: () => checkMember(link, { thorough: true }),
-        };
-      },
-    };
-  }
-
-  end(): void {
-    this.#turn?.end();
-  }
-}
 
 /** Observes, plans and applies until the plan needs no more answers. It never throws. */
 export async function runPass(
@@ -94,19 +31,27 @@ export async function runPass(
   key: Key,
   related: Related,
   setting: PassSetting,
-): Promise<{ outcome: Outcome; writes: number; revised: Revised[] }> {
+): Promise<{ outcome: Outcome; writes: number }> {
   const { systems, policy, signal, log, now, permit, carried, trace = Trace.NONE } = setting;
   const access = new LiveAccess(setting);
   const applier = new Applier(access.writers, signal, log);
   const lateReads = new LateReads();
+  const usesMember = !!key.cluster && !step.judgesConnection;
   let outcome = AGAIN;
   for (let round = 0, lostRaces = 0; round < MAX_ROUNDS; round++) {
     let plan: (Plan & Looks) | undefined;
     try {
-      if (round === 0 && key.cluster && !step.judgesConnection) systems.lanes.checkRoom(key.cluster);
+      if (round === 0 && usesMember) systems.lanes.checkRoom(key.cluster ?? '');
+      const known = round === 0 ? carried : undefined;
+      const world = access.world(related, { known, presumesMember: usesMember });
       const observed = await trace.span('internal', 'observe', {}, () =>
-        step.observe(lateReads.timed(access.world(related, round === 0 ? carried : undefined)), key),
+        step.observe(lateReads.timed(world), key),
       );
+      if (known && !(await known.isStored)) {
+        outcome = DONE;
+        break;
+      }
+      if (!(await access.isConfirmed())) continue;
       await permit?.check();
       plan = step.plan(observed, {
         now: now(),
@@ -138,5 +83,5 @@ export async function runPass(
   // Writes that Azure refuses count against its limit too, and a retry repeats them all.
   const refusals = applier.attempts.filter(({ failure }) => failure && failure.cause !== 'passing').length;
   if (outcome.type === 'error' && refusals > 0) outcome = { ...outcome, costMs: refusals * 1000 };
-  return { outcome, writes: applier.writes, revised: applier.revised };
+  return { outcome, writes: applier.writes };
 }

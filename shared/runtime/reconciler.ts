@@ -1,5 +1,5 @@
 import type { Queue } from '../queue/sender.ts';
-import { CARRY_MS, messagesCarrying, type Revised } from './carry.ts';
+import { CARRY_MS, type Revising, toCarry } from './carry.ts';
 import { failureOf, messageOf } from './errors.ts';
 import { HubLease, LeaseHeld, Permit } from './hub-lease.ts';
 import { clusterKey, clusterOfKey, formatKey, parseKey } from './key.ts';
@@ -38,10 +38,14 @@ type PassContext = Required<Pick<PassSetting, 'log' | 'trace' | 'permit'>>;
 interface Result {
   outcome: Outcome;
   writes?: number;
-  revised?: Revised[];
+  /** The passes of later steps that it has begun. */
+  carrying?: Promise<void>[];
 }
 type Run = (context: PassContext) => Promise<Result>;
-type Ended = Result & PassContext;
+interface Ended {
+  outcome: Outcome;
+  trace: Trace;
+}
 
 /** What the functions do, apart from any host. */
 export class Reconciler {
@@ -65,11 +69,7 @@ export class Reconciler {
   handle(body: unknown, log: Logger, parent = Trace.NONE, isRedelivery = false): Promise<void> {
     return this.#admit(async () => {
       const { message, run } = this.#read(body, log, isRedelivery);
-      const work = async (): Promise<Ended> => {
-        const ended = await this.#pass(message, run, log, parent);
-        await this.#carry(ended, log);
-        return ended;
-      };
+      const work = (): Promise<Ended> => this.#pass(message, run, log, parent);
       const { outcome, trace } = await (message.step === RESYNC ? work() : this.#rightOfWay.live(work));
       if (outcome.type === 'error' && outcome.class === 'user' && message.attempt > 0)
         await this.#doubtConnection(message);
@@ -132,24 +132,30 @@ export class Reconciler {
     if (!!step.perMember !== !!key.cluster)
       throw new UnreadableMessage(`${message.key} is not a key of step ${step.name}`);
     if (step.enabled?.(policy) === false) return () => Promise.resolve({ outcome: DONE });
-    return (context) =>
-      runPass(step, key, message.related, { ...this.#setting(deadlines.passMs, context), ...particulars });
+    return async (context) => {
+      const carrying: Promise<void>[] = [];
+      const result = await runPass(step, key, message.related, {
+        ...this.#setting(deadlines.passMs, context),
+        ...particulars,
+        onRevising: (revising) => carrying.push(this.#carry(revising, context, particulars.signal)),
+      });
+      return { ...result, carrying };
+    };
   }
 
-  /** Runs the passes that the updates of one call for. What fails here is not retried, as the relay wakes that key. */
-  async #carry({ revised = [], trace, permit }: Ended, log: Logger, deadline?: AbortSignal): Promise<void> {
+  /** What fails here is not retried, as the relay wakes that key. */
+  async #carry(revising: Revising, from: PassContext, deadline?: AbortSignal): Promise<void> {
     const { steps, systems, queue } = this.#options;
-    const carry = async (message: Message, carried: Revised): Promise<void> => {
-      const signal = (deadline ??= AbortSignal.timeout(CARRY_MS));
+    const passes = (await toCarry(revising, steps)).map(async ({ message, carried }) => {
       const member = clusterOfKey(message.key);
-      if (member && !systems.lanes.isQuick(member))
-        return queue.send({ ...envelopeOf(message), traceparent: trace.traceparent }).catch(() => undefined);
-      const run = this.#passFor(message, { carried, signal });
-      await this.#carry(await this.#pass(message, run, log, trace, permit), log, signal);
-    };
-    await Promise.all(
-      revised.flatMap((one) => messagesCarrying(one, steps).map((message) => carry(message, one))),
-    );
+      if (!member || systems.lanes.isQuick(member)) {
+        const run = this.#passFor(message, { carried, signal: deadline ?? AbortSignal.timeout(CARRY_MS) });
+        await this.#pass(message, run, from.log, from.trace, from.permit);
+      } else if (await carried.isStored) {
+        await queue.send({ ...envelopeOf(message), traceparent: from.trace.traceparent });
+      }
+    });
+    await Promise.allSettled(passes);
   }
 
   #resyncOf(scope: ResyncScope): Run {
@@ -210,7 +216,8 @@ export class Reconciler {
   ): Promise<Ended> {
     return parent.span('consumer', `reconcile ${subject.step}`, {}, async (trace) => {
       const context = { log: trace.logger(log), trace, permit };
-      const result = await this.#measure(subject, run, context);
+      const { outcome, carrying = [] } = await this.#measure(subject, run, context);
+      await Promise.all(carrying);
       const holder = context.permit.refusedFor;
       if (holder) {
         this.metrics.withheld(subject.step);
@@ -218,7 +225,7 @@ export class Reconciler {
         if (this.#mentionsLease())
           log.warn('Another controller holds the Lease, so nothing is written', { holder });
       }
-      return { ...result, ...context };
+      return { outcome, trace };
     });
   }
 

@@ -25,8 +25,10 @@ export interface Systems {
   hub: Cluster;
   members: {
     clientFor(member: Member, secret: Secret | undefined): MemberCluster;
-    /** The client that was made for this very Member a short while ago, which saves reading its Secret. */
-    recent?(member: Member): MemberCluster | undefined;
+    /** The Member whose Secret was read a short while ago, and the client for the two. */
+    recent?(name: string): { member: Member; client: MemberCluster } | undefined;
+    /** Until its Secret has been read again. */
+    distrust?(name: string): void;
     forget(name: string): void;
   };
   lanes: SlowLanes;

@@ -66,6 +66,16 @@ describe.for([
   });
 });
 
+test('nothing is carried past a write that fails', async () => {
+  const { model, a, b } = await fleetOf();
+  model.hub.before = (request) => {
+    if (request.startsWith('update EndpointSliceExport')) throw new KubeError('down', { status: 500 });
+  };
+  a.apply(slice(['10.0.0.2']));
+  await model.handle(1);
+  expect([model.hub.writes, b.writes]).toEqual([[], []]);
+});
+
 test('a carried pass creates nothing', async () => {
   const { model, a, b } = await fleetOf(standardExport, []);
   a.apply(slice(['10.0.0.2']));

@@ -1,11 +1,11 @@
 // The fleet API keeps imported slices in the system namespace, beside the derived Services.
 import { EndpointSlice, Service } from '../../api/in-member.ts';
-import { ANNOTATION, isObjectName, isServiceName, LABEL, SLICE_MANAGER } from '../../api/names.ts';
+import { ANNOTATION, isObjectName, LABEL, SLICE_MANAGER } from '../../api/names.ts';
 import { byAge, fullName, isDeleting, isSameName, type KubeObject, splitName } from '../../api/object.ts';
 import { watch } from '../../runtime/step.ts';
 import { FLEET } from '../apis.ts';
 import { serviceBehind } from '../import/derived.ts';
-import { locate, usualAndSpare } from '../placement.ts';
+import { liveOne, locate, usualAndSpare } from '../placement.ts';
 import { getAll } from '../reading.ts';
 import type { Destination } from './destination.ts';
 
@@ -33,7 +33,7 @@ export const fleetDestination: Destination = {
   async find(world, { reader }, name, reading) {
     const { systemNamespace } = world.policy;
     const named = world.related(Service).filter(({ namespace }) => namespace === systemNamespace);
-    const [record, slice] = await Promise.all([
+    const [record, slice, services] = await Promise.all([
       reading,
       locate(reader, EndpointSlice, {
         namespace: systemNamespace,
@@ -41,14 +41,8 @@ export const fleetDestination: Destination = {
         related: world.related(EndpointSlice),
         isOurs: (candidate) => recordNameOf(candidate) === name,
       }),
-      // Asked for now so that the reads overlap; the reader keeps the answers.
       getAll(reader, Service, named),
     ]);
-    // One that neither the message nor the slice names has a message of its own on the way.
-    const labelled = slice.own
-      .map(({ metadata }) => ({ namespace: systemNamespace, name: metadata.labels[LABEL.serviceName] ?? '' }))
-      .filter((one) => isServiceName(one.name));
-    const services = await getAll(reader, Service, [...named, ...labelled]);
     // While one MultiClusterService takes over from another there are two, and the newer stays.
     const derived = services
       .filter(
@@ -57,10 +51,13 @@ export const fleetDestination: Destination = {
       )
       .sort(byAge)
       .at(-1);
-    const labels = derived && {
-      [LABEL.serviceName]: derived.metadata.name,
-      [LABEL.managedBy]: SLICE_MANAGER,
+    // A Service that is not named has a message of its own on the way, and until then the slice keeps the one it has.
+    const kept = named.length === 0 ? liveOne(slice)?.metadata.labels[LABEL.serviceName] : undefined;
+    const serviceName = derived?.metadata.name ?? kept;
+    if (!serviceName) return { slice, link: undefined };
+    return {
+      slice,
+      link: { labels: { [LABEL.serviceName]: serviceName, [LABEL.managedBy]: SLICE_MANAGER } },
     };
-    return { slice, link: labels && { labels } };
   },
 };
