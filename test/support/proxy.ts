@@ -6,6 +6,7 @@ import { createServer, request, type Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { Duplex } from 'node:stream';
 import { TLSSocket } from 'node:tls';
 import { onTestFinished } from 'vitest';
 import { loopbackCertificate } from '../../infra/local/certificate.ts';
@@ -85,9 +86,12 @@ export async function startProxy(target, whenDone: (stop: () => Promise<void>) =
       passOn();
     },
   ).listen(0, '127.0.0.1');
+  // closeAllConnections would miss one that is still in its handshake.
+  const sockets = new Set<Duplex>();
+  server.on('connection', (socket) => sockets.add(socket.on('close', () => sockets.delete(socket))));
   await once(server, 'listening');
   whenDone(async () => {
-    server.closeAllConnections();
+    for (const socket of sockets) socket.destroy();
     await once(server.close(), 'close');
     await rm(dir, { recursive: true });
   });
