@@ -45,7 +45,7 @@ export async function startRig(dir, signal, whenDone) {
   };
 
   const oracle = new Oracle(members.map(({ name }) => name));
-  const current = { journal: new Journal(), importPolicy: 'exclusive' };
+  const current = { journal: new Journal(), importPolicy: '' };
   const witness = startWitness(fleet, oracle, (line) => current.journal.detail(line));
   whenDone(() => witness.stop());
   const start = (program) =>

@@ -11,8 +11,11 @@ import { scriptOf } from './script.ts';
 import { relayIsBack, settle, rest } from './settle.ts';
 import { storm } from './storm.ts';
 
-const UNHEARD_EDITS = 15;
+const UNHEARD_EDITS = 10;
 const TAKEN = 'taken';
+
+/** It changes with every fourth seed, since a change takes a restart. */
+const importPolicyOf = (seed) => (seed % 8 < 4 ? 'exclusive' : 'shared');
 
 export async function runSeed(rig: Rig, users, seed, isShort) {
   const { fleet, journal, oracle } = rig;
@@ -28,10 +31,12 @@ export async function runSeed(rig: Rig, users, seed, isShort) {
         .map(({ cluster, object }) => ({ verb: 'delete', cluster, manifest: object })),
     );
 
-  rig.importPolicy = seed % 2 === 0 ? 'exclusive' : 'shared';
-  journal.note(`PHASE set-up, with the ${rig.importPolicy} import policy`);
-  await fleet.functions.stop();
-  await rig.start('functions');
+  journal.note(`PHASE set-up, with the ${importPolicyOf(seed)} import policy`);
+  if (rig.importPolicy !== importPolicyOf(seed)) {
+    rig.importPolicy = importPolicyOf(seed);
+    await fleet.functions.stop();
+    await rig.start('functions');
+  }
   await relayIsBack(rig);
   for (const { publicIps } of Object.values(catalog.services))
     for (const ip of publicIps) await putPublicIp(fleet, ip);

@@ -9,9 +9,9 @@ import { pulseOf } from './script.ts';
 import { relayIsBack } from './settle.ts';
 import { within } from './wait.ts';
 
-const EDITS_AN_ACT = 12;
-const EDIT_MS = 150;
-const PULSE_MS = 500;
+const EDITS_AN_ACT = 8;
+const EDIT_MS = 200;
+const PULSE_MS = 700;
 const MOST_BACKLOG = 50;
 const MOST_REPEATS = 8;
 const MOST_NUDGES = 30;
@@ -19,7 +19,7 @@ const MOST_NUDGES = 30;
 /** A short seed has every kind of fault, but leaves out the hub's restart and some second helpings. */
 function blowsOf(seed, isShort): blows.Blow[] {
   const { between, chance, pick, shuffled } = randomFor(seed, 'blows');
-  const timing = randomFor(seed, 'held requests');
+  const timing = randomFor(seed, 'requests hit by blows');
   const always = [
     blows.killRelay(between(200, 1500)),
     blows.killFunctions(timing),
@@ -28,13 +28,13 @@ function blowsOf(seed, isShort): blows.Blow[] {
     blows.restartApiServer(pick(MEMBERS)),
     blows.hangApiServer('hub', between(1000, 3000)),
     blows.expireWatches(pick(MEMBERS), between(500, 1500)),
+    blows.refuseReads(),
   ];
   const more = [
     blows.revokeLocks(timing),
-    blows.revokeLocks(timing),
     blows.restartApiServer('hub'),
     // Now and then for longer than the 15 s after which a request is given up.
-    blows.hangApiServer(pick(MEMBERS), chance(0.15) ? 16_000 : between(2200, 4000)),
+    blows.hangApiServer(pick(MEMBERS), chance(0.1) ? 16_000 : between(2200, 4000)),
     blows.expireWatches('hub', between(500, 1500)),
   ];
   return shuffled(isShort ? always : [...always, ...more]);

@@ -156,6 +156,42 @@ export const hangApiServer = (name, ms): Blow => ({
   },
 });
 
+/** Each has one that the pulse's passes read. */
+const REFUSED_TOGETHER = [
+  ['endpointslices', 'trafficmanagerbackends'],
+  ['serviceexports', 'internalserviceexports', 'multiclusterservices'],
+  ['endpointsliceexports', 'serviceimports', 'clustersetservices', 'trafficmanagerprofiles'],
+  ['endpointsliceimports', 'services', 'internalserviceimports'],
+];
+
+/** A pass then has some of its reads answered and some not, which an outage of a whole cluster seldom gives. */
+export const refuseReads = (): Blow => ({
+  name: 'refuse the reads of each kind in turn',
+  target: 'functions',
+  bites: ['reads refused kind by kind'],
+  async strike(rig) {
+    const counts: number[] = [];
+    for (const resources of REFUSED_TOGETHER) {
+      const pattern = new RegExp(`/(${resources.join('|')})[/?]`);
+      let refused = 0;
+      const end = rig.interceptAll(({ method, url }, program) => {
+        if (program !== 'functions' || method !== 'GET' || !pattern.test(url)) return undefined;
+        refused++;
+        return { status: 500 };
+      });
+      await sleep(800);
+      await within(CHANCE_MS, () => refused >= 5);
+      end();
+      counts.push(refused);
+    }
+    if (!counts.includes(0))
+      rig.journal.count(
+        this.bites[0],
+        counts.reduce((sum, count) => sum + count),
+      );
+  },
+});
+
 /** Cuts the watches, lets changes go by, and has them resume from a version that the API server no longer has. */
 export const expireWatches = (name, gapMs): Blow => ({
   name: `expire the watch history of ${name}`,
