@@ -15,6 +15,14 @@ const interrupted = new Promise<Error>((resolve) => {
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => resolve(new Error('Interrupted')));
 });
 
+/** The result of `work`, unless one of `failures` resolves first. */
+export async function unless(failures: Promise<Error>[], work) {
+  const fail = async () => {
+    throw await Promise.race(failures);
+  };
+  return Promise.race([work, fail()]);
+}
+
 /** `work` gets the fleet, an administrator of each cluster, and a way to have things stopped at its end. */
 export async function withFleet(options, work) {
   const dir = await mkdtemp(join(tmpdir(), 'fleetwire-bench-'));
@@ -26,8 +34,7 @@ export async function withFleet(options, work) {
     const [hub, ...members] = [fleet.hub, ...fleet.members].map(adminOf);
     for (const admin of [hub, ...members]) await admin.create(namespace(NAMESPACE));
     const rig = { fleet, dir, hub, members, atEnd: (stop) => stops.push(stop) };
-    const stopped = Promise.race([fleet.crashed, interrupted]).then((error) => Promise.reject(error));
-    return await Promise.race([work(rig), stopped]);
+    return await unless([fleet.crashed, interrupted], work(rig));
   } finally {
     for (const stop of stops.reverse()) await stop();
   }

@@ -2,7 +2,7 @@
 import { statSync } from 'node:fs';
 import { untilStill } from '../measure.ts';
 import { observeImports } from '../observer.ts';
-import { settled, withFleet } from '../rig.ts';
+import { settled, unless, withFleet } from '../rig.ts';
 import { endpointChange, firstExport, peak, removal } from './loads.ts';
 import { startPeer } from './peer.ts';
 import { report } from './report.ts';
@@ -28,7 +28,7 @@ const reference = (folder: string) => async (rig) => {
 
 async function measure(title: string, start, names: string[]) {
   return withFleet({ members: 4, audit: true }, async (rig) => {
-    const { idle, crashed = new Promise(() => undefined) } = await start(rig);
+    const { idle, failures = [] } = await start(rig);
     const { fleet, members } = rig;
     const imports = await observeImports(rig, fleet.members[3]);
     const site = { fleet, exporters: members.slice(0, 3), importer: members[3], imports, idle };
@@ -36,10 +36,7 @@ async function measure(title: string, start, names: string[]) {
     for (const name of names) {
       await idle();
       console.error(`${title}: ${name}`);
-      Object.assign(
-        results,
-        await Promise.race([COMPARED[name](site), crashed.then((error) => Promise.reject(error))]),
-      );
+      Object.assign(results, await unless(failures, COMPARED[name](site)));
     }
     return results;
   });

@@ -54,10 +54,20 @@ export async function firstExport({ fleet, exporters: [exporter], importer, impo
   return { together, waiting, writes: (writesIn(fleet).length - before) / made };
 }
 
+/** The control is a write that no controller acts on. It shows how the machine's speed differed between the sides. */
 export async function endpointChange({ exporters: [exporter], importer, imports }) {
   const { slice, address } = await publish(exporter, importer);
-  await imports.gains([address]);
-  return { change: spread(await sample(100, () => rested(() => timeChange(exporter, imports, slice)), 10)) };
+  const unexported = newService().slice();
+  await Promise.all([imports.gains([address]), exporter.create(unexported)]);
+  const both = async () => ({
+    change: await rested(() => timeChange(exporter, imports, slice)),
+    control: await rested(() => timed(() => setEndpoints(exporter, unexported, [newAddress()]))),
+  });
+  const samples = await sample(100, both, 10);
+  return {
+    change: spread(samples.map(({ change }) => change)),
+    control: spread(samples.map(({ control }) => control)),
+  };
 }
 
 /** Pairs of an addition and its removal. Slices are left out once one has outlived the wait. */

@@ -81,5 +81,5 @@ export async function startPeer({ fleet, dir, atEnd }, folder: string) {
     }
   };
   await Promise.all([hub, ...fleet.members].map(start));
-  return { crashed: children.crashed };
+  return { failures: [children.crashed] };
 }

@@ -20,6 +20,7 @@ const ROWS = [
   { label: 'First export to a waiting import, p99', of: (side) => side.waiting?.p99, most: 0.25 },
   { label: 'One endpoint change, p50', of: (side) => side.change?.p50, most: 1.5 },
   { label: 'One endpoint change, p99', of: (side) => side.change?.p99 },
+  { label: 'Control: one bare write, p50', of: (side) => side.control?.p50 },
   { label: 'Peak load, until settled', of: (side) => side.peak, most: 1 / 3 },
   { label: 'Sustained load, p50', of: (side) => side.sustained?.p50 },
   { label: 'Sustained load, p99', of: (side) => side.sustained?.p99, most: 1 },
