@@ -55,18 +55,19 @@ export class Waker {
   /** The indexes take the change at once. */
   note({ kind, name, object, cluster }: Change): Wake {
     const options = this.#options;
-    const woken = options.indexes
-      .map((index) => ({
-        index,
-        ...(object ? index.put(kind, object, cluster) : index.remove(kind, name, cluster)),
-      }))
-      .filter(({ keys, levelled }) => keys.length > 0 || levelled);
+    const noted = options.indexes.map((index) => ({
+      index,
+      ...(object ? index.put(kind, object, cluster) : index.remove(kind, name, cluster)),
+    }));
+    // Not with the wake, which may be held until a later change has set its own timer.
+    for (const { index, levelled } of noted)
+      if (levelled) this.#postponed.carried.cancel(idOf(index, levelled));
+    const woken = noted.filter(({ keys }) => keys.length > 0);
     const [{ namespace }, fields] = [name, { cluster, object: fullName(name) }];
     return () => {
       // A standby's changes are traced by the leader.
       let trace = options.isLeading() ? undefined : options.trace;
-      for (const { index, keys, cause, levelled } of woken) {
-        if (levelled) this.#postponed.carried.cancel(idOf(index, levelled));
+      for (const { index, keys, cause } of woken) {
         const isUrgent =
           cause === 'change' || (cause === 'carried' && !options.isDriven(clusterOf(namespace) ?? ''));
         for (const key of keys) {

@@ -4,7 +4,7 @@ import type { Kind, KubeObject } from '../api/object.ts';
 import { KeyIndex } from './key-index.ts';
 import { SILENT } from './log.ts';
 import { type Message, messagesFor } from './message.ts';
-import { same } from './plan.ts';
+import { type Plan, same } from './plan.ts';
 import type { Step } from './step.ts';
 
 /** How long an invocation carries a change, and so how long the relay leaves it to. */
@@ -27,6 +27,11 @@ export interface Revising {
 /** An object as it is about to be. The next step can do its reading meanwhile, and must not act until it `isStored` so. */
 export interface Carried extends Revised {
   isStored: Promise<boolean>;
+}
+
+/** A carried pass holds no session, and no generation shows whether a newer pass has outdated the rest of what it read. */
+export function mayCarry({ stages, needsSession }: Plan): boolean {
+  return !needsSession && stages.flat().every(({ type }) => type !== 'create' && type !== 'delete');
 }
 
 /** What the relay would send for the update, but naming only that object. */

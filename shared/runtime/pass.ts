@@ -1,6 +1,6 @@
 import { isLostRace } from '../kube/errors.ts';
 import { Applier } from './apply.ts';
-import type { Carried } from './carry.ts';
+import { type Carried, mayCarry } from './carry.ts';
 import { failureOf } from './errors.ts';
 import { LeaseHeld } from './hub-lease.ts';
 import type { Key } from './key.ts';
@@ -17,7 +17,7 @@ export interface PassSetting extends AccessSetting {
   log: Logger;
   /** A retry or a redelivery: the pass before it may have made its writes, and then not scheduled its message. */
   isRepeat?: boolean;
-  /** The change that this pass is carrying. It knows few names, so it leaves all but updates to the relay's message. */
+  /** The change that this pass is carrying. If there is more to do, it ends with "again". */
   carried?: Carried;
 }
 
@@ -59,8 +59,7 @@ export async function runPass(
         attempts: applier.attempts,
       });
       if (lateReads.castDoubtOn(plan)) continue;
-      if (carried && plan.stages.flat().some(({ type }) => type === 'create' || type === 'delete'))
-        plan = planOf([]);
+      if (carried && !mayCarry(plan)) plan = planOf([], AGAIN);
       await applier.apply(plan.stages);
       if (plan.outcome.type === 'replan') continue;
       const lookInMs = setting.isRepeat ? plan.lookInMs : undefined;

@@ -51,6 +51,8 @@ export interface Plan {
   outcome: Outcome | typeof REPLAN;
   /** About how many Azure writes the pass's later plans will add, for pacing. */
   laterAzureWrites?: number;
+  /** Its updates change more than endpoints, so only a pass that holds the key's session may make them. */
+  needsSession?: boolean;
   /** What to do in place of the remaining stages if a write fails. */
   ifFailed?: (failure: Failure, failed: Action) => Action[][];
 }

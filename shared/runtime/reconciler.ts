@@ -150,10 +150,11 @@ export class Reconciler {
       const member = clusterOfKey(message.key);
       if (!member || systems.lanes.isQuick(member)) {
         const run = this.#passFor(message, { carried, signal: deadline ?? AbortSignal.timeout(CARRY_MS) });
-        await this.#pass(message, run, from.log, from.trace, from.permit);
-      } else if (await carried.isStored) {
-        await queue.send({ ...envelopeOf(message), traceparent: from.trace.traceparent });
+        const { outcome } = await this.#pass(message, run, from.log, from.trace, from.permit);
+        if (outcome.type !== 'requeue') return;
       }
+      if (await carried.isStored)
+        await queue.send({ ...envelopeOf(message), traceparent: from.trace.traceparent });
     });
     await Promise.allSettled(passes);
   }

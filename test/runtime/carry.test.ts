@@ -5,7 +5,10 @@ import { CARRY_MS } from '../../shared/runtime/carry.ts';
 import { memberManifests, namespace, serviceManifests } from '../support/manifests.ts';
 import { Pipeline } from '../support/pipeline.ts';
 
-const { service, serviceExport, standardExport, slice, multiClusterService } = memberManifests('shop');
+const { service, serviceExport, standardExport, standardImport, summary, slice, multiClusterService } =
+  memberManifests('shop');
+
+const SERVICE_NAME = 'kubernetes.io/service-name';
 
 beforeEach(() => void vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] }));
 afterEach(() => void vi.useRealTimers());
@@ -84,6 +87,83 @@ test('a carried pass creates nothing', async () => {
   expect(b.writes).toEqual([]);
   await model.settle();
   expect(reached(b)).toEqual(['10.0.0.2']);
+});
+
+test.for([
+  ['carried', true],
+  ['sent to a slow importer', false],
+])(
+  'a change that is %s leaves the slice with a Service whose new name cannot be had',
+  async ([, isQuick]) => {
+    const { model, a, b } = await fleetOf(standardExport, []);
+    b.edit(standardImport(), ({ metadata }) => {
+      metadata.annotations['multicluster.kubernetes.io/derived-service'] = 'Not a name';
+    });
+    await model.settled();
+    vi.spyOn(model.lanes, 'isQuick').mockReturnValue(isQuick);
+    const tiedTo = () => b.all('EndpointSlice').map(({ metadata }) => metadata.labels[SERVICE_NAME]);
+    a.apply(slice(['10.0.0.2']));
+    while (await model.handle(1)) expect(tiedTo()).toEqual(['derived-web']);
+    expect(reached(b)).toEqual(['10.0.0.2']);
+  },
+);
+
+describe('a carried pass changes only endpoints, since a newer pass may have outdated what else it read', () => {
+  const zoned = (address) => slice([], { endpoints: [{ addresses: [address], zone: 'west-1' }] });
+
+  test.for([
+    [
+      'ports',
+      'distribute',
+      ({ model }) => model.hub,
+      ({ model }) => model.hub.edit(summary, ({ status }) => (status.clusters[0].ports = ['other'])),
+    ],
+    [
+      'hints',
+      'standard-import-slice',
+      ({ b }) => b,
+      ({ b }) => b.edit(standardImport(), ({ spec }) => (spec.trafficDistribution = 'PreferClose')),
+    ],
+  ])('%s are left to a message for %s', async ([, step, written, change]) => {
+    const fleet = await fleetOf(standardExport, []);
+    const { model, a } = fleet;
+    a.apply(zoned('10.0.0.1'));
+    await model.settled();
+    change(fleet);
+    model.inbox.length = 0;
+    a.apply(zoned('10.0.0.2'));
+    await model.handle(1);
+    expect(written(fleet).writes.filter((write) => !write.includes('EndpointSliceExport'))).toEqual([]);
+    expect(model.inbox).toMatchObject([{ step }]);
+  });
+
+  test("so a slice's new port goes by messages, without waiting for the relay's check", async () => {
+    const { model, a, b } = await fleetOf();
+    a.apply(slice(['10.0.0.1'], { ports: [{ name: 'http', protocol: 'TCP', port: 9090 }] }));
+    await model.handle(Infinity);
+    expect(b.all('EndpointSlice')[0].ports[0].port).toBe(9090);
+  });
+});
+
+test('a copy that was level when it was listed does not call off the check of a later change', async () => {
+  const { model, a, b } = await fleetOf();
+  // As during a list, whose wakes are held until its last page.
+  const held = [];
+  model.onChange = (change) => {
+    const wake = model.waker.note(change);
+    if (change.cluster === 'b') held.push(wake);
+    else wake();
+  };
+  a.apply(slice(['10.0.0.2']));
+  await model.handle(1);
+  b.before = () => {
+    throw new KubeError('down', { status: 500 });
+  };
+  a.apply(slice(['10.0.0.3']));
+  await model.handle(1);
+  for (const wake of held) wake();
+  vi.advanceTimersByTime(CARRY_MS);
+  expect(model.inbox).toMatchObject([{ step: 'import-slice' }]);
 });
 
 test("a change from a member's own agents is sent at once, and carried from there", async () => {

@@ -78,11 +78,9 @@ export function plan(
     undefined,
   ]);
   const isNewRevision = put(slice, { fields: content }).length > 0;
+  const labels = { ...Object.fromEntries(otherLabels), ...link.labels };
   const written = put(slice, {
-    labels: {
-      ...Object.fromEntries(otherLabels),
-      ...link.labels,
-    },
+    labels,
     annotations: {
       ...link.annotations,
       [source]: fullName(record.metadata),
@@ -102,5 +100,10 @@ export function plan(
             sample: { of: 'slice', origin: origin.clusterId, destination: cluster, isFirst: !live, ms },
           },
         ];
-  return planOf([hold(true), written, [...removeSurplus(slice), ...cleared, ...sampled]]);
+  const relinked = (old: Content): Action[] =>
+    put(slice, { labels, fields: { ...linked(old, link, isLocal(record)), ports: content.ports } });
+  return {
+    ...planOf([hold(true), written, [...removeSurplus(slice), ...cleared, ...sampled]]),
+    needsSession: written.length > 0 && !!live && relinked(live).length > 0,
+  };
 }

@@ -52,7 +52,8 @@ async function findDerived(
 ): Promise<string | undefined> {
   const { metadata, spec } = serviceImport;
   if (spec?.type !== 'ClusterSetIP') return undefined;
-  const names = [derivedNameOf(serviceImport), ...labelled].filter(isServiceName);
+  const serving = metadata.annotations[ANNOTATION.currentDerived] ?? usualDerivedName(metadata.name);
+  const names = [derivedNameOf(serviceImport), serving, ...labelled].filter(isServiceName);
   const { namespace } = metadata;
   const services = await getAll(reader, Service, [...names.map((name) => ({ namespace, name })), ...related]);
   const ours = services.filter((one) => isDerived(one, metadata, serviceImport)).sort(byAge);
