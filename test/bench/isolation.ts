@@ -27,7 +27,7 @@ export async function run(rig) {
 
   const imports = await observeImports(rig, fleet.members[1]);
   const measure = async () =>
-    spread(await sample(SAMPLES, (turn) => timeChange(exporter, imports, slices[turn % SLICES])));
+    spread(await sample(SAMPLES, (turn) => timeChange(exporter, imports, slices[turn % SLICES]), 0));
   // Otherwise the second measurement would have the advantage of warm processes.
   await measure();
   const healthy = await measure();

@@ -4,7 +4,11 @@ export function percentile(samples: number[], share: number) {
   return samples.toSorted((a, b) => a - b)[Math.ceil(samples.length * share) - 1];
 }
 
-export const spread = (times: number[]) => ({ p50: percentile(times, 0.5), p99: percentile(times, 0.99) });
+export const spread = (times: number[]) => ({
+  p50: percentile(times, 0.5),
+  p99: percentile(times, 0.99),
+  slowest: percentile(times, 1),
+});
 
 export async function timed(work: () => Promise<unknown>) {
   const began = performance.now();
@@ -57,7 +61,8 @@ export const times = <T>(length: number, make: (index: number) => T) =>
 
 export const duration = (ms: number) => (ms < 2000 ? `${ms.toFixed(1)} ms` : `${(ms / 1000).toFixed(1)} s`);
 
-export const milliseconds = ({ p50, p99 }) => `p50 ${duration(p50)}, p99 ${duration(p99)}`;
+export const milliseconds = ({ p50, p99, slowest }) =>
+  `p50 ${duration(p50)}, p99 ${duration(p99)}, slowest ${duration(slowest)}`;
 
 /** Prints a result beside its target, and fails the run if it is missed. */
 export function verdict(result: string, target: string, isMet: boolean) {

@@ -2,7 +2,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { duration, percentile, sample, timed, times, verdict } from './measure.ts';
 import { observeImports } from './observer.ts';
-import { passesIn, settled, startResync, writesIn } from './rig.ts';
+import { passesIn, resync, settled, writesIn } from './rig.ts';
 import { newAddress, newService, publish, setEndpoints } from './services.ts';
 
 const SERVICES = 5;
@@ -64,7 +64,7 @@ async function silence(fleet) {
     `${IDLE_SECONDS} idle seconds and a resync`,
     [fleet],
     async () => {
-      await startResync(fleet);
+      await resync(fleet);
       await setTimeout(IDLE_SECONDS * 1000);
     },
   );

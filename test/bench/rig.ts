@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { startFleet } from '../../infra/local/fleet.ts';
 import { adminOf } from '../support/api-server.ts';
 import { namespace } from '../support/manifests.ts';
@@ -10,6 +11,8 @@ import { metric, relayHoldsKeys } from '../support/metrics.ts';
 import { untilStill } from './measure.ts';
 
 export const NAMESPACE = 'bench';
+
+const RESYNC_WAIT_MS = 10 * 60_000;
 
 const interrupted = new Promise<Error>((resolve) => {
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => resolve(new Error('Interrupted')));
@@ -57,13 +60,22 @@ export function writesIn(fleet) {
     .filter(({ verb }) => ['create', 'update', 'patch', 'delete'].includes(verb));
 }
 
-export const passesIn = (fleet, step = '') =>
-  metric(
-    `${fleet.functions.url}/api/health?format=prometheus`,
-    `fleet_workload_reconcile_total{${step && `controller="${step}"`}`,
-  );
+export const passesIn = (fleet, labels = '') =>
+  metric(`${fleet.functions.url}/api/health?format=prometheus`, `fleet_workload_reconcile_total{${labels}`);
 
-export async function startResync(fleet) {
-  const { ok, status } = await fetch(`${fleet.functions.url}/admin/functions/resync`, { method: 'POST' });
-  if (!ok) throw new Error(`The host answered ${status} to a resync`);
+/** Runs `start`, and waits until that many resyncs have succeeded. */
+export async function resyncing(fleet, count: number, start: () => Promise<unknown>) {
+  const read = () => passesIn(fleet, 'controller="resync",result="success"');
+  const [wanted, deadline] = [(await read()) + count, Date.now() + RESYNC_WAIT_MS];
+  await start();
+  while (!((await read()) >= wanted)) {
+    if (Date.now() > deadline) throw new Error('The resync did not succeed');
+    await setTimeout(500);
+  }
 }
+
+export const resync = (fleet) =>
+  resyncing(fleet, 1, async () => {
+    const { ok, status } = await fetch(`${fleet.functions.url}/admin/functions/resync`, { method: 'POST' });
+    if (!ok) throw new Error(`The host answered ${status} to a resync`);
+  });

@@ -3,26 +3,14 @@ import { setTimeout } from 'node:timers/promises';
 import { metric } from '../support/metrics.ts';
 import { growingFleet, MEMBERS } from './growth.ts';
 import { duration, judge, milliseconds, sample, spread, timed, untilStill } from './measure.ts';
-import { passesIn, startResync } from './rig.ts';
+import { resync, resyncing } from './rig.ts';
 import { timeChange } from './services.ts';
 
 const [SMALL, LARGE] = [500, 5000];
 const SAMPLES = 150;
 const REST_MS = 300;
-const RESYNC_WAIT_MS = 10 * 60_000;
 
 export const fleetOptions = { members: MEMBERS };
-
-/** Runs `start`, and waits until that many resyncs have ended. */
-async function resyncing(fleet, count: number, start: () => Promise<unknown>) {
-  const read = () => passesIn(fleet, 'resync');
-  const [wanted, deadline] = [(await read()) + count, Date.now() + RESYNC_WAIT_MS];
-  await start();
-  while ((await read()) < wanted) {
-    if (Date.now() > deadline) throw new Error('The resync did not end');
-    await setTimeout(500);
-  }
-}
 
 /** Changes begin on a beat, not each after the last, or a stall would count as one slow change. */
 async function during(what: string, change, disturb: () => Promise<unknown>) {
@@ -41,7 +29,7 @@ export async function disturb(fleet, change) {
   const quiet = await quietly(change);
   console.log(`Quiet: ${milliseconds(quiet)}`);
   const against = ({ p50 }) => judge('  p50 against the quiet one', p50 / quiet.p50, 2);
-  against(await during('a full resync', change, () => resyncing(fleet, 1, () => startResync(fleet))));
+  against(await during('a full resync', change, () => resync(fleet)));
 
   // A new leader asks for a resync of the hub and of each member.
   const restart = (relay) => () =>
