@@ -82,7 +82,9 @@ export class Waker {
     };
   }
 
+  /** A standby has no say: its watches start and fail on their own, and a new leader's resyncs check every member. */
   doubtConnection(cluster: string): void {
+    if (!this.#options.isLeading()) return;
     const key = formatKey({ ...clusterKey(cluster), cluster });
     for (const index of this.#options.indexes) if (index.step.judgesConnection) this.#wake(index, key);
   }
