@@ -1,4 +1,5 @@
 import type { Kind, KubeObject, ObjectName } from '../api/object.ts';
+import { Turns } from '../kube/turns.ts';
 import { Informer, type InformerOptions } from './informer.ts';
 import { throttled } from './throttle.ts';
 
@@ -34,7 +35,11 @@ export class WatchGroup {
   #isRunning = true;
 
   constructor(options: GroupOptions) {
-    this.#options = options;
+    const { client } = options;
+    this.#options = {
+      ...options,
+      client: { pages: new Turns().pagesOf(client), watch: client.watch.bind(client) },
+    };
     this.informers = options.kinds.map((kind) => this.#informerFor(kind));
   }
 

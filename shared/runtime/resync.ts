@@ -47,6 +47,7 @@ export class Resync {
   readonly #pacer: Pacer;
   readonly #periodMs: number;
   readonly #giveWay: GiveWay;
+  readonly #hubPages: Cluster['pages'];
   /** A requested resync stands for messages that were never sent, so no pass has set their keys' timers. */
   #armsTimers = false;
   readonly #azure: Pick<World, 'readAzureProfile' | 'findPublicIp'>;
@@ -64,6 +65,7 @@ export class Resync {
     this.#setting = setting;
     this.#periodMs = periodMs;
     this.#giveWay = rightOfWay.background();
+    this.#hubPages = rightOfWay.atHub.pagesOf(systems.hub);
     this.#pacer = new Pacer(periodMs);
     const ips = new PublicIpFinder(systems.publicIps, Infinity);
     this.#azure = {
@@ -80,7 +82,7 @@ export class Resync {
     const memberSteps = scope === 'hub' ? [] : this.#steps.filter((step) => step.perMember);
     const hubKinds = watchedKinds([...hubSteps, ...memberSteps]).filter((kind) => !kind.inMember);
     const hub = await Snapshot.take(
-      this.#yielding(systems.hub),
+      this.#yielding(systems.hub, this.#hubPages),
       hubKinds,
       signal,
       only && hubNamespaceOf(only),
@@ -105,12 +107,12 @@ export class Resync {
     return this.#report;
   }
 
-  #yielding(cluster: Cluster): Pick<Cluster, 'get' | 'pages'> {
+  #yielding(cluster: Cluster, pages = cluster.pages.bind(cluster)): Pick<Cluster, 'get' | 'pages'> {
     const giveWay = this.#giveWay;
     return {
       get: (...read) => cluster.get(...read),
       async *pages(kind, options) {
-        for await (const page of cluster.pages(kind, options)) {
+        for await (const page of pages(kind, options)) {
           yield page;
           await giveWay();
         }

@@ -1,5 +1,6 @@
 // A resync shares its process with live passes, and would otherwise hold up each of their reads and writes.
 import { setImmediate as letOthersRun, setTimeout as sleep } from 'node:timers/promises';
+import { Turns } from '../kube/turns.ts';
 
 /** A resync works this long at a stretch. */
 const STRETCH_MS = { patient: 1, impatient: 25 };
@@ -11,8 +12,13 @@ const PATIENCE_MS = 60_000;
 export type GiveWay = () => Promise<void>;
 
 export class RightOfWay {
+  /** A new leader asks for a resync of each member at once, and each lists the hub. */
+  readonly atHub = new Turns();
   #young = 0;
   #clear = Promise.withResolvers<undefined>();
+  #resumedAt = 0;
+  #waitedMs = 0;
+  #pause: Promise<void> | undefined;
 
   async live<T>(work: () => Promise<T>): Promise<T> {
     if (this.#young++ === 0) this.#clear = Promise.withResolvers();
@@ -30,21 +36,25 @@ export class RightOfWay {
     }
   }
 
-  /** For one resync, whose loops all call it between small pieces of work. */
+  /** For one resync, whose loops all call it between small pieces of work. All resyncs share one stretch. */
   background(): GiveWay {
-    let [resumedAt, patienceMs] = [performance.now(), PATIENCE_MS];
-    let pause: Promise<void> | undefined;
-    const wait = async (): Promise<void> => {
-      const began = performance.now();
-      await letOthersRun();
-      if (this.#young > 0 && patienceMs > 0) await Promise.race([this.#clear.promise, sleep(YOUNG_MS)]);
-      resumedAt = performance.now();
-      patienceMs -= resumedAt - began;
-      pause = undefined;
-    };
+    const waitedBefore = this.#waitedMs;
     return async () => {
-      const stretchMs = patienceMs > 0 ? STRETCH_MS.patient : STRETCH_MS.impatient;
-      if (performance.now() - resumedAt > stretchMs) await (pause ??= wait());
+      const isPatient = this.#waitedMs - waitedBefore < PATIENCE_MS;
+      if (performance.now() - this.#resumedAt <= (isPatient ? STRETCH_MS.patient : STRETCH_MS.impatient))
+        return;
+      if (isPatient) return (this.#pause ??= this.#wait());
+      await letOthersRun();
+      this.#resumedAt = performance.now();
     };
+  }
+
+  async #wait(): Promise<void> {
+    const began = performance.now();
+    await letOthersRun();
+    if (this.#young > 0) await Promise.race([this.#clear.promise, sleep(YOUNG_MS)]);
+    this.#resumedAt = performance.now();
+    this.#waitedMs += this.#resumedAt - began;
+    this.#pause = undefined;
   }
 }

@@ -33,6 +33,15 @@ test('it does not wait for a pass that hangs', async () => {
   expect(await asking(giveWay)()).toBe(true);
 });
 
+test('a second resync gets no stretch of its own', async () => {
+  const rightOfWay = new RightOfWay();
+  void rightOfWay.live(never);
+  const [first, second] = [asking(rightOfWay.background()), rightOfWay.background()];
+  let mayGo = false;
+  void second().then(() => (mayGo = true));
+  expect([await first(), mayGo]).toEqual([false, false]);
+});
+
 test('passes that keep coming hold it up for a minute in all', async () => {
   const rightOfWay = new RightOfWay();
   const giveWay = rightOfWay.background();
