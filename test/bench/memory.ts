@@ -13,15 +13,26 @@ const MOST_GROWTH = 1.05;
 
 export const fleetOptions = { members: MEMBERS };
 
+function byFifths(readings: number[], share: number) {
+  const part = Math.floor(readings.length / 5);
+  return times(5, (index) => percentile(readings.slice(index * part, (index + 1) * part), share));
+}
+
+const listed = (megabytes: number[]) => `${megabytes.map((mb) => mb.toFixed(0)).join(', ')} MB`;
+
 export async function run(rig) {
   const { fleet } = rig;
   const read = (name: string) => metric(`${fleet.relay.url}/metrics`, name);
-  const megabytes = async () => (await read('process_resident_memory_bytes')) / 1e6;
+  const [resident, heap] = [[], []];
+  const takeReading = async () => {
+    resident.push((await read('process_resident_memory_bytes')) / 1e6);
+    heap.push((await read('nodejs_heap_size_used_bytes')) / 1e6);
+  };
   const { exporter, services, add, growTo } = await growingFleet(rig);
   while ((await read('fleetwire_relay_objects')) < OBJECTS) await growTo(services.length + 340);
-  const readings = [await megabytes()];
+  await takeReading();
   console.log(
-    `${await read('fleetwire_relay_objects')} objects of ${services.length} services: ${readings[0].toFixed(0)} MB`,
+    `${await read('fleetwire_relay_objects')} objects of ${services.length} services: ${resident[0].toFixed(0)} MB`,
   );
 
   // Every tenth change replaces a whole service by one of a new name, which would show what the index fails to forget.
@@ -44,16 +55,15 @@ export async function run(rig) {
         : timeChange(exporter, services[at].imports, services[at].slice));
     }
   };
-  const meter = setInterval(() => void megabytes().then((mb) => readings.push(mb)), 2000);
+  const meter = setInterval(() => void takeReading(), 2000);
   await Promise.all(times(8, churn)).finally(() => clearInterval(meter));
   await settled(fleet);
 
-  const part = Math.floor(readings.length / 5);
-  const fifths = times(5, (index) => percentile(readings.slice(index * part, (index + 1) * part), 0.5));
-  console.log(
-    `${changes} changes. The median of each two minutes: ${fifths.map((mb) => mb.toFixed(0)).join(', ')} MB`,
-  );
-  const [highest, growth] = [Math.max(...readings), fifths[4] / fifths[0]];
+  const medians = byFifths(resident, 0.5);
+  console.log(`${changes} changes. In each two minutes, the median: ${listed(medians)}`);
+  // Garbage comes and goes, so it is the lowest readings that would show a leak.
+  console.log(`The heap at its lowest: ${listed(byFifths(heap, 0.01))}`);
+  const [highest, growth] = [Math.max(...resident), medians[4] / medians[0]];
   verdict(`The highest reading: ${highest.toFixed(0)} MB`, `at most ${MOST_MB}`, highest <= MOST_MB);
   verdict(
     `The last two minutes against the first: ${growth.toFixed(2)}x`,
