@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { TokenCredential } from '@azure/identity';
 import { isServiceBusError, ServiceBusClient, type ServiceBusSender } from '@azure/service-bus';
 import { disableNagle } from './no-delay.ts';
+import { serialIds } from './serial.ts';
 
 export interface Envelope {
   sessionId: string;
@@ -29,6 +30,7 @@ interface Link {
 
 export class QueueSender implements Queue {
   readonly #connect: () => Link;
+  readonly #nextId = serialIds();
   #link: Link;
   #isClosed = false;
 
@@ -61,8 +63,9 @@ export class QueueSender implements Queue {
         sessionId,
         body,
         contentType: 'application/json',
-        // Unique, so that a queue with duplicate detection cannot swallow a wake-up.
-        messageId: randomUUID(),
+        // Unique, so that a queue with duplicate detection cannot swallow a wake-up. A timer has no
+        // place in the order, as no pass before it is due can answer it.
+        messageId: notBefore ? randomUUID() : this.#nextId(),
         scheduledEnqueueTimeUtc: notBefore,
         applicationProperties: traceparent ? { traceparent } : undefined,
       });

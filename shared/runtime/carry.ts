@@ -7,8 +7,15 @@ import { type Message, messagesFor } from './message.ts';
 import { type Plan, same } from './plan.ts';
 import type { Step } from './step.ts';
 
-/** How long an invocation carries a change, and so how long the relay leaves it to. */
+/** How long the relay leaves a change to be carried. */
 export const CARRY_MS = 1000;
+const MOST_CARRY_MS = 5000;
+const CARRY_PER_READING = 8;
+
+/** How long an invocation carries a change. When all is slow, one that it drops goes to the back of a long queue. */
+export function carryMs(readingMs: number): number {
+  return Math.round(Math.min(Math.max(readingMs * CARRY_PER_READING, CARRY_MS), MOST_CARRY_MS));
+}
 
 export interface Revised {
   kind: Kind;

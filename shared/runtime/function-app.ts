@@ -5,6 +5,7 @@ import { Namespace } from '../api/foreign.ts';
 import { Arm } from '../azure/arm.ts';
 import { PublicIps } from '../azure/public-ips.ts';
 import { TrafficManager } from '../azure/traffic-manager.ts';
+import { serialOf } from '../queue/serial.ts';
 import { connectCredential, connectHub, connectMembers, connectQueue } from './connect.ts';
 import { messageOf } from './errors.ts';
 import { jsonLogger, type Logger } from './log.ts';
@@ -36,6 +37,7 @@ const METRICS_EVERY_MS = 15_000;
 
 const tracedMessage = z.object({ applicationProperties: z.object({ traceparent: z.string().optional() }) });
 const redeliveredMessage = z.object({ deliveryCount: z.number().min(2) });
+const namedMessage = z.object({ messageId: z.string() });
 
 const turnedOff = (): never => {
   throw new Error('Traffic Manager is turned off');
@@ -83,10 +85,12 @@ export async function createFunctionApp(
     settings,
     metrics: registry,
     handle(message, invocation) {
-      const traceparent = tracedMessage.safeParse(invocation.triggerMetadata).data?.applicationProperties
-        .traceparent;
-      const isRedelivery = redeliveredMessage.safeParse(invocation.triggerMetadata).success;
-      return reconciler.handle(message, logOf(invocation), telemetry.trace.resume(traceparent), isRedelivery);
+      const { triggerMetadata } = invocation;
+      const traceparent = tracedMessage.safeParse(triggerMetadata).data?.applicationProperties.traceparent;
+      return reconciler.handle(message, logOf(invocation), telemetry.trace.resume(traceparent), {
+        isRedelivery: redeliveredMessage.safeParse(triggerMetadata).success,
+        serial: serialOf(namedMessage.safeParse(triggerMetadata).data?.messageId),
+      });
     },
     // The timer has an instance of its own, which may go as soon as this returns.
     resync: (invocation) =>

@@ -40,6 +40,11 @@ export class PassMetrics {
     name: 'fleetwire_passes_withheld_total',
     help: "Passes that were ended because another controller holds the hub's Lease.",
   });
+  readonly #skipped = new Counter({
+    ...this.#common,
+    name: 'fleetwire_messages_skipped_total',
+    help: 'Messages that needed no pass, because one had been made since they were sent.',
+  });
   readonly #exportTime = new Histogram({
     ...this.#common,
     name: 'fleet_networking_service_export_duration_milliseconds',
@@ -60,6 +65,7 @@ export class PassMetrics {
       for (const result of RESULTS) this.#total.inc({ controller, result }, 0);
       this.#errors.inc({ controller }, 0);
       this.#withheld.inc({ controller }, 0);
+      this.#skipped.inc({ controller }, 0);
       this.#time.zero({ controller });
       this.#active.set({ controller }, 0);
       this.#limit.set({ controller }, slots);
@@ -68,6 +74,10 @@ export class PassMetrics {
 
   withheld(controller: string): void {
     this.#withheld.inc({ controller });
+  }
+
+  skipped(controller: string): void {
+    this.#skipped.inc({ controller });
   }
 
   record(sample: Sample): void {

@@ -1,5 +1,7 @@
 import type { Queue } from '../queue/sender.ts';
-import { CARRY_MS, type Revising, toCarry } from './carry.ts';
+import type { Serial } from '../queue/serial.ts';
+import { Answered } from './answered.ts';
+import { carryMs, type Revising, toCarry } from './carry.ts';
 import { failureOf, messageOf } from './errors.ts';
 import { HubLease, LeaseHeld, Permit } from './hub-lease.ts';
 import { clusterKey, clusterOfKey, formatKey, parseKey } from './key.ts';
@@ -28,6 +30,12 @@ export interface ReconcilerOptions {
   deadlines?: typeof DEADLINES;
 }
 
+/** What the queue says beside a message's body. */
+export interface Delivery {
+  isRedelivery?: boolean;
+  serial?: Serial | undefined;
+}
+
 const RESYNC_COST_MS = 30_000;
 const DOUBT_INTERVAL_MS = 15_000;
 /** Doubts recur while the trouble lasts, so each starts well into its chain of retries. */
@@ -44,6 +52,7 @@ interface Result {
 type Run = (context: PassContext) => Promise<Result>;
 interface Ended {
   outcome: Outcome;
+  isWithheld: boolean;
   trace: Trace;
 }
 
@@ -55,6 +64,7 @@ export class Reconciler {
   readonly #lastDoubted = new Map<string, number>();
   readonly #lease: HubLease;
   readonly #rightOfWay = new RightOfWay();
+  readonly #answered = new Answered();
   readonly #mentionsLease = onceAMinute();
   #closing = false;
 
@@ -66,11 +76,25 @@ export class Reconciler {
   }
 
   /** Throws only if the message is unreadable or its retry could not be sent, so that the queue keeps it. */
-  handle(body: unknown, log: Logger, parent = Trace.NONE, isRedelivery = false): Promise<void> {
+  handle(
+    body: unknown,
+    log: Logger,
+    parent = Trace.NONE,
+    { isRedelivery = false, serial }: Delivery = {},
+  ): Promise<void> {
     return this.#admit(async () => {
       const { message, run } = this.#read(body, log, isRedelivery);
+      const receipt = serial && this.#answered.receive(message, serial);
+      // A repeat has timers to set as well.
+      if (receipt?.isAnswered && !isRedelivery && message.attempt === 0) {
+        this.metrics.skipped(message.step);
+        return;
+      }
       const work = (): Promise<Ended> => this.#pass(message, run, log, parent);
-      const { outcome, trace } = await (message.step === RESYNC ? work() : this.#rightOfWay.live(work));
+      const { outcome, isWithheld, trace } = await (message.step === RESYNC
+        ? work()
+        : this.#rightOfWay.live(work));
+      if (outcome.type === 'success' && !isWithheld) receipt?.finish();
       if (outcome.type === 'error' && outcome.class === 'user' && message.attempt > 0)
         await this.#doubtConnection(message);
       const next = nextPass(outcome, message.attempt, this.#options.resyncMs);
@@ -134,22 +158,25 @@ export class Reconciler {
     if (step.enabled?.(policy) === false) return () => Promise.resolve({ outcome: DONE });
     return async (context) => {
       const carrying: Promise<void>[] = [];
+      const began = performance.now();
+      const deadline = (): AbortSignal =>
+        particulars.signal ?? AbortSignal.timeout(carryMs(performance.now() - began));
       const result = await runPass(step, key, message.related, {
         ...this.#setting(deadlines.passMs, context),
         ...particulars,
-        onRevising: (revising) => carrying.push(this.#carry(revising, context, particulars.signal)),
+        onRevising: (revising) => carrying.push(this.#carry(revising, context, deadline())),
       });
       return { ...result, carrying };
     };
   }
 
   /** What fails here is not retried, as the relay wakes that key. */
-  async #carry(revising: Revising, from: PassContext, deadline?: AbortSignal): Promise<void> {
+  async #carry(revising: Revising, from: PassContext, signal: AbortSignal): Promise<void> {
     const { steps, systems, queue } = this.#options;
     const passes = (await toCarry(revising, steps)).map(async ({ message, carried }) => {
       const member = clusterOfKey(message.key);
       if (!member || systems.lanes.isQuick(member)) {
-        const run = this.#passFor(message, { carried, signal: deadline ?? AbortSignal.timeout(CARRY_MS) });
+        const run = this.#passFor(message, { carried, signal });
         const { outcome } = await this.#pass(message, run, from.log, from.trace, from.permit);
         if (outcome.type !== 'requeue') return;
       }
@@ -226,7 +253,7 @@ export class Reconciler {
         if (this.#mentionsLease())
           log.warn('Another controller holds the Lease, so nothing is written', { holder });
       }
-      return { outcome, trace };
+      return { outcome, isWithheld: !!holder, trace };
     });
   }
 

@@ -1,5 +1,5 @@
 // An endpoint change is carried through its three steps by one invocation, and the relay only checks that it arrived.
-import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
+import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { KubeError } from '../../shared/kube/errors.ts';
 import { CARRY_MS } from '../../shared/runtime/carry.ts';
 import { memberManifests, namespace, serviceManifests } from '../support/manifests.ts';
@@ -67,6 +67,27 @@ describe.for([
     await model.handle(1);
     expect(reached(b)).toEqual(['10.0.0.2']);
   });
+});
+
+test.for([
+  [10, 1000],
+  [300, 2400],
+  [4000, 5000],
+])('a pass that took %i ms to read carries for %i ms', async ([readingMs, carryingMs]) => {
+  const { model, a } = await fleetOf();
+  let now = performance.now();
+  const spies = [
+    vi.spyOn(performance, 'now').mockImplementation(() => now),
+    vi.spyOn(AbortSignal, 'timeout'),
+  ];
+  onTestFinished(() => spies.forEach((spy) => spy.mockRestore()));
+  a.apply(slice(['10.0.0.2']));
+  a.before = () => {
+    a.before = () => undefined;
+    now += readingMs;
+  };
+  await model.handle(1);
+  expect(spies[1]).toHaveBeenCalledWith(carryingMs);
 });
 
 test('nothing is carried past a write that fails', async () => {

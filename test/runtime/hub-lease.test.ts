@@ -103,6 +103,19 @@ test('while the reference leads, no pass or resync writes or sends anything, and
   );
 });
 
+test('a pass that was withheld answers no other message', async () => {
+  const model = new Model(shop.profile());
+  const { reconciler, readLease } = functionsOver(model);
+  const message = model.inbox.findLast(({ step }) => step === 'traffic');
+  const handle = () =>
+    reconciler.handle(message, model.log, undefined, { serial: { sender: 'relay', number: 1 } });
+  readLease.mockResolvedValueOnce(heldBy(REFERENCE)).mockResolvedValue(heldBy(OURS));
+  await handle();
+  vi.advanceTimersByTime(60_000);
+  await handle();
+  expect(model.azure.writes).toHaveLength(1);
+});
+
 test('a quick pass reads the Lease once, however much it writes', async () => {
   const model = new Model(shop.profile());
   const { readLease, handle } = functionsOver(model);

@@ -50,6 +50,54 @@ function reconcilerFor(work, options = {}) {
 const throwing = (error: Error) => () => Promise.reject(error);
 const ERRORS = 'reconcile_errors_total{controller="probe"}';
 
+describe('a backlog', () => {
+  const from = (number, sender = 'relay') => ({ serial: { sender, number } });
+
+  /** Message 9 of another key has come, and then message 1 has had its pass. */
+  async function afterFirstPass(work = () => DONE) {
+    const pass = vi.fn(work);
+    const { reconciler } = reconcilerFor(pass);
+    const handle = (delivery, changes = {}) =>
+      reconciler.handle({ ...MESSAGE, ...changes }, SILENT, undefined, delivery);
+    await handle(from(9), { key: 'shop/other' });
+    await handle(from(1));
+    pass.mockClear();
+    return { handle, pass };
+  }
+
+  test.for([
+    ['was sent before the last pass began', 0, from(8)],
+    ['may have been sent since', 1, from(10)],
+    ['has another sender', 1, from(8, 'standby')],
+    ['has no place in the order', 1, {}],
+    ['is a redelivery', 1, { ...from(8), isRedelivery: true }],
+    ['names other objects', 1, from(8), { related: { things: ['shop/new'] } }],
+    ['has another key', 1, from(8), { key: 'shop/new' }],
+  ])('a message that %s makes %i passes', async ([, passes, delivery, changes]) => {
+    const { handle, pass } = await afterFirstPass();
+    await handle(delivery, changes);
+    expect(pass).toHaveBeenCalledTimes(passes);
+  });
+
+  test.for([
+    ['failed', throwing(new KubeError('down', { status: 500 }))],
+    ['must be repeated', () => AGAIN],
+    ['set a timer', () => againAfter(5000)],
+  ])('a pass that %s answers nothing', async ([, work]) => {
+    const { handle, pass } = await afterFirstPass(work);
+    await handle(from(8));
+    expect(pass).toHaveBeenCalledOnce();
+  });
+
+  test('a pass does not answer what is first heard of while it runs', async () => {
+    const { handle, pass } = await afterFirstPass();
+    pass.mockImplementationOnce(() => handle(from(20), { key: 'shop/other' }).then(() => DONE));
+    await handle(from(10));
+    await handle(from(11));
+    expect(pass).toHaveBeenCalledTimes(3);
+  });
+});
+
 describe('outcomes', () => {
   test('RT-1: an error is retried with a growing delay, by a chain that ends within a resync period', async () => {
     const { handle, sent, count, value } = reconcilerFor(throwing(new KubeError('down', { status: 500 })));
@@ -99,7 +147,7 @@ describe('outcomes', () => {
     await handle();
     expect(sent).toEqual([]);
     await handle({ attempt: 1 });
-    await reconciler.handle(MESSAGE, SILENT, undefined, true);
+    await reconciler.handle(MESSAGE, SILENT, undefined, { isRedelivery: true });
     const timer = { ...MESSAGE, delayMs: expect.closeTo(900_000, -4) };
     expect(sent).toEqual([timer, timer]);
   });
