@@ -1,12 +1,11 @@
 import type { Registry } from '@prometheus-io/client';
-import * as z from 'zod';
 import host from '../../host.json' with { type: 'json' };
 import { Namespace } from '../api/foreign.ts';
 import { Arm } from '../azure/arm.ts';
 import { PublicIps } from '../azure/public-ips.ts';
 import { TrafficManager } from '../azure/traffic-manager.ts';
-import { serialOf } from '../queue/serial.ts';
 import { connectCredential, connectHub, connectMembers, connectQueue } from './connect.ts';
+import { deliveryOf } from './delivery.ts';
 import { messageOf } from './errors.ts';
 import { jsonLogger, type Logger } from './log.ts';
 import { PublicIpFinder } from './public-ip-finder.ts';
@@ -34,10 +33,6 @@ export interface FunctionApp {
 const HEALTH_TIMEOUT_MS = 5000;
 /** An instance may be scaled in soon after its last message, with no warning. */
 const METRICS_EVERY_MS = 15_000;
-
-const tracedMessage = z.object({ applicationProperties: z.object({ traceparent: z.string().optional() }) });
-const redeliveredMessage = z.object({ deliveryCount: z.number().min(2) });
-const namedMessage = z.object({ messageId: z.string() });
 
 const turnedOff = (): never => {
   throw new Error('Traffic Manager is turned off');
@@ -85,12 +80,13 @@ export async function createFunctionApp(
     settings,
     metrics: registry,
     handle(message, invocation) {
-      const { triggerMetadata } = invocation;
-      const traceparent = tracedMessage.safeParse(triggerMetadata).data?.applicationProperties.traceparent;
-      return reconciler.handle(message, logOf(invocation), telemetry.trace.resume(traceparent), {
-        isRedelivery: redeliveredMessage.safeParse(triggerMetadata).success,
-        serial: serialOf(namedMessage.safeParse(triggerMetadata).data?.messageId),
-      });
+      const delivery = deliveryOf(invocation.triggerMetadata);
+      return reconciler.handle(
+        message,
+        logOf(invocation),
+        telemetry.trace.resume(delivery.traceparent),
+        delivery,
+      );
     },
     // The timer has an instance of its own, which may go as soon as this returns.
     resync: (invocation) =>

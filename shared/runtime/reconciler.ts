@@ -1,7 +1,7 @@
 import type { Queue } from '../queue/sender.ts';
-import type { Serial } from '../queue/serial.ts';
 import { Answered } from './answered.ts';
 import { carryMs, type Revising, toCarry } from './carry.ts';
+import type { Delivery } from './delivery.ts';
 import { failureOf, messageOf } from './errors.ts';
 import { HubLease, LeaseHeld, Permit } from './hub-lease.ts';
 import { clusterKey, clusterOfKey, formatKey, parseKey } from './key.ts';
@@ -28,12 +28,6 @@ export interface ReconcilerOptions {
   resyncMs: number;
   slots: number;
   deadlines?: typeof DEADLINES;
-}
-
-/** What the queue says beside a message's body. */
-export interface Delivery {
-  isRedelivery?: boolean;
-  serial?: Serial | undefined;
 }
 
 const RESYNC_COST_MS = 30_000;
@@ -83,10 +77,10 @@ export class Reconciler {
     { isRedelivery = false, serial }: Delivery = {},
   ): Promise<void> {
     return this.#admit(async () => {
-      const { message, run } = this.#read(body, log, isRedelivery);
+      const { message, run, isRepeat } = this.#read(body, log, isRedelivery);
       const receipt = serial && this.#answered.receive(message, serial);
       // A repeat has timers to set as well.
-      if (receipt?.isAnswered && !isRedelivery && message.attempt === 0) {
+      if (receipt?.isAnswered && !isRepeat) {
         this.metrics.skipped(message.step);
         return;
       }
@@ -132,13 +126,17 @@ export class Reconciler {
     await running.finally(() => this.#running.delete(running));
   }
 
-  #read(body: unknown, log: Logger, isRedelivery: boolean): { message: Message; run: Run } {
+  #read(
+    body: unknown,
+    log: Logger,
+    isRedelivery: boolean,
+  ): { message: Message; run: Run; isRepeat: boolean } {
     try {
       const message = readMessage(body);
-      if (message.step !== RESYNC)
-        return { message, run: this.#passFor(message, { isRepeat: isRedelivery || message.attempt > 0 }) };
+      const isRepeat = isRedelivery || message.attempt > 0;
+      if (message.step !== RESYNC) return { message, isRepeat, run: this.#passFor(message, { isRepeat }) };
       const member = clusterOfKey(message.key);
-      return { message, run: this.#resyncOf(member ? { member } : 'hub') };
+      return { message, isRepeat, run: this.#resyncOf(member ? { member } : 'hub') };
     } catch (error) {
       log.error('A message cannot be handled, and will be dead-lettered', { error: messageOf(error) });
       throw error;
@@ -159,24 +157,26 @@ export class Reconciler {
     return async (context) => {
       const carrying: Promise<void>[] = [];
       const began = performance.now();
-      const deadline = (): AbortSignal =>
-        particulars.signal ?? AbortSignal.timeout(carryMs(performance.now() - began));
       const result = await runPass(step, key, message.related, {
         ...this.#setting(deadlines.passMs, context),
         ...particulars,
-        onRevising: (revising) => carrying.push(this.#carry(revising, context, deadline())),
+        onRevising: (revising) => {
+          const readingMs = performance.now() - began;
+          const deadline = (): AbortSignal => particulars.signal ?? AbortSignal.timeout(carryMs(readingMs));
+          carrying.push(this.#carry(revising, context, deadline));
+        },
       });
       return { ...result, carrying };
     };
   }
 
   /** What fails here is not retried, as the relay wakes that key. */
-  async #carry(revising: Revising, from: PassContext, signal: AbortSignal): Promise<void> {
+  async #carry(revising: Revising, from: PassContext, deadline: () => AbortSignal): Promise<void> {
     const { steps, systems, queue } = this.#options;
     const passes = (await toCarry(revising, steps)).map(async ({ message, carried }) => {
       const member = clusterOfKey(message.key);
       if (!member || systems.lanes.isQuick(member)) {
-        const run = this.#passFor(message, { carried, signal });
+        const run = this.#passFor(message, { carried, signal: deadline() });
         const { outcome } = await this.#pass(message, run, from.log, from.trace, from.permit);
         if (outcome.type !== 'requeue') return;
       }
