@@ -1,6 +1,6 @@
 import { app } from '@azure/functions';
 import { createFunctionApp } from '../shared/runtime/function-app.ts';
-import { readFunctionSettings } from '../shared/runtime/settings.ts';
+import { readFunctionSettings } from '../shared/runtime/settings/settings.ts';
 import { STEPS } from '../shared/steps/index.ts';
 
 // Made while loading, so that a bad setting stops start-up instead of failing every message.

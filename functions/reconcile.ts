@@ -1,5 +1,5 @@
 import { app } from '@azure/functions';
-import { QUEUE_CONNECTION } from '../shared/runtime/settings.ts';
+import { QUEUE_CONNECTION } from '../shared/runtime/settings/settings.ts';
 import { fleetwire } from './app.ts';
 
 app.serviceBusQueue('reconcile', {

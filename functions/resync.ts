@@ -1,5 +1,5 @@
 import { app } from '@azure/functions';
-import { cronEvery } from '../shared/runtime/schedule.ts';
+import { cronEvery } from '../shared/runtime/resync/schedule.ts';
 import { fleetwire } from './app.ts';
 
 app.timer('resync', {

@@ -6,7 +6,7 @@ import { join, resolve } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { packagePath } from '../../shared/cli/package-path.ts';
-import { messageOf } from '../../shared/runtime/errors.ts';
+import { messageOf } from '../../shared/runtime/step/errors.ts';
 import { DEMO_COMMANDS, DEMO_MEMBERS, runDemo } from './demo.ts';
 import { claimDirectory, publishFleet, releaseDirectory, shellWord } from './directory.ts';
 import { type Fleet, namesOfMembers, startFleet } from './fleet.ts';

@@ -14,7 +14,7 @@ import { contentsOf } from '../../shared/cli/contents.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { Informer } from '../../shared/relay/informer.ts';
 import { pause } from '../../shared/relay/pause.ts';
-import { SILENT } from '../../shared/runtime/log.ts';
+import { SILENT } from '../../shared/runtime/telemetry/log.ts';
 import { clientConfig, type Cluster } from './clusters.ts';
 
 const MAX_PAUSE_MS = 5000;

@@ -26,10 +26,18 @@ export const ANNOTATION = {
   drained: 'fleetwire.dev/drained',
   /** On a service's summary: its exporters that are drained or have expired. */
   absentClusters: 'fleetwire.dev/absent-clusters',
+  /** On a summary that has absent clusters: which ports of each exporter have ready endpoints. */
+  readyPorts: 'fleetwire.dev/ready-ports',
+  /** On what we make: how often we have written it, which tells our edits from others'. */
+  writes: 'fleetwire.dev/writes',
   source: 'fleetwire.dev/source',
   /** Like `source`, on the ServiceImports and slices that we make for the standard API. */
   clusterSetSource: 'fleetwire.dev/clusterset-source',
-  /** On an imported slice: its record's generation when its endpoints were last written. */
+  /** On an imported slice: the EndpointSliceExport that it was made from. */
+  sourceRecord: 'fleetwire.dev/source-record',
+  /** On an imported slice: `uid/generation` of the exporter's slice. */
+  sourceRevision: 'fleetwire.dev/source-revision',
+  /** Only ever removed: version 1 counted the generations of a hub copy in it. */
   sourceGeneration: 'fleetwire.dev/source-generation',
   derivedService: 'multicluster.kubernetes.io/derived-service',
   /** The own name of a derived Service or an imported slice, so that a user's copy of it is not taken for ours. */
@@ -55,6 +63,9 @@ export const ANNOTATION = {
   /** On what `join` made, naming the member: only that is removed when the member leaves. */
   madeFor: 'fleetwire.dev/made-for',
 } as const;
+
+/** Begins the annotation that a summary has for each importer whose slices we write directly. */
+export const IMPORTER_PREFIX = 'importer.fleetwire.dev/';
 
 export const LABEL = {
   serviceImport: `${FLEET_GROUP}/service-import`,

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { KubeClient } from '../kube/client.ts';
-import { liveReader } from '../runtime/world.ts';
+import { liveReader } from '../runtime/engine/systems.ts';
 import { ClusterApi } from './cluster-api.ts';
 import { markDrained, type Traffic, trafficTo } from './drain.ts';
 import { addHubFlags, progress, timeoutOption } from './flags.ts';

@@ -5,13 +5,12 @@ import { ANNOTATION, clusterOf, hubNamespaceOf } from '../api/names.ts';
 import { fullName, type Kind, type KubeObject } from '../api/object.ts';
 import { EndpointSliceImport } from '../api/records.ts';
 import { TrafficManagerBackend } from '../api/traffic-manager.ts';
-import { unlessNotServed } from '../runtime/errors.ts';
-import { definedOnly } from '../runtime/plan.ts';
-import type { ClusterReader } from '../runtime/step.ts';
-import { clustersThatAre, keepsOwnEndpoints, servingClusters } from '../steps/absences.ts';
-import { apiOf, APIS, subjectOf, type Summary } from '../steps/apis.ts';
-import { isLocal } from '../steps/import-slice/plan.ts';
-import { listedClusters } from '../steps/records.ts';
+import { definedOnly } from '../api/values.ts';
+import { apiOf, APIS, subjectOf, type Summary } from '../model/apis.ts';
+import { drainedClusters, listedClusters } from '../model/summary.ts';
+import { chosenClusters, view } from '../model/view.ts';
+import { unlessNotServed } from '../runtime/step/errors.ts';
+import type { ClusterReader } from '../runtime/step/step.ts';
 import { drainStateOf } from '../steps/traffic/drain.ts';
 import { type ClusterApi, named, pathOf } from './cluster-api.ts';
 
@@ -53,8 +52,8 @@ export async function trafficTo(hub: ClusterReader, cluster: string, drained: bo
   for (const api of APIS) {
     for (const summary of (await all(api.summary)).filter((one) => listedClusters(one).includes(cluster))) {
       const service = `service ${fullName(api.serviceOf(summary))}`;
-      if (clustersThatAre('Drained', summary).includes(cluster) !== drained) traffic.pending.push(service);
-      else if (drained && servingClusters(summary).includes(cluster)) traffic.kept.push(service);
+      if (drainedClusters(summary).includes(cluster) !== drained) traffic.pending.push(service);
+      else if (drained && chosenClusters(view(summary)).includes(cluster)) traffic.kept.push(service);
       else if (drained) withdrawn.set(subjectOf(api, api.serviceOf(summary)), summary);
     }
   }
@@ -62,7 +61,7 @@ export async function trafficTo(hub: ClusterReader, cluster: string, drained: bo
   for (const copy of drained ? await all(EndpointSliceImport) : []) {
     const { endpointSliceReference: source, ownerServiceReference: service } = copy.spec;
     const summary = withdrawn.get(subjectOf(apiOf(copy), service));
-    const stays = isLocal(copy) && keepsOwnEndpoints(summary);
+    const stays = chosenClusters(view(summary, clusterOf(copy.metadata.namespace))).includes(cluster);
     if (summary && source.clusterId.toLowerCase() === cluster && !stays)
       traffic.pending.push(
         `the endpoints of ${fullName(service)} in ${clusterOf(copy.metadata.namespace) ?? ''}`,

@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
 import { quote } from '../api/names.ts';
-import { messageOf } from '../runtime/errors.ts';
+import { messageOf } from '../runtime/step/errors.ts';
 
 export interface ClusterFlags {
   kubeconfig?: string;

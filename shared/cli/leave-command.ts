@@ -1,6 +1,6 @@
 import type { KubeConfig } from '@kubernetes/client-node';
 import { Command } from 'commander';
-import { messageOf } from '../runtime/errors.ts';
+import { messageOf } from '../runtime/step/errors.ts';
 import { addCommonFlags, type CommonFlags, progress } from './flags.ts';
 import { checkNames } from './identity.ts';
 import { hubConfig, memberConfig } from './kubeconfigs.ts';

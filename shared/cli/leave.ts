@@ -5,7 +5,7 @@ import { Member } from '../api/member.ts';
 import { FINALIZER } from '../api/names.ts';
 import { apiVersionOf, fullName, isDeleting, type Kind, resourceOf } from '../api/object.ts';
 import { KubeError } from '../kube/errors.ts';
-import { messageOf } from '../runtime/errors.ts';
+import { messageOf } from '../runtime/step/errors.ts';
 import {
   ClusterApi,
   collectionPath,

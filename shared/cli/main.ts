@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { messageOf } from '../runtime/errors.ts';
+import { messageOf } from '../runtime/step/errors.ts';
 import { checkCommand } from './check/command.ts';
 import { deployCommand } from './deploy/command.ts';
 import { doctorCommand } from './doctor/command.ts';

@@ -2,10 +2,10 @@
 import type { KubeConfig } from '@kubernetes/client-node';
 import { KubeClient } from '../kube/client.ts';
 import { isLostRace } from '../kube/errors.ts';
-import { Applier } from '../runtime/apply.ts';
-import type { Action } from '../runtime/plan.ts';
-import { liveReader } from '../runtime/world.ts';
-import { findTraces, planRemoval } from '../steps/member/traces.ts';
+import { Applier } from '../runtime/engine/apply.ts';
+import type { Action } from '../runtime/step/plan.ts';
+import { liveReader } from '../runtime/engine/systems.ts';
+import { findLeftovers, planCleanup } from '../steps/member/cleanup.ts';
 import { type Manifest, named } from './cluster-api.ts';
 import type { Removal } from './remover.ts';
 
@@ -23,9 +23,9 @@ export async function sweep(
   try {
     for (let round = 0; round < ROUNDS; round++) {
       const signal = AbortSignal.timeout(ROUND_MS);
-      const traces = await findTraces(liveReader(client, signal), systemNamespace);
+      const leftovers = await findLeftovers(liveReader(client, signal), systemNamespace);
       // The hub's ServiceImports belong to the whole fleet.
-      const stages = planRemoval(isHub ? { ...traces, imports: [] } : traces, new Date());
+      const stages = planCleanup(isHub ? { ...leftovers, imports: [] } : leftovers, new Date());
       deleted.push(...stages.flat().flatMap(deletedBy));
       if (dryRun || stages.length === 0) return deleted;
       if (round === 0) progress(`Removing what Fleetwire left in ${name}`);

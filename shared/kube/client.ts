@@ -41,14 +41,14 @@ export function splitChanges({ finalizers, labels, annotations, ownerReferences,
 }
 
 /** An object that does not fit its kind's schema. It must not hide the others in its list or watch. */
-export interface Misfit {
+export interface InvalidObject {
   name: ObjectName;
   problem: string;
 }
 
 export interface Page<T> {
   objects: T[];
-  misfits: Misfit[];
+  invalidObjects: InvalidObject[];
   resourceVersion: string;
 }
 
@@ -57,7 +57,7 @@ export type WatchEvent<T> =
   | ({ resourceVersion: string } & (
       | { type: 'changed'; object: T }
       | { type: 'deleted'; name: ObjectName }
-      | { type: 'misfit'; misfit: Misfit }
+      | { type: 'invalid'; invalid: InvalidObject }
       | { type: 'bookmark' }
     ));
 
@@ -119,7 +119,7 @@ export class KubeClient {
         const items = page.items.splice(0, PART_SIZE).map((item) => tryParse(kind, item));
         yield {
           objects: items.flatMap((item) => ('object' in item ? [item.object] : [])),
-          misfits: items.flatMap((item) => ('misfit' in item ? [item.misfit] : [])),
+          invalidObjects: items.flatMap((item) => ('invalid' in item ? [item.invalid] : [])),
           resourceVersion: page.metadata.resourceVersion,
         };
       } while (page.items.length > 0);
@@ -163,7 +163,7 @@ export class KubeClient {
         const item = tryParse(kind, object);
         yield 'object' in item
           ? { type: 'changed', ...item, resourceVersion }
-          : { type: 'misfit', ...item, resourceVersion };
+          : { type: 'invalid', ...item, resourceVersion };
       }
     }
   }
@@ -272,18 +272,24 @@ function nameOf(raw: unknown): ObjectName {
   return anyObject.parse(raw).metadata;
 }
 
-function tryParse<T extends KubeObject>(kind: Kind<T>, raw: unknown): { object: T } | { misfit: Misfit } {
+function tryParse<T extends KubeObject>(
+  kind: Kind<T>,
+  raw: unknown,
+): { object: T } | { invalid: InvalidObject } {
   const result = kind.schema.safeParse(raw);
   if (result.success) return { object: result.data };
   const name = nameOf(raw);
   const issues = result.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`);
   return {
-    misfit: { name, problem: `${kind.kind} ${fullName(name)} does not fit its schema: ${issues.join('; ')}` },
+    invalid: {
+      name,
+      problem: `${kind.kind} ${fullName(name)} does not fit its schema: ${issues.join('; ')}`,
+    },
   };
 }
 
 function parse<T extends KubeObject>(kind: Kind<T>, raw: unknown): T {
   const item = tryParse(kind, raw);
-  if ('misfit' in item) throw new KubeError(item.misfit.problem, { status: 422 });
+  if ('invalid' in item) throw new KubeError(item.invalid.problem, { status: 422 });
   return item.object;
 }

@@ -6,11 +6,11 @@ import {
   resourceOf,
   splitName,
 } from '../api/object.ts';
-import type { KubeClient, Misfit } from '../kube/client.ts';
+import type { KubeClient, InvalidObject } from '../kube/client.ts';
 import { isKindNotServed, KubeError } from '../kube/errors.ts';
-import { backoffMs, withJitter } from '../runtime/backoff.ts';
-import { messageOf } from '../runtime/errors.ts';
-import type { Logger } from '../runtime/log.ts';
+import { backoffMs, withJitter } from '../runtime/messages/backoff.ts';
+import { messageOf } from '../runtime/step/errors.ts';
+import type { Logger } from '../runtime/telemetry/log.ts';
 import { pause } from './pause.ts';
 
 export interface Listener {
@@ -106,7 +106,7 @@ export class Informer {
       for await (const page of client.pages(this.kind, { namespace, signal })) {
         signal.throwIfAborted();
         for (const object of page.objects) unseen.delete(this.#changed(object));
-        for (const misfit of page.misfits) unseen.delete(this.#skip(misfit));
+        for (const invalid of page.invalidObjects) unseen.delete(this.#skip(invalid));
         resourceVersion = page.resourceVersion;
       }
       // Only a list that reached its end shows what has gone.
@@ -131,7 +131,7 @@ export class Informer {
       }
       if (event.type === 'changed') this.#changed(event.object);
       else if (event.type === 'deleted') this.#deleted(event.name);
-      else if (event.type === 'misfit') this.#skip(event.misfit);
+      else if (event.type === 'invalid') this.#skip(event.invalid);
       this.#resourceVersion = event.resourceVersion;
     }
   }
@@ -148,7 +148,7 @@ export class Informer {
     this.#options.listener.deleted(name);
   }
 
-  #skip({ name, problem }: Misfit): string {
+  #skip({ name, problem }: InvalidObject): string {
     this.#options.log.warn('Skipped an object', { error: problem });
     return fullName(name);
   }

@@ -2,9 +2,9 @@ import { Lease } from '../api/foreign.ts';
 import type { ObjectName } from '../api/object.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { isLostRace } from '../kube/errors.ts';
-import { withJitter } from '../runtime/backoff.ts';
-import { messageOf } from '../runtime/errors.ts';
-import type { Logger } from '../runtime/log.ts';
+import { withJitter } from '../runtime/messages/backoff.ts';
+import { messageOf } from '../runtime/step/errors.ts';
+import type { Logger } from '../runtime/telemetry/log.ts';
 import { pause } from './pause.ts';
 
 export interface LeaderOptions {

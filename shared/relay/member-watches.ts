@@ -2,10 +2,10 @@ import { hash } from 'node:crypto';
 import type { Secret } from '../api/foreign.ts';
 import { isActive, type Member } from '../api/member.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { messageOf } from '../runtime/errors.ts';
-import type { Logger } from '../runtime/log.ts';
-import { accessDigest, type MemberPool } from '../runtime/member-pool.ts';
-import type { Shard } from '../runtime/settings.ts';
+import { messageOf } from '../runtime/step/errors.ts';
+import type { Logger } from '../runtime/telemetry/log.ts';
+import { accessDigest, type MemberPool } from '../runtime/members/member-pool.ts';
+import type { Shard } from '../runtime/settings/settings.ts';
 import type { WatchGroup } from './watch-group.ts';
 
 export function shardOf(cluster: string, { count }: Shard): number {

@@ -1,4 +1,4 @@
-import { backoffMs } from '../runtime/backoff.ts';
+import { backoffMs } from '../runtime/messages/backoff.ts';
 
 export interface OutboxOptions<Item> {
   send(item: Item): Promise<void>;

@@ -6,11 +6,11 @@ import { TrafficManagerBackend, TrafficManagerProfile } from '../api/traffic-man
 const LABELS = ['namespace', 'name', 'generation', 'condition', 'status', 'reason'] as const;
 type Labels = Record<(typeof LABELS)[number], string>;
 
-/** TMP-15 and TMB-3, from the watch: a function keeps nothing between passes, so it cannot serve a gauge. */
+/** Set from the watch: a function keeps nothing between passes, so it cannot serve a gauge. */
 class StatusGauge {
   readonly #gauge: Gauge<keyof Labels>;
   readonly #conditionType: string;
-  /** F-27: one series an object. */
+  /** One series an object. */
   readonly #series = new Map<string, Labels>();
 
   constructor(registry: Registry, subject: string, conditionType: string) {

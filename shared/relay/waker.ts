@@ -1,9 +1,9 @@
 import { clusterOf } from '../api/names.ts';
 import { fullName, type Kind, type KubeObject, type ObjectName } from '../api/object.ts';
-import { CARRY_MS } from '../runtime/carry.ts';
-import type { KeyIndex } from '../runtime/key-index.ts';
-import { clusterKey, clusterOfKey, formatKey } from '../runtime/key.ts';
-import { type Message, messagesFor } from '../runtime/message.ts';
+import { CARRY_MS } from '../runtime/engine/carry.ts';
+import type { KeyIndex } from '../runtime/index/key-index.ts';
+import { clusterKey, clusterOfKey, formatKey } from '../runtime/step/key.ts';
+import { type Message, messagesFor } from '../runtime/messages/message.ts';
 import type { Trace } from '../runtime/telemetry/trace.ts';
 import { Postponed } from './postponed.ts';
 import type { Wake } from './watch-group.ts';

@@ -4,15 +4,15 @@ import { Namespace } from '../api/foreign.ts';
 import { Arm } from '../azure/arm.ts';
 import { PublicIps } from '../azure/public-ips.ts';
 import { TrafficManager } from '../azure/traffic-manager.ts';
-import { connectCredential, connectHub, connectMembers, connectQueue } from './connect.ts';
-import { deliveryOf } from './delivery.ts';
-import { messageOf } from './errors.ts';
-import { jsonLogger, type Logger } from './log.ts';
-import { PublicIpFinder } from './public-ip-finder.ts';
+import { connectCredential, connectHub, connectMembers, connectQueue } from './settings/connect.ts';
+import { deliveryOf } from './messages/delivery.ts';
+import { messageOf } from './step/errors.ts';
+import { jsonLogger, type Logger } from './telemetry/log.ts';
+import { PublicIpFinder } from '../azure/public-ip-finder.ts';
 import { Reconciler } from './reconciler.ts';
-import type { FunctionSettings } from './settings.ts';
-import { SlowLanes } from './slow-lane.ts';
-import type { Step } from './step.ts';
+import type { FunctionSettings } from './settings/settings.ts';
+import { MemberLimiter } from './members/member-limiter.ts';
+import type { Step } from './step/step.ts';
 import { startTelemetry } from './telemetry/index.ts';
 
 /** What we use of the host's InvocationContext. */
@@ -54,7 +54,7 @@ export async function createFunctionApp(
     systems: {
       hub,
       members: connectMembers(settings),
-      lanes: new SlowLanes(),
+      limiter: new MemberLimiter(),
       trafficManager,
       publicIps,
       ipFinder: new PublicIpFinder(publicIps),

@@ -1,20 +1,27 @@
 import type { Queue } from '../queue/sender.ts';
-import { Answered } from './answered.ts';
-import { carryMs, type Revising, toCarry } from './carry.ts';
-import type { Delivery } from './delivery.ts';
-import { failureOf, messageOf } from './errors.ts';
-import { HubLease, LeaseHeld, Permit } from './hub-lease.ts';
-import { clusterKey, clusterOfKey, formatKey, parseKey } from './key.ts';
-import { type Logger, onceAMinute } from './log.ts';
-import { envelopeOf, type Message, messagesFor, readMessage, RESYNC, UnreadableMessage } from './message.ts';
-import { PassMetrics } from './metrics.ts';
-import { DONE, type Outcome } from './outcome.ts';
-import { type PassSetting, runPass } from './pass.ts';
-import { Resync, type ResyncScope } from './resync.ts';
-import { nextPass } from './retry.ts';
-import { RightOfWay } from './right-of-way.ts';
-import type { Policy } from './settings.ts';
-import type { Step } from './step.ts';
+import { Dedupe } from './messages/dedupe.ts';
+import { carryMs, type Revising, toCarry } from './engine/carry.ts';
+import type { Delivery } from './messages/delivery.ts';
+import { failureOf, messageOf } from './step/errors.ts';
+import { HubLease, LeaseHeld, Permit } from './engine/hub-lease.ts';
+import { clusterKey, clusterOfKey, formatKey, parseKey } from './step/key.ts';
+import { type Logger, onceAMinute } from './telemetry/log.ts';
+import {
+  envelopeOf,
+  type Message,
+  messagesFor,
+  readMessage,
+  RESYNC,
+  UnreadableMessage,
+} from './messages/message.ts';
+import { PassMetrics } from './telemetry/metrics.ts';
+import { DONE, type Outcome } from './step/outcome.ts';
+import { type PassSetting, runPass } from './engine/pass.ts';
+import { Resync, type ResyncScope } from './resync/resync.ts';
+import { nextPass } from './messages/retry.ts';
+import { ResyncPriority } from './resync/priority.ts';
+import type { Policy } from './settings/settings.ts';
+import type { Step } from './step/step.ts';
 import { Trace } from './telemetry/trace.ts';
 
 /** Both end before the host's timeout, at which it would restart the worker with every other pass in it. */
@@ -57,8 +64,8 @@ export class Reconciler {
   readonly #running = new Set<Promise<unknown>>();
   readonly #lastDoubted = new Map<string, number>();
   readonly #lease: HubLease;
-  readonly #rightOfWay = new RightOfWay();
-  readonly #answered = new Answered();
+  readonly #priority = new ResyncPriority();
+  readonly #answered = new Dedupe();
   readonly #mentionsLease = onceAMinute();
   #closing = false;
 
@@ -80,14 +87,14 @@ export class Reconciler {
       const { message, run, isRepeat } = this.#read(body, log, isRedelivery);
       const receipt = serial && this.#answered.receive(message, serial);
       // A repeat has timers to set as well.
-      if (receipt?.isAnswered && !isRepeat) {
+      if (receipt?.isDuplicate && !isRepeat) {
         this.metrics.skipped(message.step);
         return;
       }
       const work = (): Promise<Ended> => this.#pass(message, run, log, parent);
       const { outcome, isWithheld, trace } = await (message.step === RESYNC
         ? work()
-        : this.#rightOfWay.live(work));
+        : this.#priority.live(work));
       if (outcome.type === 'success' && !isWithheld) receipt?.finish();
       if (outcome.type === 'error' && outcome.class === 'user' && message.attempt > 0)
         await this.#doubtConnection(message);
@@ -175,7 +182,7 @@ export class Reconciler {
     const { steps, systems, queue } = this.#options;
     const passes = (await toCarry(revising, steps)).map(async ({ message, carried }) => {
       const member = clusterOfKey(message.key);
-      if (!member || systems.lanes.isQuick(member)) {
+      if (!member || systems.limiter.isQuick(member)) {
         const run = this.#passFor(message, { carried, signal: deadline() });
         const { outcome } = await this.#pass(message, run, from.log, from.trace, from.permit);
         if (outcome.type !== 'requeue') return;
@@ -197,7 +204,7 @@ export class Reconciler {
           queue,
           resyncMs,
           this.#setting(deadlines.resyncMs, context),
-          this.#rightOfWay,
+          this.#priority,
         ).run(scope);
         context.log.info('Resynced', {
           scope: typeof scope === 'object' ? `member ${scope.member}` : scope,

@@ -1,6 +1,6 @@
 // What the read-only commands need of a Session, over the model.
 import { complete } from '../../shared/cli/inspect/session.ts';
-import { Snapshot } from '../../shared/runtime/snapshot.ts';
+import { Snapshot } from '../../shared/runtime/resync/snapshot.ts';
 
 const heldLease = () => ({
   spec: {
@@ -13,7 +13,7 @@ const heldLease = () => ({
 /** A cluster that `clusters` lacks cannot be read. */
 export const sessionOver = (model, clusters = model.members) => ({
   settings: { policy: model.policy },
-  misfits: new Set(),
+  invalidObjects: new Set(),
   hub: { get: () => Promise.resolve(heldLease()) },
   noteNamespace: () => undefined,
   deployment: () => Promise.resolve(undefined),

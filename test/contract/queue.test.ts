@@ -1,6 +1,6 @@
 // What the product relies on from a session queue, through its own sender.
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { envelopeOf, messagesFor, readMessage } from '../../shared/runtime/message.ts';
+import { envelopeOf, messagesFor, readMessage } from '../../shared/runtime/messages/message.ts';
 import { targetsFor, uniqueName } from './targets.ts';
 
 const messageFor = (key = `shop/${uniqueName()}`, related = {}) => messagesFor('service', key, related)[0];

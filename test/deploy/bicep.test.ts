@@ -7,7 +7,7 @@ import { readHostJson } from '../../infra/local/functions-host/host-json.ts';
 import { readParameters } from '../../shared/cli/deploy/parameters.ts';
 import { packagePath } from '../../shared/cli/package-path.ts';
 import { DEADLINES } from '../../shared/runtime/reconciler.ts';
-import { readFunctionSettings, readRelaySettings } from '../../shared/runtime/settings.ts';
+import { readFunctionSettings, readRelaySettings } from '../../shared/runtime/settings/settings.ts';
 import {
   bicepFile,
   clientOf,

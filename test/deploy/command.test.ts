@@ -10,9 +10,9 @@ import { awaitRelay, checkNoLeaderElsewhere } from '../../shared/cli/deploy/hub.
 import { parameterFile } from '../../shared/cli/deploy/parameters.ts';
 import { functionZip } from '../../shared/cli/function-zip.ts';
 import { packagePath } from '../../shared/cli/package-path.ts';
-import { messageOf } from '../../shared/runtime/errors.ts';
-import { HUB_LEASE, RELAY_PREFIX } from '../../shared/runtime/hub-lease.ts';
-import { readFunctionSettings, readRelaySettings } from '../../shared/runtime/settings.ts';
+import { messageOf } from '../../shared/runtime/step/errors.ts';
+import { HUB_LEASE, RELAY_PREFIX } from '../../shared/runtime/engine/hub-lease.ts';
+import { readFunctionSettings, readRelaySettings } from '../../shared/runtime/settings/settings.ts';
 import { fleetwire } from '../cli/run.ts';
 import { startEmptyHub } from './empty-hub.ts';
 import { failOnce, startAz } from './fake-az.ts';

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { parseArgs } from 'node:util';
 import { onTestFinished } from 'vitest';
-import { messageOf } from '../../shared/runtime/errors.ts';
+import { messageOf } from '../../shared/runtime/step/errors.ts';
 import { compile, deployTemplate, SUBSCRIPTION, valuesOf } from './templates.ts';
 import { helmPath } from './tools.ts';
 

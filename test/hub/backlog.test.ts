@@ -1,7 +1,7 @@
 // The order of sends reaches the built functions through the SDK, the queue and the host.
 import { expect, onTestFinished } from 'vitest';
 import { QueueSender } from '../../shared/queue/sender.ts';
-import { envelopeOf, messagesFor } from '../../shared/runtime/message.ts';
+import { envelopeOf, messagesFor } from '../../shared/runtime/messages/message.ts';
 import { quiet, test } from '../support/fleet.ts';
 import { metric } from '../support/metrics.ts';
 

@@ -3,7 +3,7 @@ import { clientConfig } from '../../infra/local/clusters.ts';
 import { Namespace } from '../../shared/api/foreign.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { Informer } from '../../shared/relay/informer.ts';
-import { jsonLogger } from '../../shared/runtime/log.ts';
+import { jsonLogger } from '../../shared/runtime/telemetry/log.ts';
 import { test } from '../support/fleet.ts';
 import { namespace } from '../support/manifests.ts';
 import { startProxy } from '../support/proxy.ts';
@@ -94,8 +94,8 @@ test('an object that does not fit its schema is logged and skipped, and hides no
 }) => {
   const { proxy, seen } = await watchThroughProxy(fleet);
   const { metadata } = await hub.create(namespace('odd-one'));
-  const misfit = { type: 'MODIFIED', object: { metadata: { ...metadata, finalizers: 'not a list' } } };
-  proxy.intercept = script(({ isWatch }) => isWatch, [{ status: 200, body: misfit }]);
+  const invalid = { type: 'MODIFIED', object: { metadata: { ...metadata, finalizers: 'not a list' } } };
+  proxy.intercept = script(({ isWatch }) => isWatch, [{ status: 200, body: invalid }]);
   proxy.watches()[0].drop();
   await expect
     .poll(() => seen.warnings.join())

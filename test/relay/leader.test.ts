@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Leader } from '../../shared/relay/leader.ts';
-import { jsonLogger } from '../../shared/runtime/log.ts';
+import { jsonLogger } from '../../shared/runtime/telemetry/log.ts';
 
 test('a Lease that another took and released between two renewals begins a new term', async () => {
   const lease = { metadata: { resourceVersion: '1' }, spec: { holderIdentity: '' } };

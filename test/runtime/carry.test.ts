@@ -1,7 +1,7 @@
 // An endpoint change is carried through its three steps by one invocation, and the relay only checks that it arrived.
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { KubeError } from '../../shared/kube/errors.ts';
-import { CARRY_MS } from '../../shared/runtime/carry.ts';
+import { CARRY_MS } from '../../shared/runtime/engine/carry.ts';
 import { memberManifests, namespace, serviceManifests } from '../support/manifests.ts';
 import { Pipeline } from '../support/pipeline.ts';
 
@@ -60,7 +60,7 @@ describe.for([
 
   test('a slow importer gets a message of its own at once, and nobody waits for it', async () => {
     const { model, a, b, c } = await start();
-    vi.spyOn(model.lanes, 'isQuick').mockImplementation((name) => name !== 'b');
+    vi.spyOn(model.limiter, 'isQuick').mockImplementation((name) => name !== 'b');
     a.apply(slice(['10.0.0.2']));
     await model.handle(1);
     expect([b.requests, reached(c)]).toEqual([[], ['10.0.0.2']]);
@@ -121,7 +121,7 @@ test.for([
       metadata.annotations['multicluster.kubernetes.io/derived-service'] = 'Not a name';
     });
     await model.settled();
-    vi.spyOn(model.lanes, 'isQuick').mockReturnValue(isQuick);
+    vi.spyOn(model.limiter, 'isQuick').mockReturnValue(isQuick);
     const tiedTo = () => b.all('EndpointSlice').map(({ metadata }) => metadata.labels[SERVICE_NAME]);
     a.apply(slice(['10.0.0.2']));
     while (await model.handle(1)) expect(tiedTo()).toEqual(['derived-web']);

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { serialIds } from '../../shared/queue/serial.ts';
-import { deliveryOf } from '../../shared/runtime/delivery.ts';
+import { deliveryOf } from '../../shared/runtime/messages/delivery.ts';
 
 const metadata = { deliveryCount: 2, messageId: serialIds()(), applicationProperties: { traceparent: 't' } };
 const whole = { isRedelivery: true, serial: { sender: expect.any(String), number: 1 }, traceparent: 't' };

@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { KubeError } from '../../shared/kube/errors.ts';
-import { HubLease, RELAY_PREFIX } from '../../shared/runtime/hub-lease.ts';
-import { resyncRequest } from '../../shared/runtime/message.ts';
+import { HubLease, RELAY_PREFIX } from '../../shared/runtime/engine/hub-lease.ts';
+import { resyncRequest } from '../../shared/runtime/messages/message.ts';
 import { Reconciler } from '../../shared/runtime/reconciler.ts';
 import { STEPS } from '../../shared/steps/index.ts';
 import { serviceManifests } from '../support/manifests.ts';

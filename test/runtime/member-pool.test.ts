@@ -1,7 +1,7 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { Member } from '../../shared/api/member.ts';
 import { KubeError } from '../../shared/kube/errors.ts';
-import { MemberPool } from '../../shared/runtime/member-pool.ts';
+import { MemberPool } from '../../shared/runtime/members/member-pool.ts';
 import { member, memberManifests } from '../support/manifests.ts';
 import { Model } from '../support/model.ts';
 

@@ -2,8 +2,8 @@ import { afterEach, describe, expect, test, vi } from 'vitest';
 import { Arm } from '../../shared/azure/arm.ts';
 import { PublicIps } from '../../shared/azure/public-ips.ts';
 import { throttled } from '../../shared/relay/throttle.ts';
-import { PublicIpFinder } from '../../shared/runtime/public-ip-finder.ts';
-import { SlowLanes } from '../../shared/runtime/slow-lane.ts';
+import { PublicIpFinder } from '../../shared/azure/public-ip-finder.ts';
+import { MemberLimiter } from '../../shared/runtime/members/member-limiter.ts';
 import { ModelAzure } from '../support/model-azure.ts';
 
 const { signal } = new AbortController();
@@ -12,24 +12,24 @@ afterEach(() => void vi.useRealTimers());
 
 test('a hanging member keeps four passes, the rest are turned away, and another member is not affected', async () => {
   vi.useFakeTimers();
-  const lanes = new SlowLanes();
+  const limiter = new MemberLimiter();
   const hang = (own) =>
     new Promise((_, reject) => own.addEventListener('abort', () => reject(new Error('aborted'))));
-  const turns = Array.from({ length: 64 }, () => lanes.turn('sick', signal));
+  const turns = Array.from({ length: 64 }, () => limiter.turn('sick', signal));
   const ended: string[] = [];
   for (const turn of turns) turn.run(hang).catch((error: unknown) => ended.push(String(error)));
   await vi.advanceTimersByTimeAsync(2000);
   expect(ended).toEqual(Array(60).fill(expect.stringContaining('sick is answering too slowly')));
 
-  const ask = (member) => lanes.turn(member, signal).run(() => Promise.resolve('answer'));
+  const ask = (member) => limiter.turn(member, signal).run(() => Promise.resolve('answer'));
   await expect(ask('sick')).rejects.toMatchObject({ costMs: 8000 });
   expect(await ask('healthy')).toBe('answer');
 
   // When those four time out only four more may try, and one quick answer opens the lane again.
   for (const turn of turns) turn.end();
-  const probes = Array.from({ length: 4 }, () => lanes.turn('sick', signal));
+  const probes = Array.from({ length: 4 }, () => limiter.turn('sick', signal));
   for (const turn of probes) turn.run(hang).catch(() => undefined);
-  expect(() => lanes.checkRoom('sick')).toThrow('too slowly');
+  expect(() => limiter.checkRoom('sick')).toThrow('too slowly');
   probes[0].end();
   expect([await ask('sick'), await ask('sick')]).toEqual(['answer', 'answer']);
   for (const turn of probes) turn.end();
@@ -37,9 +37,9 @@ test('a hanging member keeps four passes, the rest are turned away, and another 
 
 test('a member that answers, but slowly, keeps sixteen passes', async () => {
   vi.useFakeTimers();
-  const lanes = new SlowLanes();
+  const limiter = new MemberLimiter();
   const slowly = () =>
-    lanes.turn('slow', signal).run(() => new Promise((resolve) => setTimeout(resolve, 1500)));
+    limiter.turn('slow', signal).run(() => new Promise((resolve) => setTimeout(resolve, 1500)));
   const first = slowly();
   await vi.advanceTimersByTimeAsync(1500);
   await first;

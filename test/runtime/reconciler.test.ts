@@ -1,10 +1,10 @@
 import { describe, expect, test, vi } from 'vitest';
 import host from '../../host.json' with { type: 'json' };
 import { KubeError } from '../../shared/kube/errors.ts';
-import { formatKey, parseKey } from '../../shared/runtime/key.ts';
-import { SILENT } from '../../shared/runtime/log.ts';
-import { envelopeOf, messagesFor, readMessage } from '../../shared/runtime/message.ts';
-import { AGAIN, againAfter, DONE, worstOf } from '../../shared/runtime/outcome.ts';
+import { formatKey, parseKey } from '../../shared/runtime/step/key.ts';
+import { SILENT } from '../../shared/runtime/telemetry/log.ts';
+import { envelopeOf, messagesFor, readMessage } from '../../shared/runtime/messages/message.ts';
+import { AGAIN, againAfter, DONE, worstOf } from '../../shared/runtime/step/outcome.ts';
 import { DEADLINES, Reconciler } from '../../shared/runtime/reconciler.ts';
 import { Model } from '../support/model.ts';
 
@@ -141,7 +141,7 @@ describe('outcomes', () => {
   });
 
   test('a retry or a redelivery sets the timer that the pass before it may not have, and a first pass does not', async () => {
-    const plan = () => ({ stages: [], outcome: DONE, lookInMs: 900_000 });
+    const plan = () => ({ stages: [], outcome: DONE, requeueInMs: 900_000 });
     const steps = [{ name: 'probe', watches: [], observe: () => Promise.resolve(), plan }];
     const { reconciler, handle, sent } = reconcilerFor(undefined, { steps });
     await handle();

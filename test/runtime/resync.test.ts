@@ -1,8 +1,8 @@
 import { Cron } from 'croner';
 import { expect, test } from 'vitest';
 import { KubeError } from '../../shared/kube/errors.ts';
-import { Pacer } from '../../shared/runtime/pacer.ts';
-import { cronEvery } from '../../shared/runtime/schedule.ts';
+import { Pacer } from '../../shared/runtime/resync/pacer.ts';
+import { cronEvery } from '../../shared/runtime/resync/schedule.ts';
 import { serviceManifests } from '../support/manifests.ts';
 import { passing, refused } from '../support/model-azure.ts';
 import { Model } from '../support/model.ts';

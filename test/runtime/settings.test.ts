@@ -6,8 +6,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import sample from '../../local.settings.sample.json' with { type: 'json' };
 import { redact } from '../../shared/api/redact.ts';
 import { packagePath } from '../../shared/cli/package-path.ts';
-import { connectHub } from '../../shared/runtime/connect.ts';
-import { readFunctionSettings, readRelaySettings } from '../../shared/runtime/settings.ts';
+import { connectHub } from '../../shared/runtime/settings/connect.ts';
+import { readFunctionSettings, readRelaySettings } from '../../shared/runtime/settings/settings.ts';
 
 const GOOD = sample.Values;
 

@@ -10,8 +10,8 @@ import { Namespace } from '../../shared/api/foreign.ts';
 import { clusterTokens } from '../../shared/azure/credential.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { inClusterConfig } from '../../shared/kube/hub-config.ts';
-import { connectHub } from '../../shared/runtime/connect.ts';
-import { readRelaySettings } from '../../shared/runtime/settings.ts';
+import { connectHub } from '../../shared/runtime/settings/connect.ts';
+import { readRelaySettings } from '../../shared/runtime/settings/settings.ts';
 
 const MINUTE = 60_000;
 const QUEUE = { FLEETWIRE_SERVICE_BUS: 'Endpoint=sb://127.0.0.1:1;SharedAccessKey=k' };

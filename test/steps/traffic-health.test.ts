@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { Resync } from '../../shared/runtime/resync.ts';
+import { Resync } from '../../shared/runtime/resync/resync.ts';
 import { STEPS } from '../../shared/steps/index.ts';
 import { passing, refused } from '../support/model-azure.ts';
 import { Model, reasonsOf } from '../support/model.ts';

@@ -3,8 +3,8 @@ import { timestamp } from '../../shared/api/conditions.ts';
 import { customResourceDefinition } from '../../shared/api/crd.ts';
 import { HUB_KINDS, MEMBER_KINDS } from '../../shared/api/kinds.ts';
 import { apiVersionOf, fullName, resourceOf } from '../../shared/api/object.ts';
+import { same } from '../../shared/api/values.ts';
 import { KubeError } from '../../shared/kube/errors.ts';
-import { same } from '../../shared/runtime/plan.ts';
 import { kindOf } from './kinds.ts';
 
 const stored = (value) => JSON.parse(JSON.stringify(value));
@@ -154,7 +154,7 @@ export class ModelCluster {
           (!namespace || object.metadata.namespace === namespace),
       )
       .map((object) => parsed(kind, object));
-    yield { objects, misfits: [], resourceVersion: String(this.#host.versions.last) };
+    yield { objects, invalidObjects: [], resourceVersion: String(this.#host.versions.last) };
   }
 
   async #request(verb, kind, name) {

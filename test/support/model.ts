@@ -1,14 +1,14 @@
 // The real index, observers, planners and engine, over clusters and an Azure that live in memory.
 import { expect } from 'vitest';
-import { KeyIndex } from '../../shared/runtime/key-index.ts';
-import { clusterOfKey, parseKey } from '../../shared/runtime/key.ts';
-import { jsonLogger } from '../../shared/runtime/log.ts';
-import { messagesFor } from '../../shared/runtime/message.ts';
-import { LiveAccess } from '../../shared/runtime/live-access.ts';
-import { runPass } from '../../shared/runtime/pass.ts';
-import { PublicIpFinder } from '../../shared/runtime/public-ip-finder.ts';
-import { Resync } from '../../shared/runtime/resync.ts';
-import { SlowLanes } from '../../shared/runtime/slow-lane.ts';
+import { KeyIndex } from '../../shared/runtime/index/key-index.ts';
+import { clusterOfKey, parseKey } from '../../shared/runtime/step/key.ts';
+import { jsonLogger } from '../../shared/runtime/telemetry/log.ts';
+import { messagesFor } from '../../shared/runtime/messages/message.ts';
+import { LiveAccess } from '../../shared/runtime/engine/live-access.ts';
+import { runPass } from '../../shared/runtime/engine/pass.ts';
+import { PublicIpFinder } from '../../shared/azure/public-ip-finder.ts';
+import { Resync } from '../../shared/runtime/resync/resync.ts';
+import { MemberLimiter } from '../../shared/runtime/members/member-limiter.ts';
 import { STEPS } from '../../shared/steps/index.ts';
 import { member, namespace } from './manifests.ts';
 import { ModelAzure } from './model-azure.ts';
@@ -91,7 +91,14 @@ export class Model {
     };
     const ipFinder = new PublicIpFinder(publicIps, 0);
     return {
-      systems: { hub: this.hub.client, members, lanes: new SlowLanes(), trafficManager, publicIps, ipFinder },
+      systems: {
+        hub: this.hub.client,
+        members,
+        limiter: new MemberLimiter(),
+        trafficManager,
+        publicIps,
+        ipFinder,
+      },
       policy: this.policy,
       log: this.log,
       signal: new AbortController().signal,

@@ -1,8 +1,8 @@
 // The model behind the real relay's timing and the real functions, so that changes are carried and echoes wait. Needs fake timers.
 import { vi } from 'vitest';
 import { Waker } from '../../shared/relay/waker.ts';
-import { KeyIndex } from '../../shared/runtime/key-index.ts';
-import { SILENT } from '../../shared/runtime/log.ts';
+import { KeyIndex } from '../../shared/runtime/index/key-index.ts';
+import { SILENT } from '../../shared/runtime/telemetry/log.ts';
 import { Reconciler } from '../../shared/runtime/reconciler.ts';
 import { Trace } from '../../shared/runtime/telemetry/trace.ts';
 import { STEPS } from '../../shared/steps/index.ts';
@@ -12,7 +12,7 @@ export class Pipeline extends Model {
   /** The step of each message that has been handled. */
   handled: string[] = [];
   readonly #setting = this.setting;
-  readonly lanes = this.#setting.systems.lanes;
+  readonly limiter = this.#setting.systems.limiter;
   readonly waker = new Waker({
     indexes: STEPS.map((step) => new KeyIndex(step, SILENT)),
     trace: Trace.NONE,

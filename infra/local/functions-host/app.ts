@@ -2,7 +2,7 @@ import Module from 'node:module';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { z } from 'zod';
-import { messageOf } from '../../../shared/runtime/errors.ts';
+import { messageOf } from '../../../shared/runtime/step/errors.ts';
 import {
   CORE_LOG_LEVELS,
   HOOK_NAMES,

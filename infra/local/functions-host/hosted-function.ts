@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { messageOf } from '../../../shared/runtime/errors.ts';
+import { messageOf } from '../../../shared/runtime/step/errors.ts';
 import type { App, Registration } from './app.ts';
 import {
   CORE_LOG_LEVELS,

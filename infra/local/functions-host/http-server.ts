@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { unescape } from 'node:querystring';
 import { finished } from 'node:stream/promises';
-import { messageOf } from '../../../shared/runtime/errors.ts';
+import { messageOf } from '../../../shared/runtime/step/errors.ts';
 import { log } from './log.ts';
 
 const HOST = '127.0.0.1';

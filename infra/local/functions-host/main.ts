@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command, InvalidArgumentError } from 'commander';
 import { disableNagle } from '../../../shared/queue/no-delay.ts';
-import { messageOf } from '../../../shared/runtime/errors.ts';
+import { messageOf } from '../../../shared/runtime/step/errors.ts';
 import { startHost } from './host.ts';
 import { captureConsole, log } from './log.ts';
 

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
-import { messageOf } from '../../../shared/runtime/errors.ts';
+import { messageOf } from '../../../shared/runtime/step/errors.ts';
 
 export function parse<T>(schema: z.ZodType<T>, value: unknown, source: string): T {
   const result = schema.safeParse(value);

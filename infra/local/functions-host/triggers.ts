@@ -1,7 +1,7 @@
 import { parseServiceBusConnectionString } from '@azure/service-bus';
 import { Cron, type CronOptions } from 'croner';
 import { z } from 'zod';
-import { messageOf } from '../../../shared/runtime/errors.ts';
+import { messageOf } from '../../../shared/runtime/step/errors.ts';
 import type { FunctionMetadata } from './core-api.ts';
 import { parse } from './parse.ts';
 

@@ -1,6 +1,6 @@
 import { type Kind, type KubeObject, type ObjectName } from '../../../shared/api/object.ts';
 import { Informer, type InformerOptions } from '../../../shared/relay/informer.ts';
-import { SILENT } from '../../../shared/runtime/log.ts';
+import { SILENT } from '../../../shared/runtime/telemetry/log.ts';
 
 const ignore = (): void => undefined;
 

@@ -10,7 +10,7 @@ import {
   parseAllDocuments,
   visit,
 } from 'yaml';
-import { messageOf } from '../../runtime/errors.ts';
+import { messageOf } from '../../runtime/step/errors.ts';
 import { type Field, MalformedObject, type Manifest, manifestsIn, type Problem } from './manifest.ts';
 
 const MAX_ALIASES = 1000;

@@ -3,7 +3,7 @@ import { createReadStream, type Stats } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
-import { messageOf } from '../../runtime/errors.ts';
+import { messageOf } from '../../runtime/step/errors.ts';
 import { type Input, parseManifests } from './documents.ts';
 
 const MAX_FILE_MIB = 8;

@@ -20,22 +20,21 @@ async function latestGroup(hub: ClusterApi, placement: string): Promise<Stored[]
   };
   const stillWriting = (what: string): Error =>
     new Error(`placement ${placement} ${what}. KubeFleet may still be writing: try again`);
-  const latest = await labelled(`${LATEST}=true`); // SNP-1
+  const latest = await labelled(`${LATEST}=true`);
   const [first] = latest;
   if (!first || latest.length > 1)
     throw stillWriting(`has ${latest.length || 'no'} latest snapshot${first ? 's' : ', or does not exist'}`);
 
   const { name, labels, annotations } = first.metadata;
   const [count = '', index = ''] = [annotations[COUNT], labels[INDEX]];
-  // SNP-3
   if (!/^0*[1-9]\d*$/.test(count))
     throw new Error(`snapshot ${name} is corrupt: ${COUNT} is ${quote(count)}, not a whole number from 1`);
   if (!/^\d+$/.test(index))
     throw new Error(`snapshot ${name} is corrupt: ${INDEX} is ${quote(index)}, not a whole number from 0`);
-  if (Number(count) === 1) return [first]; // SNP-2
+  if (Number(count) === 1) return [first];
   const group = await labelled(`${INDEX}=${index}`);
   if (group.length !== Number(count))
-    throw stillWriting(`has ${group.length} of the ${count} snapshots of its latest group`); // SNP-4
+    throw stillWriting(`has ${group.length} of the ${count} snapshots of its latest group`);
   return group;
 }
 

@@ -1,7 +1,7 @@
 // What `deploy` asks Azure before it changes anything.
 import * as z from 'zod';
 import { notPermitted, permissions } from '../../azure/roles.ts';
-import { messageOf } from '../../runtime/errors.ts';
+import { messageOf } from '../../runtime/step/errors.ts';
 import { type CommandLine, execute } from './shell.ts';
 
 /** The name of the deployment of main.bicep. */

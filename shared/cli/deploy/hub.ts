@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { Lease } from '../../api/foreign.ts';
 import { ClusterRole } from '../../api/in-member.ts';
 import { ANNOTATION } from '../../api/names.ts';
-import { HUB_LEASE, RELAY_PREFIX, seemsAlive } from '../../runtime/hub-lease.ts';
+import { HUB_LEASE, RELAY_PREFIX, seemsAlive } from '../../runtime/engine/hub-lease.ts';
 import { type ClusterApi, named } from '../cluster-api.ts';
 import { poll } from '../poll.ts';
 

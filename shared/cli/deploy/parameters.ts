@@ -2,8 +2,8 @@
 import { readFileSync } from 'node:fs';
 import * as z from 'zod';
 import { isResourceGroupName } from '../../api/names.ts';
-import { messageOf } from '../../runtime/errors.ts';
-import { readFunctionSettings, readRelaySettings } from '../../runtime/settings.ts';
+import { messageOf } from '../../runtime/step/errors.ts';
+import { readFunctionSettings, readRelaySettings } from '../../runtime/settings/settings.ts';
 
 /** The parameters that come from the command line, and from where. */
 const DECIDED_BY: Record<string, string> = {

@@ -1,6 +1,6 @@
 // All that `deploy` checks before it creates anything.
 import * as z from 'zod';
-import { messageOf } from '../../runtime/errors.ts';
+import { messageOf } from '../../runtime/step/errors.ts';
 import type { ClusterApi } from '../cluster-api.ts';
 import { progress } from '../flags.ts';
 import { packagePath } from '../package-path.ts';

@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { messageOf } from '../../runtime/errors.ts';
+import { messageOf } from '../../runtime/step/errors.ts';
 import { progress } from '../flags.ts';
 
 export type CommandLine = readonly ['az' | 'helm', ...string[]];

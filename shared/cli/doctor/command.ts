@@ -81,11 +81,11 @@ async function diagnose(
     cluster: visit.name,
     ranges: ('found' in visit && visit.found.podRanges) || [],
   }));
-  const misfits = [...session.misfits].map((text) =>
-    broken('Misfit', text, 'Correct that object, or delete it. Until then Fleetwire leaves it alone.'),
+  const invalidObjects = [...session.invalidObjects].map((text) =>
+    broken('InvalidObject', text, 'Correct that object, or delete it. Until then Fleetwire leaves it alone.'),
   );
   return [
-    ...heading('Hub', [...onHub.flat(), ...misfits]),
+    ...heading('Hub', [...onHub.flat(), ...invalidObjects]),
     ...heading('Members', visits.flatMap(memberFindings)),
     ...heading('Pod network', checkPodRanges(ranges, hub.objects(EndpointSliceExport))),
     ...heading('Azure', inAzure),

@@ -2,7 +2,7 @@
 import { BlockList, isIP } from 'node:net';
 import { counted } from '../../api/counted.ts';
 import type { EndpointSliceExport } from '../../api/records.ts';
-import { clusterOfRecord } from '../../steps/records.ts';
+import { clusterOfRecord } from '../../model/records.ts';
 import { exportedAddresses } from '../inspect/hub-view.ts';
 import { broken, type Node, ok, unknown } from '../inspect/tree.ts';
 

@@ -5,15 +5,16 @@ import { EndpointSlice, Service } from '../../api/in-member.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { fullName, isDeleting, isSameName } from '../../api/object.ts';
 import type { InternalServiceExport } from '../../api/records.ts';
-import { same } from '../../runtime/plan.ts';
-import { servingClusters } from '../../steps/absences.ts';
-import { FLEET } from '../../steps/apis.ts';
-import { ownerOf } from '../../steps/export-slice/observe.ts';
-import { FRONTS } from '../../steps/export/index.ts';
-import { weightOf } from '../../steps/export/weight.ts';
-import { clusterOfRecord } from '../../steps/records.ts';
-import { derivedOnly, importBehind } from '../../steps/standard-import/marks.ts';
-import { apiName, exportedAddresses, readyAddresses, type ServiceView } from '../inspect/hub-view.ts';
+import { same } from '../../api/values.ts';
+import { FLEET } from '../../model/apis.ts';
+import { clusterOfRecord } from '../../model/records.ts';
+import { readyAddresses } from '../../model/slice-content.ts';
+import { ownerOfSlice } from '../../model/slice-marks.ts';
+import { derivedOnly, importBehind } from '../../model/standard-marks.ts';
+import { chosenClusters, view as viewOf } from '../../model/view.ts';
+import { weightOf } from '../../model/weight.ts';
+import { EXPORT_APIS } from '../../steps/export/index.ts';
+import { apiName, exportedAddresses, type ServiceView } from '../inspect/hub-view.ts';
 import { someOf } from '../inspect/output.ts';
 import { broken, heading, type Node, ok } from '../inspect/tree.ts';
 import { behind, brokenAs, clusterLinks, drainLink, portLinks, portsText, tolerated } from './common.ts';
@@ -48,8 +49,8 @@ export function exportLinks(evidence: Evidence): Node[] {
 /** Empty if the cluster does not export through this API. It ends at the first link that nothing can pass. */
 function exportFrom(cluster: Cluster, view: ServiceView, evidence: Evidence): Node[] {
   const local = 'found' in cluster ? cluster.found : undefined;
-  const front = FRONTS.find(({ api }) => api === view.api);
-  const serviceExport = front && local?.own(front.kind);
+  const exportApi = EXPORT_APIS.find(({ api }) => api === view.api);
+  const serviceExport = exportApi && local?.own(exportApi.kind);
   const record = view.exports.find((one) => clusterOfRecord(one) === cluster.name);
   if (!serviceExport && !record) return [];
 
@@ -64,7 +65,7 @@ function exportFrom(cluster: Cluster, view: ServiceView, evidence: Evidence): No
     return [...links, broken('OtherApi', "The cluster's agents do not serve multicluster.x-k8s.io", mend)];
   }
   const own = exportLink(serviceExport, view, evidence, local);
-  const hasOthers = servingClusters(view.summary).some((name) => name !== cluster.name);
+  const hasOthers = chosenClusters(viewOf(view.summary)).some((name) => name !== cluster.name);
   // Taking one cluster out by its weight is as deliberate as a drain.
   if (own.cause === 'ZeroWeight' && hasOthers)
     return [
@@ -73,10 +74,10 @@ function exportFrom(cluster: Cluster, view: ServiceView, evidence: Evidence): No
       ...(record ? [behind('The hub still has its record', evidence, local)] : []),
     ];
 
-  const slices = local.all(EndpointSlice).filter((slice) => isSameName(ownerOf(slice), view));
+  const slices = local.all(EndpointSlice).filter((slice) => isSameName(ownerOfSlice(slice), view));
   const chain = [
     serviceLink(local.own(Service), view),
-    tolerated(own, own.cause !== 'ZeroWeight' && !!record && front.isExporting(serviceExport)),
+    tolerated(own, own.cause !== 'ZeroWeight' && !!record && exportApi.isExporting(serviceExport)),
     verdictLink(record, view, evidence, local),
     endpointsLink(slices, local),
     same(readyAddresses(slices), onHub)

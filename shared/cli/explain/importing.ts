@@ -11,21 +11,23 @@ import {
 import { LABEL } from '../../api/names.ts';
 import { byAge, controllerOf, fullName, isSameName } from '../../api/object.ts';
 import type { InternalServiceImport } from '../../api/records.ts';
-import { same } from '../../runtime/plan.ts';
-import { keepsOwnEndpoints, servingClusters } from '../../steps/absences.ts';
-import { FLEET } from '../../steps/apis.ts';
-import { standardDestination } from '../../steps/import-slice/standard.ts';
-import { requesterOf } from '../../steps/import/derived.ts';
-import { claimsOf, clusterOfRecord, heldElsewhere, isAccepted, listedClusters } from '../../steps/records.ts';
-import { isDerived } from '../../steps/standard-import/marks.ts';
-import { apiName, exportedAddresses, readyAddresses, type ServiceView } from '../inspect/hub-view.ts';
+import { same } from '../../api/values.ts';
+import { FLEET } from '../../model/apis.ts';
+import { requesterOf } from '../../model/fleet-marks.ts';
+import { clusterOfRecord, heldElsewhere, isAccepted } from '../../model/records.ts';
+import { readyAddresses } from '../../model/slice-content.ts';
+import { recordNameOf } from '../../model/slice-marks.ts';
+import { isDerived } from '../../model/standard-marks.ts';
+import { claimsOf, listedClusters } from '../../model/summary.ts';
+import { chosenClusters, view as viewOf } from '../../model/view.ts';
+import { apiName, exportedAddresses, type ServiceView } from '../inspect/hub-view.ts';
 import { someOf } from '../inspect/output.ts';
 import { broken, heading, type Node, ok, unknown } from '../inspect/tree.ts';
 import { behind, brokenAs, clusterLinks, portLinks, portsText, tolerated } from './common.ts';
 import type { Cluster, Evidence, Local } from './evidence.ts';
 
 function expectedOf({ slices, summary }: ServiceView, importer?: string): string[] {
-  const sources = [...servingClusters(summary), keepsOwnEndpoints(summary) && importer];
+  const sources = chosenClusters(viewOf(summary, importer));
   return exportedAddresses(slices.filter((slice) => sources.includes(clusterOfRecord(slice))));
 }
 
@@ -39,7 +41,9 @@ export function hubLinks(evidence: Evidence): Node[] {
     const missing = accepted.filter((name) => !listed.includes(name));
     if (missing.length > 0) return [behind(`No ${kind} lists the export of ${someOf(missing)}`, evidence)];
     const ready = counted(expectedOf(view).length, 'ready endpoint');
-    return isExported(view) ? [ok(`${kind}: ${ready} from ${someOf(servingClusters(view.summary))}`)] : [];
+    return isExported(view)
+      ? [ok(`${kind}: ${ready} from ${someOf(chosenClusters(viewOf(view.summary)))}`)]
+      : [];
   });
 }
 
@@ -179,7 +183,7 @@ function standardImport(local: Local, view: ServiceView, evidence: Evidence): No
     .all(EndpointSlice)
     .filter(
       (one) =>
-        standardDestination.recordNameOf(one) &&
+        recordNameOf(view.api, one) &&
         isSameName({ ...one.metadata, name: one.metadata.labels[LABEL.importName] ?? '' }, view),
     );
   return [link, slicesLink(slices, local, view, evidence)];

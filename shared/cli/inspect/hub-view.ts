@@ -5,9 +5,9 @@ import { clusterOf } from '../../api/names.ts';
 import { isDeleting, type Kind, type KubeObject, type ObjectName } from '../../api/object.ts';
 import { EndpointSliceExport, InternalServiceExport, InternalServiceImport } from '../../api/records.ts';
 import { TrafficManagerBackend, TrafficManagerProfile } from '../../api/traffic-manager.ts';
-import { type Api, apiOf, APIS, FLEET, subjectOf, type Summary } from '../../steps/apis.ts';
-import { contentOf } from '../../steps/import-slice/plan.ts';
-import { exportedService, importedService, serviceNamed } from '../../steps/records.ts';
+import { type Api, apiOf, APIS, FLEET, subjectOf, type Summary } from '../../model/apis.ts';
+import { readyAddresses, sliceContentOf } from '../../model/slice-content.ts';
+import { exportedService, importedService, serviceNamed } from '../../model/records.ts';
 import type { Participant } from './session.ts';
 
 export interface Objects {
@@ -73,15 +73,5 @@ export function servicesOf(hub: Objects): ServiceView[] {
   );
 }
 
-/** Sorted, and each once. */
-export function readyAddresses(
-  slices: readonly { endpoints: { addresses: string[]; conditions: { ready?: boolean } }[] }[],
-): string[] {
-  const ready = slices.flatMap(({ endpoints }) =>
-    endpoints.filter(({ conditions }) => conditions.ready !== false),
-  );
-  return [...new Set(ready.flatMap(({ addresses }) => addresses.slice(0, 1)))].sort();
-}
-
 export const exportedAddresses = (records: readonly EndpointSliceExport[]): string[] =>
-  readyAddresses(records.map(contentOf));
+  readyAddresses(records.map(({ spec }) => sliceContentOf(spec)));

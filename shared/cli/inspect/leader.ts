@@ -1,8 +1,8 @@
 import { Lease } from '../../api/foreign.ts';
 import type { ObjectName } from '../../api/object.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { messageOf } from '../../runtime/errors.ts';
-import { CLOCK_SKEW_MS, HUB_LEASE, RELAY_PREFIX } from '../../runtime/hub-lease.ts';
+import { messageOf } from '../../runtime/step/errors.ts';
+import { CLOCK_SKEW_MS, HUB_LEASE, RELAY_PREFIX } from '../../runtime/engine/hub-lease.ts';
 import { broken, failed, type Node, ok } from './tree.ts';
 import { probeSignal } from './session.ts';
 

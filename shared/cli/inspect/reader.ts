@@ -16,7 +16,7 @@ export class Reader extends KubeClient {
     options?: Parameters<KubeClient['pages']>[1],
   ): AsyncGenerator<Page<T>> {
     for await (const page of super.pages(kind, options)) {
-      for (const { problem } of page.misfits) this.#skipped(problem);
+      for (const { problem } of page.invalidObjects) this.#skipped(problem);
       yield page;
     }
   }
@@ -26,7 +26,7 @@ export class Reader extends KubeClient {
     options: Parameters<KubeClient['watch']>[1],
   ): AsyncGenerator<WatchEvent<T>> {
     for await (const event of super.watch(kind, options)) {
-      if (event.type === 'misfit') this.#skipped(event.misfit.problem);
+      if (event.type === 'invalid') this.#skipped(event.invalid.problem);
       yield event;
     }
   }

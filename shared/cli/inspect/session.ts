@@ -11,9 +11,9 @@ import { clusterTokens, createCredential } from '../../azure/credential.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { isKindNotServed, KubeError } from '../../kube/errors.ts';
 import { memberConfig as configOfMember } from '../../kube/member-config.ts';
-import { messageOf } from '../../runtime/errors.ts';
-import { type CommandSettings, readCommandSettings } from '../../runtime/settings.ts';
-import { Snapshot } from '../../runtime/snapshot.ts';
+import { messageOf } from '../../runtime/step/errors.ts';
+import { type CommandSettings, readCommandSettings } from '../../runtime/settings/settings.ts';
+import { Snapshot } from '../../runtime/resync/snapshot.ts';
 import { contextForMember, onlyHubConfig } from '../kubeconfigs.ts';
 import type { InspectFlags } from './flags.ts';
 import { say } from './output.ts';
@@ -41,7 +41,7 @@ export class Session {
   /** Undefined for all. */
   readonly namespace: string | undefined;
   /** The objects that were left out of a list because they do not fit their schema. */
-  readonly misfits = new Set<string>();
+  readonly invalidObjects = new Set<string>();
   readonly #flags: InspectFlags;
   readonly #clients: KubeClient[] = [];
 
@@ -165,8 +165,8 @@ export class Session {
   #connect(config: KubeConfig, cluster: string): KubeClient {
     const client = new Reader(config, (problem) => {
       const text = `In ${cluster}, ${problem}`;
-      if (!this.misfits.has(text)) say(`warning: ${text}. It is left out`);
-      this.misfits.add(text);
+      if (!this.invalidObjects.has(text)) say(`warning: ${text}. It is left out`);
+      this.invalidObjects.add(text);
     });
     this.#clients.push(client);
     return client;
@@ -179,7 +179,7 @@ export type FleetAccess = Pick<
   | 'settings'
   | 'hub'
   | 'namespace'
-  | 'misfits'
+  | 'invalidObjects'
   | 'readFleet'
   | 'visit'
   | 'noteNamespace'

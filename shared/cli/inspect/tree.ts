@@ -1,5 +1,5 @@
 // Findings that nest, as `explain` and `doctor` give them.
-import { messageOf } from '../../runtime/errors.ts';
+import { messageOf } from '../../runtime/step/errors.ts';
 import { paint } from './output.ts';
 
 export interface Node {

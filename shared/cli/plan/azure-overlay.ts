@@ -8,8 +8,8 @@ import {
   type ProfileRead,
   TrafficManager,
 } from '../../azure/traffic-manager.ts';
-import { azureSnapshot } from '../../runtime/snapshot.ts';
-import type { Systems } from '../../runtime/world.ts';
+import { azureSnapshot } from '../../runtime/resync/snapshot.ts';
+import type { Systems } from '../../runtime/engine/systems.ts';
 import { nameOf, sameText } from '../../steps/traffic/names.ts';
 import { listSignal } from '../inspect/session.ts';
 

@@ -4,7 +4,7 @@ import { stringify } from 'yaml';
 import type { Condition } from '../../api/conditions.ts';
 import { counted } from '../../api/counted.ts';
 import { fullName, isDeleting, type KubeObject, resourceOf } from '../../api/object.ts';
-import { same } from '../../runtime/plan.ts';
+import { same } from '../../api/values.ts';
 import { paint } from '../inspect/output.ts';
 import { type AzureEdit, UNKNOWN } from './azure-overlay.ts';
 import { type Edit, UNKNOWN_IP } from './overlay.ts';

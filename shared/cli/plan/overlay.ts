@@ -10,11 +10,11 @@ import {
   type KubeObject,
   type ObjectName,
 } from '../../api/object.ts';
+import { same } from '../../api/values.ts';
 import { type Changes, type NewObject, type Page, type Revision, splitChanges } from '../../kube/client.ts';
 import { KubeError } from '../../kube/errors.ts';
-import { same } from '../../runtime/plan.ts';
-import type { ClusterReader } from '../../runtime/step.ts';
-import type { MemberCluster } from '../../runtime/world.ts';
+import type { MemberCluster } from '../../runtime/engine/systems.ts';
+import type { ClusterReader } from '../../runtime/step/step.ts';
 
 /** Stand-ins for the cluster IPs that the API server will choose, from the ranges that are kept for examples. */
 export const UNKNOWN_IP: Record<string, string> = { IPv4: '192.0.2.0', IPv6: '2001:db8::' };
@@ -58,7 +58,7 @@ export class Overlay implements MemberCluster {
         ? [edit.after as T]
         : [],
     );
-    yield { objects: [...untouched, ...written], misfits: [], resourceVersion: '' };
+    yield { objects: [...untouched, ...written], invalidObjects: [], resourceVersion: '' };
   }
 
   async create<T extends KubeObject>(kind: Kind<T>, object: NewObject): Promise<T> {

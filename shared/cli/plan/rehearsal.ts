@@ -8,14 +8,14 @@ import { isDeleting, type Kind, type KubeObject } from '../../api/object.ts';
 import { EndpointSliceExport, EndpointSliceImport } from '../../api/records.ts';
 import { TrafficManagerProfile } from '../../api/traffic-manager.ts';
 import { KubeError } from '../../kube/errors.ts';
-import { KeyIndex, watchedKinds } from '../../runtime/key-index.ts';
-import { clusterOfKey, parseKey } from '../../runtime/key.ts';
-import { SILENT } from '../../runtime/log.ts';
-import { type PassSetting, runPass } from '../../runtime/pass.ts';
-import { PublicIpFinder } from '../../runtime/public-ip-finder.ts';
-import { SlowLanes } from '../../runtime/slow-lane.ts';
-import { Snapshot } from '../../runtime/snapshot.ts';
-import { relatedNames } from '../../runtime/world.ts';
+import { KeyIndex, watchedKinds } from '../../runtime/index/key-index.ts';
+import { clusterOfKey, parseKey } from '../../runtime/step/key.ts';
+import { SILENT } from '../../runtime/telemetry/log.ts';
+import { type PassSetting, runPass } from '../../runtime/engine/pass.ts';
+import { PublicIpFinder } from '../../azure/public-ip-finder.ts';
+import { MemberLimiter } from '../../runtime/members/member-limiter.ts';
+import { Snapshot } from '../../runtime/resync/snapshot.ts';
+import { relatedNames } from '../../runtime/engine/systems.ts';
 import { STEPS } from '../../steps/index.ts';
 import { complete, type FleetAccess, listSignal, type Visit } from '../inspect/session.ts';
 import { type AzureEdit, AzureOverlay } from './azure-overlay.ts';
@@ -66,10 +66,10 @@ async function readClusters(
     ['', hub],
     ...visits.flatMap((one): [string, Snapshot][] => ('found' in one ? [[one.name, one.found]] : [])),
   ]);
-  const skipped = session.misfits.size;
-  const misfits =
+  const skipped = session.invalidObjects.size;
+  const invalidObjects =
     skipped > 0 ? [`${counted(skipped, 'object')} that Fleetwire cannot read would be left alone`] : [];
-  return { hub, snapshots, problems: new Set([...visits.flatMap(blindSpot), ...misfits]) };
+  return { hub, snapshots, problems: new Set([...visits.flatMap(blindSpot), ...invalidObjects]) };
 }
 
 export async function rehearse(session: FleetAccess, doing: (what: string) => void): Promise<Rehearsal> {
@@ -146,7 +146,14 @@ function settingFor(
   const members = { clientFor: ({ metadata }: Member) => overlayOf(metadata.name), forget: () => undefined };
   const ipFinder = new PublicIpFinder(publicIps, Infinity);
   return {
-    systems: { hub: overlayOf(''), members, lanes: new SlowLanes(), trafficManager, publicIps, ipFinder },
+    systems: {
+      hub: overlayOf(''),
+      members,
+      limiter: new MemberLimiter(),
+      trafficManager,
+      publicIps,
+      ipFinder,
+    },
     policy: session.settings.policy,
     log: SILENT,
     now: () => new Date(),

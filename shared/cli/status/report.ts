@@ -10,8 +10,9 @@ import {
   TrafficManagerBackend,
   TrafficManagerProfile,
 } from '../../api/traffic-manager.ts';
-import { servingClusters } from '../../steps/absences.ts';
-import { claimsOf, clusterOfRecord, listedClusters } from '../../steps/records.ts';
+import { clusterOfRecord } from '../../model/records.ts';
+import { importersOf, listedClusters } from '../../model/summary.ts';
+import { chosenClusters, view } from '../../model/view.ts';
 import {
   apiName,
   exportedAddresses,
@@ -80,15 +81,14 @@ function stateOf(member: Member | undefined): Pick<MemberStatus, 'state' | 'mess
 }
 
 function serviceStatus({ namespace, name, api, summary, exports, slices }: ServiceView): ServiceStatus {
-  const claims = summary ? claimsOf(summary) : {};
   const bySource = Map.groupBy(slices, clusterOfRecord);
   return {
     namespace,
     name,
     api: apiName(api),
     exporters: listedClusters(summary).sort(),
-    importers: claims === 'corrupt' ? [] : Object.values(claims).sort(),
-    readyEndpoints: servingClusters(summary).reduce(
+    importers: importersOf(summary).sort(),
+    readyEndpoints: chosenClusters(view(summary)).reduce(
       (sum, cluster) => sum + exportedAddresses(bySource.get(cluster) ?? []).length,
       0,
     ),

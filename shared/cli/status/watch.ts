@@ -2,7 +2,7 @@
 import { fullName, type Kind, type KubeObject, resourceOf } from '../../api/object.ts';
 import { Informer } from '../../relay/informer.ts';
 import { pause } from '../../relay/pause.ts';
-import { SILENT } from '../../runtime/log.ts';
+import { SILENT } from '../../runtime/telemetry/log.ts';
 import { HUB_VIEW_KINDS, type Objects } from '../inspect/hub-view.ts';
 import type { Session } from '../inspect/session.ts';
 

@@ -10,7 +10,7 @@ import {
 } from '@azure/monitor-opentelemetry-exporter';
 import { SpanKind } from '@opentelemetry/api';
 import { globalErrorHandler } from '@opentelemetry/core';
-import { messageOf } from '../errors.ts';
+import { messageOf } from '../step/errors.ts';
 import type { Destination } from './destination.ts';
 
 /** The exporter has no options for these. The first two would ask the metadata service and report to Microsoft. */

@@ -1,6 +1,6 @@
 import type { Registry } from '@prometheus-io/client';
-import type { LineWriter } from '../log.ts';
-import type { CommonSettings } from '../settings.ts';
+import type { LineWriter } from './log.ts';
+import type { CommonSettings } from '../settings/settings.ts';
 import { Trace } from './trace.ts';
 
 export interface TelemetryOptions {

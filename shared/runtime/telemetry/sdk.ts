@@ -18,10 +18,10 @@ import {
   TraceIdRatioBasedSampler,
 } from '@opentelemetry/sdk-trace-base';
 import manifest from '../../../package.json' with { type: 'json' };
-import { connectCredential } from '../connect.ts';
-import { messageOf } from '../errors.ts';
-import { type Fields, jsonLogger, type Level, onceAMinute } from '../log.ts';
-import type { CommonSettings } from '../settings.ts';
+import { connectCredential } from '../settings/connect.ts';
+import { messageOf } from '../step/errors.ts';
+import { type Fields, jsonLogger, type Level, onceAMinute } from './log.ts';
+import type { CommonSettings } from '../settings/settings.ts';
 import type { Destination } from './destination.ts';
 import type { Telemetry, TelemetryOptions } from './index.ts';
 import { MetricBridge } from './metric-bridge.ts';

@@ -11,8 +11,8 @@ import {
   type Tracer,
 } from '@opentelemetry/api';
 import { W3CTraceContextPropagator } from '@opentelemetry/core';
-import { messageOf } from '../errors.ts';
-import { type Fields, type Logger, withFields } from '../log.ts';
+import { messageOf } from '../step/errors.ts';
+import { type Fields, type Logger, withFields } from './log.ts';
 
 const KINDS = {
   internal: SpanKind.INTERNAL,

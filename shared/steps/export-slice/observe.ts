@@ -3,11 +3,11 @@ import { EndpointSlice } from '../../api/in-member.ts';
 import { isShortName, LABEL, SLICE_MANAGER, STANDARD_SLICE_MANAGER } from '../../api/names.ts';
 import { isSameName, type ObjectName } from '../../api/object.ts';
 import { EndpointSliceExport } from '../../api/records.ts';
-import type { World } from '../../runtime/step.ts';
-import type { Front } from '../export/front.ts';
-import type { Site } from '../per-member.ts';
-import { liveOne, locate, type Placement } from '../placement.ts';
-import { getAll, isAhead, keepsField } from '../reading.ts';
+import type { World } from '../../runtime/step/step.ts';
+import type { ExportApi } from '../export/export-api.ts';
+import type { Site } from '../common/per-member.ts';
+import { liveOne, locate, type Placement } from '../common/placement.ts';
+import { getAll, isAhead, keepsField } from '../common/reading.ts';
 import { contentOf, hasAdditions, recordNames } from './record.ts';
 
 export interface Observed {
@@ -27,7 +27,7 @@ export function ownerOf({ metadata: { namespace, labels } }: EndpointSlice): Obj
 }
 
 export async function observe(
-  { api, kind }: Front,
+  { api, kind }: ExportApi,
   world: World,
   { cluster, hubNamespace, reader }: Site,
   name: ObjectName,
@@ -44,7 +44,7 @@ export async function observe(
     namespace: hubNamespace,
     names: recordNames(api, cluster, name, seen),
     related,
-    isOurs: (one) => api.owns(one) && isSameName(one.spec.endpointSliceReference, name), // MES-7
+    isOurs: (one) => api.owns(one) && isSameName(one.spec.endpointSliceReference, name),
   });
   const stored = liveOne(record)?.spec;
   const slice = isAhead(stored?.endpointSliceReference, seen?.metadata)

@@ -4,7 +4,7 @@ import type { EndpointSlice } from '../../api/in-member.ts';
 import { ANNOTATION, isObjectName } from '../../api/names.ts';
 import { fullName, type ObjectName } from '../../api/object.ts';
 import type { EndpointSliceExport } from '../../api/records.ts';
-import { type Api, FLEET } from '../apis.ts';
+import { type Api, FLEET } from '../../model/apis.ts';
 
 export type Content = Omit<EndpointSliceExport['spec'], 'endpointSliceReference' | 'ownerServiceReference'>;
 
@@ -12,7 +12,7 @@ type Endpoint = EndpointSlice['endpoints'][number];
 
 const PART_LENGTH = 81;
 
-/** MES-4: the name that the reference stored, else one in its shape whose random part is derived, so that it need not be stored. */
+/** The name that the reference stored, else one in its shape whose random part is derived, so that it need not be stored. */
 export function recordNames(
   api: Api,
   cluster: string,
@@ -26,7 +26,7 @@ export function recordNames(
   return [stored, [...parts, digest.toString('hex').slice(0, 5)].join('-'), letters].filter(isObjectName);
 }
 
-/** MES-2, MES-6 and F-8. Undefined for a slice of names, which nothing can route to. */
+/** Undefined for a slice of names, which nothing can route to. */
 export function contentOf(api: Api, { addressType, endpoints, ports }: EndpointSlice): Content | undefined {
   if (addressType !== 'IPv4' && addressType !== 'IPv6') return undefined;
   // Only the standard API has a traffic policy that goes by the node.

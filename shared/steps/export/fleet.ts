@@ -3,16 +3,16 @@ import { conditionOf, type Finding, withConditions } from '../../api/conditions.
 import { type Service, ServiceExport } from '../../api/in-member.ts';
 import { FINALIZER } from '../../api/names.ts';
 import { fullName, isDeleting } from '../../api/object.ts';
-import { type Action, ensure, ensureStatus, type Note, type Plan, planOf } from '../../runtime/plan.ts';
-import type { Pass } from '../../runtime/step.ts';
-import { FLEET } from '../apis.ts';
-import { liveOne, removeAll, removeSurplus } from '../placement.ts';
-import { derivedOnly, importBehind } from '../standard-import/marks.ts';
-import type { Front } from './front.ts';
+import { type Action, ensure, ensureStatus, type Note, type Plan, planOf } from '../../runtime/step/plan.ts';
+import type { Pass } from '../../runtime/step/step.ts';
+import { FLEET } from '../../model/apis.ts';
+import { liveOne, removeAll, removeSurplus } from '../common/placement.ts';
+import { derivedOnly, importBehind } from '../../model/standard-marks.ts';
+import type { ExportApi } from './export-api.ts';
 import type { Observed } from './observe.ts';
 import { publish } from './publish.ts';
 import { additionsOf } from './record.ts';
-import { weightOf } from './weight.ts';
+import { weightOf } from '../../model/weight.ts';
 
 const INVALID_WEIGHT = 'ServiceExportInvalidWeightAnnotation';
 
@@ -43,28 +43,27 @@ const pending = (message: string): Told => ({
 function plan(observed: Observed<ServiceExport>, pass: Pass): Plan {
   const { serviceExport, service, record } = observed;
   const name = fullName(observed.name);
-  if (!serviceExport) return planOf([removeAll(record)]); // MIE-2
+  if (!serviceExport) return planOf([removeAll(record)]);
   const release = ensure(ServiceExport, serviceExport, { finalizers: { [FINALIZER.serviceExport]: false } });
-  if (isDeleting(serviceExport)) return planOf([removeAll(record), release]); // MSE-1
+  if (isDeleting(serviceExport)) return planOf([removeAll(record), release]);
 
-  // F-3, F-4: Conflict goes too, and with it the slices.
+  // Conflict goes too, and with it the slices.
   const unexport = (why: Told): Plan =>
     planOf([removeAll(record), release, tell(serviceExport, why, undefined, pass)]);
   if (!service || isDeleting(service)) {
     return unexport(
       invalid('ServiceNotFound', `Service ${name} does not exist. Create it, or delete this export.`),
-    ); // MSE-2
+    );
   }
   if (service.spec.type === 'ExternalName' || service.spec.clusterIP === 'None') {
     const what = service.spec.type === 'ExternalName' ? 'of type ExternalName' : 'headless';
     const message = `Service ${name} is ${what}, and only a Service with a cluster IP can be exported.`;
-    return unexport(invalid('ServiceIneligible', message, 'ServiceNotEligible')); // MSE-3
+    return unexport(invalid('ServiceIneligible', message, 'ServiceNotEligible'));
   }
   if (importBehind(service))
     return unexport(invalid('ServiceIneligible', derivedOnly(name), 'ServiceNotEligible'));
   const asked = weightOf(serviceExport);
   if ('problem' in asked) {
-    // MSE-4, F-5
     const stored = liveOne(record)?.spec;
     if (!stored)
       return unexport(
@@ -77,7 +76,7 @@ function plan(observed: Observed<ServiceExport>, pass: Pass): Plan {
     return planExport({ ...observed, service, serviceExport }, stored.weight, validity, pass);
   }
   if (asked.weight === 0)
-    return unexport(valid(`Service ${name} is not exported, because its weight is 0.`, 'Service')); // MSE-5
+    return unexport(valid(`Service ${name} is not exported, because its weight is 0.`, 'Service'));
   return planExport(
     { ...observed, service, serviceExport },
     asked.weight,
@@ -154,11 +153,16 @@ function tell(
   );
 }
 
-/** MES-3 with F-5: a mistyped weight withdraws nothing. */
+/** A mistyped weight withdraws nothing. */
 function isExporting(serviceExport: ServiceExport): boolean {
   const validity = conditionOf(serviceExport, 'Valid');
   const isValid = validity?.status === 'True' || validity?.reason === INVALID_WEIGHT;
   return !isDeleting(serviceExport) && isValid && conditionOf(serviceExport, 'Conflict')?.status === 'False';
 }
 
-export const fleetFront: Front<ServiceExport> = { api: FLEET, kind: ServiceExport, isExporting, plan };
+export const fleetExportApi: ExportApi<ServiceExport> = {
+  api: FLEET,
+  kind: ServiceExport,
+  isExporting,
+  plan,
+};

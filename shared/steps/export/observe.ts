@@ -4,14 +4,14 @@ import type { Member } from '../../api/member.ts';
 import { ANNOTATION, isResourceGroupName, isSubscriptionId, quote } from '../../api/names.ts';
 import { isDeleting, type ObjectName } from '../../api/object.ts';
 import { InternalServiceExport } from '../../api/records.ts';
-import type { IpRead } from '../../runtime/public-ip-finder.ts';
-import type { World } from '../../runtime/step.ts';
-import { type Api, STANDARD } from '../apis.ts';
-import type { Site } from '../per-member.ts';
-import { liveOne, locateRecord, type Placement } from '../placement.ts';
-import { keepsField } from '../reading.ts';
-import { exportedService } from '../records.ts';
-import type { Front } from './front.ts';
+import type { IpRead } from '../../azure/public-ip-finder.ts';
+import type { World } from '../../runtime/step/step.ts';
+import { type Api, STANDARD } from '../../model/apis.ts';
+import type { Site } from '../common/per-member.ts';
+import { liveOne, locateRecord, type Placement } from '../common/placement.ts';
+import { keepsField } from '../common/reading.ts';
+import { exportedService } from '../../model/records.ts';
+import type { ExportApi } from './export-api.ts';
 import { additionsOf, loadBalancerOf } from './record.ts';
 
 export type IpLookup = (IpRead & { address: string; where: string }) | { state: 'invalid'; problem: string };
@@ -30,7 +30,7 @@ export interface Observed<E extends HasConditions = HasConditions> {
 }
 
 export async function observe(
-  { api, kind }: Front,
+  { api, kind }: ExportApi,
   world: World,
   site: Site,
   name: ObjectName,
@@ -67,7 +67,6 @@ export async function observe(
   };
 }
 
-/** MSE-11 to MSE-13 */
 async function lookUp(
   world: World,
   member: Member,

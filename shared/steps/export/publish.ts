@@ -1,11 +1,11 @@
 // Putting a Service's record on the hub and hearing the verdict, which is the same for both APIs.
 import { type Condition, conditionOf, type HasConditions } from '../../api/conditions.ts';
 import { Service } from '../../api/in-member.ts';
-import { isRefusal, type Outcome } from '../../runtime/outcome.ts';
-import type { Action, Plan } from '../../runtime/plan.ts';
-import type { Pass } from '../../runtime/step.ts';
-import { durationSince, originOf, recordSpec } from '../per-member.ts';
-import { liveOne, put } from '../placement.ts';
+import { isRefusal, type Outcome } from '../../runtime/step/outcome.ts';
+import type { Action, Plan } from '../../runtime/step/plan.ts';
+import type { Pass } from '../../runtime/step/step.ts';
+import { durationSince, originOf, recordSpec } from '../common/per-member.ts';
+import { liveOne, put } from '../common/placement.ts';
 import type { Observed } from './observe.ts';
 import {
   additionsOf,
@@ -18,7 +18,7 @@ import {
 
 export interface Publication {
   written: Action[];
-  /** MIE-1, MIE-3, MIE-4 and F-4: only a verdict on the record as it is now. */
+  /** Only a verdict on the record as it is now. */
   verdict: Condition | undefined;
   /** What the export was last told, if that was about a record that still stands. */
   previous: Condition | undefined;
@@ -26,11 +26,10 @@ export interface Publication {
   /** About its public IP. */
   remark?: string;
   outcome: Outcome;
-  /** F-12. With a record in place the export still stands, and the Member's status tells of the refusal. */
+  /** With a record in place the export still stands, and the Member's status tells of the refusal. */
   ifRefused: (tell: (cause: string) => Action[]) => Plan['ifFailed'];
 }
 
-/** MSE-6 */
 export function publish(
   observed: Observed & { service: Service; serviceExport: HasConditions },
   { weight, clusterSet }: Pick<ExportSpec, 'weight' | 'clusterSet'>,
@@ -47,7 +46,7 @@ export function publish(
     ...(policy.trafficManager && trafficFields(service, weight, publicIp, stored)),
     ...(policy.trafficManager && keepsAdditions && { loadBalancer: loadBalancerOf(service) }),
   });
-  // MSE-7, MSE-9: a Service that was made again keeps its record, so that traffic does not stop.
+  // A Service that was made again keeps its record, so that traffic does not stop.
   const fresh = originOf(cluster, Service, service, now.toISOString());
   const spec = recordSpec(specWith, fresh, { spec: stored, origin: stored?.serviceReference });
   const written = put(record, { labels: api.labels, fields: { spec } });
@@ -61,7 +60,7 @@ export function publish(
     written,
     verdict,
     previous,
-    samples: ms === undefined ? [] : [{ type: 'sample', sample: { of: 'export', origin: cluster, ms } }], // MIE-5
+    samples: ms === undefined ? [] : [{ type: 'sample', sample: { of: 'export', origin: cluster, ms } }],
     ...judgeLookup(service, publicIp),
     ifRefused: (tell) => (failure) => (stored || !isRefusal(failure) ? [] : [tell(failure.message)]),
   };

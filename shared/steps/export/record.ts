@@ -2,7 +2,7 @@
 import type { Service } from '../../api/in-member.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import type { InternalServiceExport } from '../../api/records.ts';
-import { AGAIN, DONE, type Outcome, retryFor } from '../../runtime/outcome.ts';
+import { AGAIN, DONE, type Outcome, retryFor } from '../../runtime/step/outcome.ts';
 import type { IpLookup } from './observe.ts';
 
 export type ExportSpec = NonNullable<InternalServiceExport['spec']>;
@@ -17,7 +17,6 @@ export function loadBalancerOf(service: Service): ExportSpec['loadBalancer'] {
   return isPublic && (ip || hostname) ? { ip, hostname } : undefined;
 }
 
-/** MSE-8 */
 export function portsOf({ spec }: Service): ExportSpec['ports'] {
   return spec.ports.map(({ name, protocol, appProtocol, port, targetPort }) => ({
     name,
@@ -28,7 +27,7 @@ export function portsOf({ spec }: Service): ExportSpec['ports'] {
   }));
 }
 
-/** F-8. Undefined for a Service that needs none of the fields that we added. */
+/** Undefined for a Service that needs none of the fields that we added. */
 export function additionsOf({ spec }: Service): Partial<ExportSpec> | undefined {
   const { sessionAffinity, sessionAffinityConfig, ipFamilies } = spec;
   const additions = {
@@ -38,7 +37,7 @@ export function additionsOf({ spec }: Service): Partial<ExportSpec> | undefined 
   return Object.keys(additions).length > 0 ? additions : undefined;
 }
 
-/** MSE-10 to MSE-17 with F-23: worked out afresh on each pass, and kept as they were only while Azure cannot be asked. */
+/** Worked out afresh on each pass, and kept as they were only while Azure cannot be asked. */
 export function trafficFields(
   service: Service,
   weight: number | undefined,

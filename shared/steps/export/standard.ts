@@ -2,16 +2,17 @@
 import { conditionOf, type Finding, withConditions } from '../../api/conditions.ts';
 import { type Service, StandardExport } from '../../api/in-member.ts';
 import { fullName, isDeleting } from '../../api/object.ts';
-import { type Action, ensureStatus, type Note, type Plan, planOf, same } from '../../runtime/plan.ts';
-import type { Pass } from '../../runtime/step.ts';
-import { STANDARD } from '../apis.ts';
-import { liveOne, removeAll, removeSurplus } from '../placement.ts';
-import { derivedOnly, importBehind } from '../standard-import/marks.ts';
-import { usableMetadata } from './exported-metadata.ts';
-import type { Front } from './front.ts';
+import { same } from '../../api/values.ts';
+import { STANDARD } from '../../model/apis.ts';
+import { usableMetadata } from '../../model/exported-metadata.ts';
+import { derivedOnly, importBehind } from '../../model/standard-marks.ts';
+import { weightOf } from '../../model/weight.ts';
+import { type Action, ensureStatus, type Note, type Plan, planOf } from '../../runtime/step/plan.ts';
+import type { Pass } from '../../runtime/step/step.ts';
+import { liveOne, removeAll, removeSurplus } from '../common/placement.ts';
+import type { ExportApi } from './export-api.ts';
 import type { Observed } from './observe.ts';
 import { publish } from './publish.ts';
-import { weightOf } from './weight.ts';
 
 type Findings = Record<'Valid' | 'Ready' | 'Conflict', Finding | undefined>;
 
@@ -30,12 +31,12 @@ function plan(observed: Observed<StandardExport>, pass: Pass): Plan {
     ]);
   };
   if (!service || isDeleting(service))
-    return unexport('NoService', `Service ${name} does not exist. Create it, or delete this export.`); // KEP-1
+    return unexport('NoService', `Service ${name} does not exist. Create it, or delete this export.`);
   if (service.spec.type === 'ExternalName') {
     return unexport(
       'InvalidServiceType',
       `Service ${name} is of type ExternalName, which has no endpoints to export.`,
-    ); // KEP-3
+    );
   }
   if (importBehind(service)) return unexport('NoService', derivedOnly(name));
   return planExport({ ...observed, service, serviceExport }, pass);
@@ -122,10 +123,10 @@ function tell(serviceExport: StandardExport, findings: Findings, { now }: Pass):
   return ensureStatus(StandardExport, serviceExport, { conditions }, notes);
 }
 
-export const standardFront: Front<StandardExport> = {
+export const standardExportApi: ExportApi<StandardExport> = {
   api: STANDARD,
   kind: StandardExport,
-  // KEP-5: no verdict can eject it, so its slices need not wait for one.
+  // No verdict can eject it, so its slices need not wait for one.
   isExporting: (serviceExport) => {
     const [valid, ready, conflict] = ['Valid', 'Ready', 'Conflict'].map((type) =>
       conditionOf(serviceExport, type),

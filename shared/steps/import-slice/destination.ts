@@ -2,10 +2,10 @@
 import type { EndpointSlice } from '../../api/in-member.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { EndpointSliceImport } from '../../api/records.ts';
-import type { Watch, World } from '../../runtime/step.ts';
-import type { Api } from '../apis.ts';
-import type { Site } from '../per-member.ts';
-import type { Placement } from '../placement.ts';
+import type { Watch, World } from '../../runtime/step/step.ts';
+import type { Api } from '../../model/apis.ts';
+import type { Site } from '../common/per-member.ts';
+import type { Placement } from '../common/placement.ts';
 
 export interface Link {
   labels: Record<string, string>;

@@ -2,11 +2,11 @@
 import { EndpointSlice, Service } from '../../api/in-member.ts';
 import { ANNOTATION, isObjectName, LABEL, SLICE_MANAGER } from '../../api/names.ts';
 import { byAge, fullName, isDeleting, isSameName, type KubeObject, splitName } from '../../api/object.ts';
-import { watch } from '../../runtime/step.ts';
-import { FLEET } from '../apis.ts';
-import { serviceBehind } from '../import/derived.ts';
-import { liveOne, locate, usualAndSpare } from '../placement.ts';
-import { getAll } from '../reading.ts';
+import { FLEET } from '../../model/apis.ts';
+import { serviceBehind } from '../../model/fleet-marks.ts';
+import { watch } from '../../runtime/step/step.ts';
+import { liveOne, locate, usualAndSpare } from '../common/placement.ts';
+import { getAll } from '../common/reading.ts';
 import type { Destination } from './destination.ts';
 
 /** The reference's slices have their record's name and no annotation. */

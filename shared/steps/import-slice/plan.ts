@@ -2,10 +2,10 @@ import { EndpointSlice } from '../../api/in-member.ts';
 import { ANNOTATION, FINALIZER, hubNamespaceOf } from '../../api/names.ts';
 import { fullName, isDeleting } from '../../api/object.ts';
 import { EndpointSliceImport } from '../../api/records.ts';
-import { type Action, ensure, type Plan, planOf, remove, REPLAN } from '../../runtime/plan.ts';
-import type { Pass } from '../../runtime/step.ts';
-import { durationSince } from '../per-member.ts';
-import { liveOne, put, removeAll, removeSurplus } from '../placement.ts';
+import { type Action, ensure, type Plan, planOf, remove, REPLAN } from '../../runtime/step/plan.ts';
+import type { Pass } from '../../runtime/step/step.ts';
+import { durationSince } from '../common/per-member.ts';
+import { liveOne, put, removeAll, removeSurplus } from '../common/placement.ts';
 import type { Found, Link } from './destination.ts';
 
 export interface Observed extends Found {
@@ -17,7 +17,7 @@ export interface Observed extends Found {
 
 type Content = Omit<EndpointSlice, 'metadata'>;
 
-/** MEI-4 and F-8, with the API server's defaults filled in so that a stored slice compares equal. */
+/** With the API server's defaults filled in so that a stored slice compares equal. */
 export function contentOf({ spec }: EndpointSliceImport): Content {
   const ready = spec.sourceAddressType
     ? []
@@ -65,8 +65,8 @@ export function plan(
   if (!record) return planOf([withdrawn]);
   const hold = (isHeld: boolean): Action[] =>
     ensure(EndpointSliceImport, record, { finalizers: { [FINALIZER.sliceImport]: isHeld } });
-  if (isDeleting(record)) return planOf([withdrawn, hold(false)]); // MEI-1
-  if (!link) return planOf([]); // MEI-2, MEI-3 and F-11: the derived Service's coming wakes this key
+  if (isDeleting(record)) return planOf([withdrawn, hold(false)]);
+  if (!link) return planOf([]); // The derived Service's coming wakes this key
 
   const origin = record.spec.endpointSliceReference;
   const content = linked(contentOf(record), link, isLocal(record));
@@ -89,7 +89,6 @@ export function plan(
     fields: content,
   });
 
-  // MEI-5
   const ms = isNewRevision ? durationSince(origin, now) : undefined;
   const sampled: Action[] =
     ms === undefined

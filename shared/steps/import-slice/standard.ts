@@ -1,4 +1,4 @@
-// KEP-11: the standard API keeps imported slices in the service's own namespace.
+// The standard API keeps imported slices in the service's own namespace.
 import { conditionOf } from '../../api/conditions.ts';
 import { EndpointSlice, Service, StandardImport } from '../../api/in-member.ts';
 import {
@@ -11,13 +11,13 @@ import {
   withHash,
 } from '../../api/names.ts';
 import { byAge, fullName, type KubeObject, type ObjectName, splitName } from '../../api/object.ts';
-import { type ClusterReader, watch } from '../../runtime/step.ts';
-import { STANDARD } from '../apis.ts';
-import { locate, usualAndSpare } from '../placement.ts';
-import { getAll } from '../reading.ts';
-import { serviceNamed } from '../records.ts';
+import { type ClusterReader, watch } from '../../runtime/step/step.ts';
+import { STANDARD } from '../../model/apis.ts';
+import { locate, usualAndSpare } from '../common/placement.ts';
+import { getAll } from '../common/reading.ts';
+import { serviceNamed } from '../../model/records.ts';
 import { derivedPortName } from '../standard-import/derived.ts';
-import { derivedNameOf, importBehind, isDerived, usualDerivedName } from '../standard-import/marks.ts';
+import { derivedNameOf, importBehind, isDerived, usualDerivedName } from '../../model/standard-marks.ts';
 import type { Destination, Link } from './destination.ts';
 
 function recordNameOf({ metadata }: KubeObject): string | undefined {

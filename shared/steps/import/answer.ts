@@ -2,9 +2,10 @@
 import { hubNamespaceOf } from '../../api/names.ts';
 import { fullName } from '../../api/object.ts';
 import type { ImportStatus } from '../../api/services.ts';
-import type { Policy } from '../../runtime/settings.ts';
-import { liveOne } from '../placement.ts';
-import { claimsOf, heldElsewhere, listedClusters } from '../records.ts';
+import { heldElsewhere } from '../../model/records.ts';
+import { claimsOf, listedClusters } from '../../model/summary.ts';
+import type { Policy } from '../../runtime/settings/settings.ts';
+import { liveOne } from '../common/placement.ts';
 import type { Observed } from './observe.ts';
 
 export type Answer =
@@ -25,5 +26,5 @@ export function answerTo({ cluster, service, record, onHub }: Observed, policy: 
   const claims = claimsOf(onHub);
   const holders = claims === 'corrupt' || hubNamespaceOf(cluster) in claims ? [] : Object.values(claims);
   if (holders.length === 0 || policy.importPolicy === 'shared') return { type: 'awaited' };
-  return { type: 'nothing', why: heldElsewhere(service, holders) }; // F-14
+  return { type: 'nothing', why: heldElsewhere(service, holders) };
 }

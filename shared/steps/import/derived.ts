@@ -1,45 +1,33 @@
 // The Service through which a member reaches what a MultiClusterService imports.
 import type { MultiClusterService, Service } from '../../api/in-member.ts';
-import { ANNOTATION, isNamespacedName, isServiceName, LABEL, MAX_LABEL, withHash } from '../../api/names.ts';
-import { fullName, type ObjectName, splitName } from '../../api/object.ts';
+import { ANNOTATION, isServiceName, LABEL, MAX_LABEL, withHash } from '../../api/names.ts';
+import { fullName, type ObjectName } from '../../api/object.ts';
 import type { ImportStatus } from '../../api/services.ts';
-import type { Wishes } from '../../runtime/plan.ts';
+import type { Desired } from '../../runtime/step/plan.ts';
 
 const TRUE = ['1', 't', 'T', 'true', 'True', 'TRUE'];
 
-/** The MultiClusterService that a Service was derived for. */
-export function requesterOf({ metadata: { labels } }: Service): ObjectName | undefined {
-  const requester = { namespace: labels[LABEL.ownerNamespace] ?? '', name: labels[LABEL.ownerName] ?? '' };
-  return isNamespacedName(requester) ? requester : undefined;
-}
-
-/** The imported service that a derived Service stands for. */
-export function serviceBehind(service: Service): ObjectName | undefined {
-  const imported = splitName(service.metadata.annotations[ANNOTATION.importedService] ?? '');
-  return requesterOf(service) && isNamespacedName(imported) ? imported : undefined;
-}
-
-/** F-12: the usual name, and one that is always valid. */
+/** The usual name, and one that is always valid. */
 export function defaultNames({ metadata }: MultiClusterService): string[] {
   const usual = `${metadata.namespace}-${metadata.name}`;
   const spare = withHash(usual.replaceAll('.', '-').replace(/^\d/, 'ns$&'), fullName(metadata), MAX_LABEL);
   return [usual, spare];
 }
 
-/** F-9: the label's name comes first. */
+/** The label's name comes first. */
 export function derivedNames(request: MultiClusterService): string[] {
   return [request.metadata.labels[LABEL.derivedService] ?? '', ...defaultNames(request)].filter(
     isServiceName,
   );
 }
 
-/** MCS-7, MCS-8. What is not ours to decide is kept as it is. */
-export function derivedWishes(
+/** What is not ours to decide is kept as it is. */
+export function desiredService(
   request: MultiClusterService,
   service: ObjectName,
   status: ImportStatus,
   present: Service | undefined,
-): Wishes {
+): Desired {
   const isInternal = TRUE.includes(request.metadata.annotations[ANNOTATION.wantsInternal] ?? '');
   const isSticky = status.sessionAffinity === 'ClientIP';
   const ports = (status.ports ?? []).map(({ name, protocol, appProtocol, port, targetPort }) => ({
@@ -66,7 +54,7 @@ export function derivedWishes(
     annotations: {
       [ANNOTATION.importedService]: fullName(service),
       [ANNOTATION.importedAffinity]: isSticky ? 'true' : undefined,
-      [ANNOTATION.internal]: isInternal ? 'true' : undefined, // F-16
+      [ANNOTATION.internal]: isInternal ? 'true' : undefined,
     },
     fields: {
       spec: { ...present?.spec, type: 'LoadBalancer', selector: undefined, ports, ...affinity, ...families },
@@ -74,7 +62,7 @@ export function derivedWishes(
   };
 }
 
-/** MCS-9 with F-12: the schema demands an `error` on each port, so ports that are fine are left out. */
+/** The schema demands an `error` on each port, so ports that are fine are left out. */
 export function loadBalancerOf(
   service: Service | undefined,
 ): NonNullable<MultiClusterService['status']>['loadBalancer'] {

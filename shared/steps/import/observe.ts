@@ -1,16 +1,17 @@
 import { LocalServiceImport, MultiClusterService, Service } from '../../api/in-member.ts';
 import { isObjectName } from '../../api/names.ts';
-import { byAge, controllerOf, isSameName, type ObjectName, type OwnerReference } from '../../api/object.ts';
+import { byAge, controllerOf, isSameName, type ObjectName } from '../../api/object.ts';
 import { InternalServiceImport } from '../../api/records.ts';
 import { ServiceImport } from '../../api/services.ts';
-import { formatKey, type Key, ownKey } from '../../runtime/key.ts';
-import type { World } from '../../runtime/step.ts';
-import { FLEET } from '../apis.ts';
-import type { Site } from '../per-member.ts';
-import { liveOne, locate, locateRecord, type Placement } from '../placement.ts';
-import { getAll } from '../reading.ts';
-import { importedService } from '../records.ts';
-import { derivedNames, requesterOf } from './derived.ts';
+import { FLEET } from '../../model/apis.ts';
+import { isRequest, requesterOf } from '../../model/fleet-marks.ts';
+import { importedService } from '../../model/records.ts';
+import { formatKey, type Key, ownKey } from '../../runtime/step/key.ts';
+import type { World } from '../../runtime/step/step.ts';
+import type { Site } from '../common/per-member.ts';
+import { liveOne, locate, locateRecord, type Placement } from '../common/placement.ts';
+import { getAll } from '../common/reading.ts';
+import { derivedNames } from './derived.ts';
 
 export interface Request {
   object: MultiClusterService;
@@ -33,10 +34,6 @@ export interface Observed {
 export function keyOfRequest(request: MultiClusterService): Key {
   const name = request.spec.serviceImport?.name;
   return name ? { namespace: request.metadata.namespace, name } : ownKey(MultiClusterService, request);
-}
-
-export function isRequest({ apiVersion, kind }: OwnerReference): boolean {
-  return kind === MultiClusterService.kind && apiVersion.startsWith(`${MultiClusterService.group}/`);
 }
 
 export async function observe(
@@ -75,7 +72,7 @@ export async function observe(
       namespace: policy.systemNamespace,
       names: derivedNames(object),
       related,
-      isOurs: (candidate) => isSameName(requesterOf(candidate), object.metadata), // F-15
+      isOurs: (candidate) => isSameName(requesterOf(candidate), object.metadata),
     }),
   });
   const asking = all.filter((object) => formatKey(keyOfRequest(object)) === formatKey(key)).sort(byAge);

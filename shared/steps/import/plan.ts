@@ -9,7 +9,9 @@ import {
   type OwnerReference,
 } from '../../api/object.ts';
 import { importStatus, type ServiceImport } from '../../api/services.ts';
-import { AGAIN, DONE, isRefusal } from '../../runtime/outcome.ts';
+import { FLEET } from '../../model/apis.ts';
+import { isRequest } from '../../model/fleet-marks.ts';
+import { AGAIN, DONE, isRefusal } from '../../runtime/step/outcome.ts';
 import {
   type Action,
   create,
@@ -19,13 +21,12 @@ import {
   planOf,
   remove,
   REPLAN,
-} from '../../runtime/plan.ts';
-import type { Pass } from '../../runtime/step.ts';
-import { FLEET } from '../apis.ts';
-import { askHub } from '../per-member.ts';
-import { removeAll, removeSurplus } from '../placement.ts';
+} from '../../runtime/step/plan.ts';
+import type { Pass } from '../../runtime/step/step.ts';
+import { askHub } from '../common/per-member.ts';
+import { removeAll, removeSurplus } from '../common/placement.ts';
 import { type Answer, answerTo } from './answer.ts';
-import { isRequest, type Observed, type Request } from './observe.ts';
+import type { Observed, Request } from './observe.ts';
 import { holdRequest, keep, reportUnknown, type RequestActions, serve, turnAway } from './request.ts';
 
 const kind = LocalServiceImport;
@@ -33,7 +34,7 @@ const kind = LocalServiceImport;
 const localStatus = importStatus.omit({ ipFamilies: true });
 const held = (isHeld: boolean): Record<string, boolean> => ({ [FINALIZER.serviceImport]: isHeld });
 
-/** MCS-4, MCS-5: the ServiceImport's controller while it asks for the service, and then the oldest that does. */
+/** The ServiceImport's controller while it asks for the service, and then the oldest that does. */
 function chooseHolder({ requests, serviceImport }: Observed): Request | undefined {
   const controller = serviceImport && controllerOf(serviceImport);
   if (controller && !isRequest(controller)) return undefined;
@@ -72,7 +73,7 @@ function servesHolder(action: Action): boolean {
   return action.type !== 'delete' && 'target' in action && action.target.kind !== MultiClusterService;
 }
 
-/** F-12. Those that are being deleted still go: one of them may hold the quota that the holder needs. */
+/** Those that are being deleted still go: one of them may hold the quota that the holder needs. */
 function planRefusal({ requests }: Observed, holder: Request, cause: string, { now }: Pass): Action[][] {
   const leaving = requests
     .filter(({ object }) => isDeleting(object))
@@ -93,7 +94,7 @@ function planImport(observed: Observed, holder: Request | undefined, pass: Pass)
         create(kind, service, { finalizers: [FINALIZER.serviceImport], ownerReferences: ownedBy(holder) }),
       ],
       REPLAN,
-    ); // MCS-4
+    );
   }
   if (
     holder &&
@@ -101,12 +102,12 @@ function planImport(observed: Observed, holder: Request | undefined, pass: Pass)
     isDeleting(serviceImport) &&
     hasFinalizer(serviceImport, FINALIZER.serviceImport)
   ) {
-    // F-10: someone deleted it while it is still asked for. It serves for as long as it lasts, and is then made again.
+    // Someone deleted it while it is still asked for. It serves for as long as it lasts, and is then made again.
     return planOf([ensure(kind, serviceImport, { finalizers: held(false) })], REPLAN);
   }
 
   const controller = serviceImport && controllerOf(serviceImport);
-  const isAbandoned = !holder && !!controller && isRequest(controller); // MCS-1, MCS-3
+  const isAbandoned = !holder && !!controller && isRequest(controller);
   const live =
     serviceImport && (holder || !isDeleting(serviceImport)) && !isAbandoned ? serviceImport : undefined;
   const answer: Answer = live
@@ -120,7 +121,7 @@ function planImport(observed: Observed, holder: Request | undefined, pass: Pass)
     return planOf([
       stage('hold'),
       stage('report'),
-      [...stage('withdraw'), ...orphans, ...removeAll(record)], // MSI-1, MII-1
+      [...stage('withdraw'), ...orphans, ...removeAll(record)],
       serviceImport ? ensure(kind, serviceImport, { finalizers: held(false) }) : [],
       serviceImport ? remove(kind, serviceImport) : [],
       stage('release'),
@@ -135,8 +136,8 @@ function planImport(observed: Observed, holder: Request | undefined, pass: Pass)
         ...stage('hold'),
         ...ensure(kind, live, { finalizers: held(true), ownerReferences: holder && ownedBy(holder, live) }),
       ],
-      askHub(FLEET, record, observed.cluster, { kind, object: live }), // MSI-2
-      [...(answer.type === 'awaited' ? [] : ensureStatus(kind, live, status)), ...stage('derive')], // MII-2
+      askHub(FLEET, record, observed.cluster, { kind, object: live }),
+      [...(answer.type === 'awaited' ? [] : ensureStatus(kind, live, status)), ...stage('derive')],
       stage('report'),
       [...stage('withdraw'), ...orphans, ...removeSurplus(record)],
       stage('release'),
@@ -154,13 +155,13 @@ function planRequest(
   { now }: Pass,
 ): RequestActions {
   if (!request.object.spec.serviceImport)
-    return turnAway(request, 'spec.serviceImport.name is not set. Name the service to import.', now); // F-12
+    return turnAway(request, 'spec.serviceImport.name is not set. Name the service to import.', now);
   if (request !== holder) {
     const { kind: ownerKind, name } = holder
       ? { kind: MultiClusterService.kind, ...holder.object.metadata }
       : ((serviceImport && controllerOf(serviceImport)) ?? {});
     const why = `ServiceImport ${fullName(service)} is held by ${ownerKind ?? ''} ${name ?? ''}. This one takes over when that is deleted.`;
-    return turnAway(request, why, now); // MCS-5, F-14
+    return turnAway(request, why, now);
   }
   if (answer.type === 'served') return serve(request, service, answer.status, now);
   return answer.type === 'awaited' ? keep(request) : turnAway(request, answer.why, now);

@@ -4,9 +4,9 @@ import { MultiClusterService } from '../../api/in-member.ts';
 import { FINALIZER, LABEL } from '../../api/names.ts';
 import { fullName, hasFinalizer, isDeleting, type ObjectName } from '../../api/object.ts';
 import type { ImportStatus } from '../../api/services.ts';
-import { type Action, ensure, ensureStatus, events, type Note, targetOf } from '../../runtime/plan.ts';
-import { liveOne, put, removeAll, removeSurplus } from '../placement.ts';
-import { defaultNames, derivedWishes, loadBalancerOf } from './derived.ts';
+import { type Action, ensure, ensureStatus, events, type Note, targetOf } from '../../runtime/step/plan.ts';
+import { liveOne, put, removeAll, removeSurplus } from '../common/placement.ts';
+import { defaultNames, desiredService, loadBalancerOf } from './derived.ts';
 import type { Request } from './observe.ts';
 
 /** In the order in which they are applied. */
@@ -26,7 +26,7 @@ const note = (reason: string, message: string): Note => ({
   message,
 });
 
-/** MCS-2, MCS-4, and MCS-7's label when there is a derived Service to name. */
+/** Our finalizer, and the labels that name its import and its derived Service. */
 export function holdRequest({ object }: Request, derivedName?: string): Action[] {
   return ensure(kind, object, {
     finalizers: { [FINALIZER.multiClusterService]: true },
@@ -56,7 +56,6 @@ export function reportUnknown(
   return report(request, { status: 'Unknown', reason: 'UnknownServiceImport', message }, isServed, now);
 }
 
-/** MCS-7 to MCS-9 */
 export function serve(
   request: Request,
   service: ObjectName,
@@ -84,7 +83,7 @@ export function serve(
       );
   return {
     hold: holdRequest(request, place?.name),
-    derive: put(derived, derivedWishes(object, service, status, live)),
+    derive: put(derived, desiredService(object, service, status, live)),
     report: told,
     withdraw: removeSurplus(derived),
     release: [],
@@ -96,7 +95,6 @@ export function keep(request: Request): RequestActions {
   return { hold: holdRequest(request), derive: [], report: [], withdraw: [], release: [] };
 }
 
-/** MCS-1, MCS-5, MCS-6 */
 export function turnAway(request: Request, why: string, now: Date): RequestActions {
   const { object, derived } = request;
   const nothing = { hold: [], derive: [], report: [], withdraw: removeAll(derived) };

@@ -2,9 +2,9 @@
 import { conditionOf, type Finding, timestamp, withConditions } from '../../api/conditions.ts';
 import { isExpired, Member } from '../../api/member.ts';
 import { isDeleting } from '../../api/object.ts';
-import { AGAIN, againAfter, DONE, type Outcome } from '../../runtime/outcome.ts';
-import { type Action, ensureStatus } from '../../runtime/plan.ts';
-import type { MemberAccess, World } from '../../runtime/step.ts';
+import { AGAIN, againAfter, DONE, type Outcome } from '../../runtime/step/outcome.ts';
+import { type Action, ensureStatus } from '../../runtime/step/plan.ts';
+import type { MemberAccess, World } from '../../runtime/step/step.ts';
 
 /** Members that are lost together are noticed up to this far apart, since one that hangs takes a minute. */
 const DETECTION_MS = 120_000;

@@ -2,8 +2,8 @@
 import { hash } from 'node:crypto';
 import { type Finding, timestamp, withConditions } from '../../api/conditions.ts';
 import { InternalMemberCluster } from '../../api/foreign.ts';
-import { againAfter, type Looks } from '../../runtime/outcome.ts';
-import { type Action, ensureStatus, type Plan, planOf } from '../../runtime/plan.ts';
+import { againAfter, type Requeue } from '../../runtime/step/outcome.ts';
+import { type Action, ensureStatus, type Plan, planOf } from '../../runtime/step/plan.ts';
 
 const AGENTS = ['ServiceExportImportAgent', 'MultiClusterServiceAgent'];
 
@@ -48,18 +48,17 @@ function report(
   return ensureStatus(InternalMemberCluster, object, { ...object.status, agentStatus });
 }
 
-/** IMC-4 */
 export function reportLeft(object: InternalMemberCluster, now: Date): Action[] {
   return report(object, { status: 'False', reason: 'AgentLeft' }, now);
 }
 
-/** IMC-1. Only a pass that beats schedules the next, so however often the key is woken there is one chain of messages. */
-export function planHeartbeat(object: InternalMemberCluster, now: Date): Plan & Looks {
+/** Only a pass that beats schedules the next, so however often the key is woken there is one chain of messages. */
+export function planHeartbeat(object: InternalMemberCluster, now: Date): Plan & Requeue {
   const periodMs = object.spec.heartbeatPeriodSeconds * 1000;
   const beats = entriesOf(object).map((entry) => Date.parse(entry?.lastReceivedHeartbeat ?? ''));
   const ageMs = now.getTime() - Math.min(...beats);
   if (allSay(object, 'AgentJoined') && ageMs < periodMs * 0.9)
-    return { ...planOf([]), lookInMs: periodMs - ageMs };
+    return { ...planOf([]), requeueInMs: periodMs - ageMs };
   // A planner has no random numbers, and the spread only has to differ between clusters and beats.
   const spread = hash('sha1', object.metadata.uid + now.toISOString(), 'buffer').readUInt8() / 255;
   const beat = report(object, { status: 'True', reason: 'AgentJoined' }, now);

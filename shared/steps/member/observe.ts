@@ -10,18 +10,18 @@ import {
   InternalServiceExport,
   InternalServiceImport,
 } from '../../api/records.ts';
-import { messageOf, unlessNotServed } from '../../runtime/errors.ts';
-import type { Key } from '../../runtime/key.ts';
-import type { MemberAccess, World } from '../../runtime/step.ts';
+import { messageOf, unlessNotServed } from '../../runtime/step/errors.ts';
+import type { Key } from '../../runtime/step/key.ts';
+import type { MemberAccess, World } from '../../runtime/step/step.ts';
 import { type Outage, readOutage } from './expiry.ts';
 import { hasLeft } from './heartbeat.ts';
-import { findTraces, type Traces } from './traces.ts';
+import { findLeftovers, type Leftovers } from './cleanup.ts';
 
 export interface Departure {
   /** What stands for the member in its hub namespace. */
   records: { kind: Kind; object: KubeObject }[];
   /** Not read until its records have been withdrawn, which must not wait for a cluster that is gone. */
-  inMember?: { traces: Traces; role: KubeObject | undefined } | { trouble: string };
+  inMember?: { leftovers: Leftovers; role: KubeObject | undefined } | { trouble: string };
 }
 
 export interface Observed {
@@ -73,10 +73,13 @@ async function readDeparture(
   if (trouble && (!trouble.isRightCluster || trouble.reason === 'Unreachable'))
     return { records, inMember: { trouble: trouble.message } };
   try {
-    const traces = await findTraces(access.reader, policy.systemNamespace);
+    const leftovers = await findLeftovers(access.reader, policy.systemNamespace);
     return {
       records,
-      inMember: { traces, role: await access.reader.get(ClusterRole, { namespace: '', name: WRITER_ROLE }) },
+      inMember: {
+        leftovers,
+        role: await access.reader.get(ClusterRole, { namespace: '', name: WRITER_ROLE }),
+      },
     };
   } catch (error) {
     return { records, inMember: { trouble: messageOf(error) } };

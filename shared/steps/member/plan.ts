@@ -4,13 +4,21 @@ import { Member } from '../../api/member.ts';
 import { ANNOTATION, FINALIZER } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { EndpointSliceImport } from '../../api/records.ts';
-import { againAfter, DONE, type Looks, worstOf } from '../../runtime/outcome.ts';
-import { type Action, ensure, ensureStatus, type Plan, planOf, remove, REPLAN } from '../../runtime/plan.ts';
-import type { Pass } from '../../runtime/step.ts';
+import { againAfter, DONE, type Requeue, worstOf } from '../../runtime/step/outcome.ts';
+import {
+  type Action,
+  ensure,
+  ensureStatus,
+  type Plan,
+  planOf,
+  remove,
+  REPLAN,
+} from '../../runtime/step/plan.ts';
+import type { Pass } from '../../runtime/step/step.ts';
 import { planExpiry } from './expiry.ts';
 import { planHeartbeat, reportLeft } from './heartbeat.ts';
 import type { Departure, Observed } from './observe.ts';
-import { planRemoval } from './traces.ts';
+import { planCleanup } from './cleanup.ts';
 
 const LOOK_AGAIN_MS = 1000;
 
@@ -19,7 +27,7 @@ const releaseCopies = ({ copies }: Observed): Action[] =>
     ensure(EndpointSliceImport, copy, { finalizers: { [FINALIZER.sliceImport]: false } }),
   );
 
-export function plan(observed: Observed, pass: Pass): Plan & Looks {
+export function plan(observed: Observed, pass: Pass): Plan & Requeue {
   const { member, departure } = observed;
   if (member && departure) return planDeparture(member, departure, observed, pass);
   const expiry = member && !isDeleting(member) ? planExpiry(member, observed.outage, pass.now) : undefined;
@@ -34,9 +42,9 @@ export function plan(observed: Observed, pass: Pass): Plan & Looks {
 
 /** A cluster that no longer exists cannot release its imported slices, so the hub does it after a wait. */
 function planForceDelete(observed: Observed, { now, policy }: Pass): Plan {
-  if (!observed.deletingSince) return planOf([]); // HMC-1
+  if (!observed.deletingSince) return planOf([]);
   const remainingMs = Date.parse(observed.deletingSince) + policy.forceDeleteWaitMs - now.getTime();
-  return remainingMs > 0 ? planOf([], againAfter(remainingMs)) : planOf([releaseCopies(observed)]); // HMC-2, HMC-3, F-17
+  return remainingMs > 0 ? planOf([], againAfter(remainingMs)) : planOf([releaseCopies(observed)]);
 }
 
 function setJoined(member: Member, finding: Finding | undefined, now: Date): Action[] {
@@ -46,7 +54,7 @@ function setJoined(member: Member, finding: Finding | undefined, now: Date): Act
   });
 }
 
-function planMembership(member: Member, { agents }: Observed, { now }: Pass): Plan & Looks {
+function planMembership(member: Member, { agents }: Observed, { now }: Pass): Plan & Requeue {
   const hold = ensure(Member, member, { finalizers: { [FINALIZER.member]: true } });
   if (agents?.spec.state === 'Join') {
     // A heartbeat says that the cluster's networking works, so none is sent for one that we cannot reach.
@@ -54,13 +62,13 @@ function planMembership(member: Member, { agents }: Observed, { now }: Pass): Pl
       conditionOf(member, 'Reachable')?.status === 'True' ? planHeartbeat(agents, now) : planOf([]);
     return { ...beat, ...planOf([hold, setJoined(member, undefined, now), ...beat.stages], beat.outcome) };
   }
-  if (agents?.spec.state !== 'Leave') return planOf([hold]); // IMC-6
-  if (conditionOf(member, 'Joined')?.status === 'False') return planOf([hold, reportLeft(agents, now)]); // IMC-5
+  if (agents?.spec.state !== 'Leave') return planOf([hold]);
+  if (conditionOf(member, 'Joined')?.status === 'False') return planOf([hold, reportLeft(agents, now)]);
   const message = 'KubeFleet has told this cluster to leave, so it exports and imports nothing.';
-  return planOf([hold, setJoined(member, { status: 'False', reason: 'Left', message }, now)], REPLAN); // F-18
+  return planOf([hold, setJoined(member, { status: 'False', reason: 'Left', message }, now)], REPLAN);
 }
 
-/** RT-11, IMC-2 and IMC-3: the hub first, then the member, for no longer than the wait if it does not answer. */
+/** The hub first, then the member, for no longer than the wait if it does not answer. */
 function planDeparture(
   member: Member,
   { records, inMember }: Departure,
@@ -91,15 +99,15 @@ function planDeparture(
     );
   }
 
-  const { traces, role } = inMember;
-  const theirs = isRemoved ? [] : [...traces.requests, ...traces.exports];
+  const { leftovers, role } = inMember;
+  const theirs = isRemoved ? [] : [...leftovers.requests, ...leftovers.exports];
   const deleted = isRemoved
     ? []
     : [
-        ...traces.requests.flatMap((one) => remove(MultiClusterService, one)),
-        ...traces.exports.flatMap((one) => remove(ServiceExport, one)),
+        ...leftovers.requests.flatMap((one) => remove(MultiClusterService, one)),
+        ...leftovers.exports.flatMap((one) => remove(ServiceExport, one)),
       ];
-  const cleaning = [withdrawn, ...planRemoval(traces, now), deleted];
+  const cleaning = [withdrawn, ...planCleanup(leftovers, now), deleted];
   if (cleaning.flat().length > 0) return { ...planOf(cleaning, REPLAN), ...giveUp };
   if (!isOverdue && records.length + observed.copies.length + theirs.length > 0)
     return planOf([], againAfter(LOOK_AGAIN_MS));

@@ -3,11 +3,12 @@ import { conditionOf, type Finding } from '../../api/conditions.ts';
 import { byAge, fullName, isDeleting } from '../../api/object.ts';
 import type { InternalServiceExport } from '../../api/records.ts';
 import type { ImportStatus, ServiceImport, ServicePort } from '../../api/services.ts';
-import { same } from '../../runtime/plan.ts';
-import { FLEET } from '../apis.ts';
-import { clusterOfRecord, isAccepted, listedClusters } from '../records.ts';
+import { same } from '../../api/values.ts';
+import { FLEET } from '../../model/apis.ts';
+import { describeDifference, samePorts } from '../../model/ports.ts';
+import { clusterOfRecord, isAccepted } from '../../model/records.ts';
+import { listedClusters } from '../../model/summary.ts';
 import type { Observed as AnyObserved } from './observe.ts';
-import { describeDifference, samePorts } from './ports.ts';
 import { referenceProblem, type Rules, type Ruling } from './rules.ts';
 
 type Observed = AnyObserved<ServiceImport>;
@@ -32,7 +33,7 @@ function exportProblem(record: InternalServiceExport): string | undefined {
   return `Service ${fullName(record.spec.serviceReference)} is exported with no ports. Give it at least one.`;
 }
 
-/** HSI-3 with F-1: the accepted ports stay while any export has them; otherwise the oldest export's win. */
+/** The accepted ports stay while any export has them; otherwise the oldest export's win. */
 function resolve({ exports, summary }: Observed): Resolution | undefined {
   const candidates = exports.filter((record) => !isDeleting(record) && !exportProblem(record)).sort(byAge);
   const current = summary?.status?.ports ?? [];
@@ -52,12 +53,12 @@ function resolve({ exports, summary }: Observed): Resolution | undefined {
   };
 }
 
-/** HSE-4, HSE-8, HSE-9: clusters that stay keep their place, and new ones are appended. */
+/** Clusters that stay keep their place, and new ones are appended. */
 function statusFor({ ports, accepted }: Resolution, { summary }: Observed): ImportStatus {
   const exporters = accepted.map(clusterOfRecord);
   const staying = listedClusters(summary).filter((cluster) => exporters.includes(cluster));
   const clusters = [...new Set([...staying, ...exporters])].map((cluster) => ({ cluster }));
-  // F-8: affinity is the oldest export's, and a family that any export has is offered.
+  // Affinity is the oldest export's, and a family that any export has is offered.
   const { sessionAffinity, sessionAffinityConfig } = accepted[0]?.spec ?? {};
   const families = ['IPv4', 'IPv6'].filter((family) =>
     accepted.some(({ spec }) => (spec?.ipFamilies ?? ['IPv4']).includes(family)),
@@ -80,7 +81,6 @@ function verdictOn(
   const problem = exportProblem(record);
   if (problem) return conflict(problem);
   if (!resolution) {
-    // F-12
     const message = `Service ${service} cannot be exported until the hub has the namespace ${observed.service.namespace}. Create it there.`;
     return { status: 'Unknown', reason: 'ServicePendingConflictResolution', message };
   }
@@ -88,7 +88,6 @@ function verdictOn(
     const message = `Service ${service} is exported without conflict.`;
     return { status: 'False', reason: 'NoConflictFound', message };
   }
-  // F-2
   const [winner] = resolution.accepted.map(clusterOfRecord);
   return conflict(
     `Service ${service} is already exported by cluster ${winner ?? ''} with other ports: this export ` +

@@ -1,9 +1,9 @@
 // What the two APIs decide differently about a service's exports.
 import type { Finding } from '../../api/conditions.ts';
 import type { InternalServiceExport } from '../../api/records.ts';
-import type { Policy } from '../../runtime/settings.ts';
-import type { Api, Summary } from '../apis.ts';
-import { recordProblem } from '../records.ts';
+import type { Policy } from '../../runtime/settings/settings.ts';
+import type { Api, Summary } from '../../model/apis.ts';
+import { recordProblem } from '../../model/records.ts';
 import type { Observed } from './observe.ts';
 
 export interface Ruling {

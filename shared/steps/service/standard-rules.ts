@@ -4,11 +4,11 @@ import type { ClusterSetService, ImportPort, MergedService } from '../../api/mul
 import { fullName, isDeleting } from '../../api/object.ts';
 import type { InternalServiceExport } from '../../api/records.ts';
 import type { ServicePort } from '../../api/services.ts';
-import { same } from '../../runtime/plan.ts';
-import { STANDARD } from '../apis.ts';
-import { clusterOfRecord } from '../records.ts';
+import { same } from '../../api/values.ts';
+import { STANDARD } from '../../model/apis.ts';
+import { describeDifference, samePorts } from '../../model/ports.ts';
+import { clusterOfRecord } from '../../model/records.ts';
 import type { Observed } from './observe.ts';
-import { describeDifference, samePorts } from './ports.ts';
 import { referenceProblem, type Rules, type Ruling } from './rules.ts';
 
 type Settings = Omit<MergedService, 'ports' | 'clusters' | 'ipFamilies'>;
@@ -21,7 +21,7 @@ interface Offer {
   settings: Settings;
 }
 
-/** KEP-3, KEP-8, KEP-9: each comes whole from the oldest export. */
+/** Each comes whole from the oldest export. */
 const CONFLICTS: [field: keyof Settings, reason: string][] = [
   ['type', 'TypeConflict'],
   ['sessionAffinity', 'SessionAffinityConflict'],
@@ -47,7 +47,7 @@ function offerOf(record: InternalServiceExport): Offer[] {
   return [{ cluster, createdAt: Date.parse(createdAt), ports, families: ipFamilies, settings }];
 }
 
-/** KEP-5: one a cluster, oldest first. Timestamps have whole seconds, and a tie goes to the lower cluster id. */
+/** One a cluster, oldest first. Timestamps have whole seconds, and a tie goes to the lower cluster id. */
 function offersOf(records: readonly InternalServiceExport[]): Offer[] {
   return records
     .flatMap(offerOf)
@@ -61,7 +61,6 @@ const hasSameName = (a: ImportPort, b: ImportPort): boolean => (a.name ?? '') ==
 const hasSameNumber = (a: ImportPort, b: ImportPort): boolean =>
   a.port === b.port && a.protocol === b.protocol;
 
-/** KEP-6 */
 function unionOfPorts(offers: readonly Offer[]): ImportPort[] {
   const union: ImportPort[] = [];
   for (const { name, protocol, appProtocol, port } of offers.flatMap(({ ports }) => ports)) {
@@ -74,13 +73,13 @@ function unionOfPorts(offers: readonly Offer[]): ImportPort[] {
 
 function merge(oldest: Offer, offers: readonly Offer[]): MergedService {
   const union = unionOfPorts(offers);
-  // KEP-7. A port that differs in appProtocol alone is still the same port, and keeps its traffic.
+  // A port that differs in appProtocol alone is still the same port, and keeps its traffic.
   const isServed = (port: ServicePort): boolean =>
     union.some((kept) => hasSameName(kept, port) && hasSameNumber(kept, port));
   return {
     ...oldest.settings,
     ports: union,
-    ipFamilies: [...new Set(offers.flatMap(({ families }) => families))].slice(0, 2), // KEP-10
+    ipFamilies: [...new Set(offers.flatMap(({ families }) => families))].slice(0, 2),
     clusters: offers.map(({ cluster, ports }) => ({
       cluster,
       ports: ports.filter(isServed).map(({ name = '' }) => name),

@@ -3,10 +3,10 @@ import { conditionOf, type Finding } from '../../api/conditions.ts';
 import { Service, StandardImport } from '../../api/in-member.ts';
 import { ANNOTATION, isServiceName, quote } from '../../api/names.ts';
 import { fullName, isDeleting } from '../../api/object.ts';
-import { isRefusal } from '../../runtime/outcome.ts';
-import { type Action, events, type Plan, planOf, remove, REPLAN, targetOf } from '../../runtime/plan.ts';
+import { isRefusal } from '../../runtime/step/outcome.ts';
+import { type Action, events, type Plan, planOf, remove, REPLAN, targetOf } from '../../runtime/step/plan.ts';
 import { canBecome, clusterIpsOf, type Derivation, familyOf, planDerived, tryDerived } from './derived.ts';
-import { hasOurIps, isOwnedBy, usualDerivedName } from './marks.ts';
+import { hasOurIps, isOwnedBy, usualDerivedName } from '../../model/standard-marks.ts';
 import { type Subject, syncNote, writeImport, writeStatus } from './report.ts';
 
 /** A deleted Service's address is released a moment after it. Past this time, another Service has it. */
@@ -14,18 +14,18 @@ const RECLAIM_MS = 2000;
 
 const notReady = (reason: string, message: string): Finding => ({ status: 'False', reason, message });
 
-function derivationOf({ serviceImport, wishes, merged, pruned }: Subject): Derivation {
+function derivationOf({ serviceImport, desired, merged, pruned }: Subject): Derivation {
   const { metadata, spec: present } = serviceImport;
   const ips = present?.ips ?? [];
   const [formerIps, givenIps] = hasOurIps(serviceImport) ? [ips, []] : [[], ips];
-  const asked = wishes.spec.ipFamilies?.length ? wishes.spec.ipFamilies : givenIps.map(familyOf);
-  const chosen = { ...metadata.annotations, ...wishes.annotations }[ANNOTATION.derivedService];
+  const asked = desired.spec.ipFamilies?.length ? desired.spec.ipFamilies : givenIps.map(familyOf);
+  const chosen = { ...metadata.annotations, ...desired.annotations }[ANNOTATION.derivedService];
   return {
     serviceImport,
     name: chosen || usualDerivedName(metadata.name),
-    spec: wishes.spec,
+    spec: desired.spec,
     families: [...new Set(asked)],
-    // KEP-10: of a service's families, we import those that the cluster has.
+    // Of a service's families, we import those that the cluster has.
     needsAllFamilies: !merged && !pruned.includes('ipFamilies'),
     formerIps,
     givenIps,
@@ -101,7 +101,7 @@ function ready(where: string, { families }: Derivation, ips: readonly string[]):
   };
 }
 
-/** DRV-4, KEP-10. The API server is the only one that knows the cluster's families, and it tells by refusing. */
+/** The API server is the only one that knows the cluster's families, and it tells by refusing. */
 function planRefusal(
   subject: Subject,
   { name, families, formerIps, serviceImport }: Derivation,

@@ -4,7 +4,8 @@ import { Service, StandardImport } from '../../api/in-member.ts';
 import type { ImportPort, ImportSpec } from '../../api/multicluster.ts';
 import { ANNOTATION, isLabelValue, LABEL, MAX_LABEL, withHash } from '../../api/names.ts';
 import { apiVersionOf, fullName } from '../../api/object.ts';
-import { type Action, create, ensure, same, targetOf } from '../../runtime/plan.ts';
+import { same } from '../../api/values.ts';
+import { type Action, create, ensure, targetOf } from '../../runtime/step/plan.ts';
 
 /** No cloud controller acts on a class that is not its own. */
 const LOAD_BALANCER_CLASS = 'fleetwire.dev/clusterset-ip';
@@ -18,7 +19,7 @@ export interface Derivation {
   families: string[];
   /** False if the cluster may give any of the families that it has. */
   needsAllFamilies: boolean;
-  /** KEP-4: the addresses that the import has had from us, which a new Service takes again. */
+  /** The addresses that the import has had from us, which a new Service takes again. */
   formerIps: string[];
   /** Addresses that the import's author chose. */
   givenIps: string[];
@@ -61,7 +62,7 @@ function addressing(derivation: Derivation, live: Service | undefined): Partial<
   };
 }
 
-/** DRV-1 to DRV-3, with the API server's defaults filled in so that a stored Service compares equal. */
+/** With the API server's defaults filled in so that a stored Service compares equal. */
 function specOf(derivation: Derivation, live: Service | undefined): Record<string, unknown> {
   const { ports, sessionAffinity, sessionAffinityConfig, internalTrafficPolicy, trafficDistribution } =
     derivation.spec;
@@ -116,7 +117,7 @@ export function planDerived(
   const labels = { [LABEL.importName]: isLabelValue(owner.name) ? owner.name : '' };
   const ownerReferences = [{ ...owner, uid, controller: true }];
   const written = live
-    ? ensure(Service, live, { labels, annotations, ownerReferences, fields: { spec } }) // DRV-2
+    ? ensure(Service, live, { labels, annotations, ownerReferences, fields: { spec } })
     : create(Service, { namespace, name }, { labels, annotations, ownerReferences, spec });
 
   const ips = ingressIps(derivation, live);
@@ -124,7 +125,7 @@ export function planDerived(
   const target = live ? targetOf(Service, live) : { kind: Service, namespace, name };
   const status = { loadBalancer: { ingress: ips.map((ip) => ({ ip })) } };
   return {
-    stages: [written, ips.length === 0 || isShown ? [] : [{ type: 'status', target, status }]], // DRV-3
+    stages: [written, ips.length === 0 || isShown ? [] : [{ type: 'status', target, status }]],
     mayReaddress: live?.spec.ipFamilyPolicy !== spec.ipFamilyPolicy,
   };
 }

@@ -4,18 +4,18 @@ import { LocalNamespace, Service, StandardImport } from '../../api/in-member.ts'
 import { ClusterSetService } from '../../api/multicluster.ts';
 import { fullName } from '../../api/object.ts';
 import { InternalServiceImport } from '../../api/records.ts';
-import { watch } from '../../runtime/step.ts';
-import { STANDARD } from '../apis.ts';
-import { perMemberStep } from '../per-member.ts';
-import { importedService } from '../records.ts';
-import { derivedNameOf, importBehind, isOurs } from './marks.ts';
+import { watch } from '../../runtime/step/step.ts';
+import { STANDARD } from '../../model/apis.ts';
+import { perMemberStep } from '../common/per-member.ts';
+import { importedService } from '../../model/records.ts';
+import { derivedNameOf, importBehind, isOurs } from '../../model/standard-marks.ts';
 import { observe } from './observe.ts';
 import { plan } from './plan.ts';
 
 export const standardImportStep = perMemberStep({
   name: 'standard-import',
   watches: [
-    // KEP-2: every member that has the namespace imports, without asking.
+    // Every member that has the namespace imports, without asking.
     watch({
       kind: ClusterSetService,
       whereverThereIs: LocalNamespace,

@@ -3,14 +3,14 @@ import { ClusterSetService, type MergedService } from '../../api/multicluster.ts
 import { ANNOTATION, isServiceName, isShortName } from '../../api/names.ts';
 import { isDeleting, type ObjectName } from '../../api/object.ts';
 import { InternalServiceImport } from '../../api/records.ts';
-import { unlessNotServed } from '../../runtime/errors.ts';
-import type { ClusterReader, World } from '../../runtime/step.ts';
-import { STANDARD } from '../apis.ts';
-import type { Site } from '../per-member.ts';
-import { locateRecord, type Placement } from '../placement.ts';
-import { getAll, installedSchema } from '../reading.ts';
-import { importedService } from '../records.ts';
-import { derivedNameOf, isOurs, usualDerivedName } from './marks.ts';
+import { unlessNotServed } from '../../runtime/step/errors.ts';
+import type { ClusterReader, World } from '../../runtime/step/step.ts';
+import { STANDARD } from '../../model/apis.ts';
+import type { Site } from '../common/per-member.ts';
+import { locateRecord, type Placement } from '../common/placement.ts';
+import { getAll, installedSchema } from '../common/reading.ts';
+import { importedService } from '../../model/records.ts';
+import { derivedNameOf, isOurs, usualDerivedName } from '../../model/standard-marks.ts';
 
 export interface Observed {
   cluster: string;

@@ -1,22 +1,23 @@
 import { Service, StandardImport } from '../../api/in-member.ts';
 import { ANNOTATION, FINALIZER } from '../../api/names.ts';
 import { fullName, hasFinalizer, isDeleting } from '../../api/object.ts';
-import { type Action, create, definedOnly, type Plan, planOf, remove, REPLAN } from '../../runtime/plan.ts';
-import type { Pass } from '../../runtime/step.ts';
-import { STANDARD } from '../apis.ts';
-import { askHub } from '../per-member.ts';
-import { liveOne, removeAll, removeSurplus } from '../placement.ts';
+import { definedOnly } from '../../api/values.ts';
+import { STANDARD } from '../../model/apis.ts';
+import { isDerived, isOurs } from '../../model/standard-marks.ts';
+import { type Action, create, type Plan, planOf, remove, REPLAN } from '../../runtime/step/plan.ts';
+import type { Pass } from '../../runtime/step/step.ts';
+import { askHub } from '../common/per-member.ts';
+import { liveOne, removeAll, removeSurplus } from '../common/placement.ts';
 import { planClusterSetIp } from './cluster-set-ip.ts';
-import { isDerived, isOurs } from './marks.ts';
+import { desiredImport } from './desired.ts';
 import type { Observed } from './observe.ts';
 import { releaseImport, type Subject, writeImport, writeStatus } from './report.ts';
-import { wishesOf } from './wishes.ts';
 
 const kind = StandardImport;
 
 export function plan(observed: Observed, { now }: Pass): Plan {
   const { cluster, name, hasNamespace, serviceImport, record, pruned } = observed;
-  const merged = hasNamespace ? observed.merged : undefined; // KEP-2
+  const merged = hasNamespace ? observed.merged : undefined;
   const derived = observed.services.filter((service) => isDerived(service, name, serviceImport));
   const underived = derived.flatMap((service) => remove(Service, service));
 
@@ -26,9 +27,9 @@ export function plan(observed: Observed, { now }: Pass): Plan {
   if (isAwaited) return planOf([]);
 
   if (!serviceImport) {
-    if (!merged) return planOf([[...underived, ...removeAll(record)]]); // DRV-6
-    const { spec, labels, annotations } = wishesOf(name, merged);
-    // KEP-4: a derived Service that outlived its import gives the new one the same name and addresses.
+    if (!merged) return planOf([[...underived, ...removeAll(record)]]);
+    const { spec, labels, annotations } = desiredImport(name, merged);
+    // A derived Service that outlived its import gives the new one the same name and addresses.
     const kept = { [ANNOTATION.derivedService]: derived[0]?.metadata.name };
     const changes = {
       spec,
@@ -45,11 +46,11 @@ export function plan(observed: Observed, { now }: Pass): Plan {
     const [first = [], ...later] = planned.stages;
     return { ...planned, stages: planOf([[...asking, ...first], ...later]).stages };
   };
-  if (isDeleting(serviceImport) || !hasNamespace) return planOf([asking]); // DRV-5
+  if (isDeleting(serviceImport) || !hasNamespace) return planOf([asking]);
 
   if (isOurs(serviceImport)) {
-    if (!merged) return planOf([[...underived, ...asking], remove(kind, serviceImport)]); // KEP-2
-    const subject = { serviceImport, wishes: wishesOf(name, merged, serviceImport), merged, pruned };
+    if (!merged) return planOf([[...underived, ...asking], remove(kind, serviceImport)]);
+    const subject = { serviceImport, desired: desiredImport(name, merged, serviceImport), merged, pruned };
     return andAsk(
       merged.type === 'Headless'
         ? planHeadless(subject, underived, now)
@@ -61,23 +62,27 @@ export function plan(observed: Observed, { now }: Pass): Plan {
   const { spec } = serviceImport;
   if (spec?.type !== 'ClusterSetIP') {
     const names = derived.map(({ metadata }) => metadata.name);
-    return andAsk(planOf([...releaseImport(serviceImport, names, now), underived])); // DRV-5
+    return andAsk(planOf([...releaseImport(serviceImport, names, now), underived]));
   }
-  const subject = { serviceImport, wishes: { spec, labels: {}, annotations: {} }, merged: undefined, pruned };
+  const subject = {
+    serviceImport,
+    desired: { spec, labels: {}, annotations: {} },
+    merged: undefined,
+    pruned,
+  };
   return andAsk(planClusterSetIp(subject, observed.services, derived, now));
 }
 
-/** KEP-3, DRV-5 */
 function planHeadless(subject: Subject, underived: Action[], now: Date): Plan {
-  const { serviceImport, wishes } = subject;
+  const { serviceImport, desired } = subject;
   const annotations = {
     [ANNOTATION.derivedService]: undefined,
     [ANNOTATION.currentDerived]: undefined,
-    ...wishes.annotations,
+    ...desired.annotations,
   };
   const message = `Service ${fullName(serviceImport.metadata)} is imported as a headless service.`;
   return planOf([
-    writeImport({ ...subject, wishes: { ...wishes, annotations } }, { ips: [] }),
+    writeImport({ ...subject, desired: { ...desired, annotations } }, { ips: [] }),
     [...underived, ...writeStatus(subject, { status: 'True', reason: 'Ready', message }, now)],
   ]);
 }

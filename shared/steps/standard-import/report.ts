@@ -3,14 +3,14 @@ import { conditionOf, type Finding, withConditions } from '../../api/conditions.
 import { StandardImport } from '../../api/in-member.ts';
 import type { MergedService } from '../../api/multicluster.ts';
 import { ANNOTATION } from '../../api/names.ts';
-import { type Action, ensure, ensureStatus, type Note } from '../../runtime/plan.ts';
+import { type Action, ensure, ensureStatus, type Note } from '../../runtime/step/plan.ts';
 import { familyOf } from './derived.ts';
-import { hasOurIps, isOurs, usualDerivedName } from './marks.ts';
-import { type ImportWishes, without } from './wishes.ts';
+import { hasOurIps, isOurs, usualDerivedName } from '../../model/standard-marks.ts';
+import { type DesiredImport, without } from './desired.ts';
 
 export interface Subject {
   serviceImport: StandardImport;
-  wishes: ImportWishes;
+  desired: DesiredImport;
   /** Only for an import of ours. */
   merged: MergedService | undefined;
   pruned: readonly string[];
@@ -21,23 +21,23 @@ export function syncNote(type: Note['type'], message: string): Note {
   return { from: 'serviceimport-controller', type, reason, message };
 }
 
-/** KEP-4: the addresses and their families go in one write. `derivedName` is left as it is when absent. */
+/** The addresses and their families go in one write. `derivedName` is left as it is when absent. */
 export function writeImport(
-  { serviceImport, wishes, pruned }: Subject,
+  { serviceImport, desired, pruned }: Subject,
   { ips, derivedName }: { ips: readonly string[]; derivedName?: string },
 ): Action[] {
   const isFilled = hasOurIps(serviceImport);
   const filled = pruned.includes('ipFamilies') ? ips.slice(0, 1) : ips;
-  const asked = isOurs(serviceImport) ? undefined : wishes.spec.ipFamilies;
+  const asked = isOurs(serviceImport) ? undefined : desired.spec.ipFamilies;
   const addresses =
     filled.length > 0
       ? { ips: filled, ipFamilies: asked?.length ? asked : filled.map(familyOf) }
       : { ips: undefined };
   const isNoted = isFilled && !isOurs(serviceImport) && filled.length > 0;
   return ensure(StandardImport, serviceImport, {
-    labels: wishes.labels,
+    labels: desired.labels,
     annotations: {
-      ...wishes.annotations,
+      ...desired.annotations,
       ...(derivedName && {
         [ANNOTATION.derivedService]: derivedName,
         [ANNOTATION.currentDerived]:
@@ -45,11 +45,11 @@ export function writeImport(
       }),
       [ANNOTATION.clusterIps]: isNoted ? filled.join() : undefined,
     },
-    fields: { spec: { ...wishes.spec, ...(isFilled && addresses), ...without(pruned) } },
+    fields: { spec: { ...desired.spec, ...(isFilled && addresses), ...without(pruned) } },
   });
 }
 
-/** DRV-4: a failure is an Event when it is news. */
+/** A failure is an Event when it is news. */
 export function writeStatus({ serviceImport, merged, pruned }: Subject, ready: Finding, now: Date): Action[] {
   const status = {
     clusters: merged ? merged.clusters?.map(({ cluster }) => ({ cluster })) : serviceImport.status?.clusters,

@@ -2,7 +2,7 @@
 import { conditionOf, type Finding, withConditions } from '../../api/conditions.ts';
 import { type EndpointStatus, TrafficManagerBackend } from '../../api/traffic-manager.ts';
 import type { ProfileRead } from '../../azure/traffic-manager.ts';
-import { type Action, ensureStatus } from '../../runtime/plan.ts';
+import { type Action, ensureStatus } from '../../runtime/step/plan.ts';
 import { healthOf } from './health.ts';
 import { nameOf, owns } from './names.ts';
 import { noteFrom } from './report.ts';

@@ -66,7 +66,6 @@ export function claimsOf(
   };
 }
 
-/** TMB-15 */
 function whyNotPublic({ type, isInternalLoadBalancer, weight = 1 }: Exporter['spec']): string | undefined {
   if (type !== 'LoadBalancer') return `the Service's type is ${quote(type ?? '')}, and must be LoadBalancer`;
   if (isInternalLoadBalancer) return 'the Service has an internal load balancer, and needs a public one';
@@ -74,7 +73,7 @@ function whyNotPublic({ type, isInternalLoadBalancer, weight = 1 }: Exporter['sp
   return undefined;
 }
 
-/** TMB-15. Text says why there is none. */
+/** Text says why there is none. */
 function addressFor(target: Target, spec: Exporter['spec']): AzureEndpoint | string {
   const { ip = '', hostname = '' } = spec.loadBalancer ?? {};
   const type = fullType('ExternalEndpoints');

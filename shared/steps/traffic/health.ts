@@ -2,7 +2,7 @@
 import { conditionOf, type Finding, type HasConditions } from '../../api/conditions.ts';
 import type { Kind } from '../../api/object.ts';
 import type { AzureEndpoint, ProfileRead } from '../../azure/traffic-manager.ts';
-import type { Note } from '../../runtime/plan.ts';
+import type { Note } from '../../runtime/step/plan.ts';
 import { clusterOfEndpoint, nameOf, sameText } from './names.ts';
 import { noteFrom } from './report.ts';
 import { isEnabled } from './rules.ts';
@@ -40,7 +40,7 @@ function findingOn(enabled: readonly AzureEndpoint[]): Finding {
   return { status: 'True', reason: 'Online', message: "Every enabled endpoint passes Azure's probes." };
 }
 
-/** F-21: the last known result stands while Azure cannot be read. */
+/** The last known result stands while Azure cannot be read. */
 export function healthOf(
   kind: Kind,
   object: HasConditions,

@@ -1,8 +1,8 @@
 // One profile with all its backends. Azure has no ETags, so their writes must share a session.
 import { fullName } from '../../api/object.ts';
 import { TrafficManagerBackend, TrafficManagerProfile } from '../../api/traffic-manager.ts';
-import { type Step, watch } from '../../runtime/step.ts';
-import { exporterWatches } from '../exporters.ts';
+import { type Step, watch } from '../../runtime/step/step.ts';
+import { exporterWatches } from './exporters.ts';
 import { keyOfBackend, observe, type Observed, serviceOfBackend } from './observe.ts';
 import { plan } from './plan.ts';
 

@@ -1,4 +1,4 @@
-// All the backends' wishes, made into one set of endpoints that Azure accepts.
+// What all the backends ask for, made into one set of endpoints that Azure accepts.
 import type { RoutingMethod, TrafficManagerBackend } from '../../api/traffic-manager.ts';
 import type { AzureEndpoint, AzureProfile } from '../../azure/traffic-manager.ts';
 import { admit, limitFor } from './admission.ts';
@@ -97,7 +97,7 @@ export function layOut(
 
   const syncs = intents.map(({ backend, reason, weight, candidates, unusable, absent }): Sync => {
     const own = admitted.filter((candidate) => candidate.backend === backend);
-    // TMB-16: the reference also counts the clusters whose endpoints Azure refuses.
+    // The reference also counts the clusters whose endpoints Azure refuses.
     const sharers = isPlainBackend(backend) ? candidates : own;
     const wanted = own.map((candidate): WantedEndpoint => {
       // Those that serve share the whole weight, and a disabled one keeps the share that it will return to.

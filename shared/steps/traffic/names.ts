@@ -3,7 +3,7 @@ import { quote } from '../../api/names.ts';
 import type { TrafficManagerBackend, TrafficManagerProfile } from '../../api/traffic-manager.ts';
 import type { AzureEndpoint, ProfileAddress } from '../../azure/traffic-manager.ts';
 
-// F-25: Azure ignores case, and changes it.
+// Azure ignores case, and changes it.
 export const sameText = (a: string | undefined, b: string | undefined): boolean =>
   a?.toLowerCase() === b?.toLowerCase();
 

@@ -35,14 +35,14 @@ export function prioritiesOf(candidates: readonly Candidate[], scene: Scene): Ma
       return { name, rank, isExact: rank === own, held };
     })
     .sort((a, b) => a.rank - b.rank || (a.held ?? LAST) - (b.held ?? LAST));
-  const wishes = scene.isOrderFrozen
+  const desired = scene.isOrderFrozen
     ? entries.map(({ held }) => held ?? Math.max(...reserved))
-    : wishesOf(entries);
+    : desiredImport(entries);
 
   const freeFrom = (number: number, step: number): number =>
     reserved.has(number) ? freeFrom(number + step, step) : number;
   const numbers: number[] = [];
-  for (const wish of wishes) numbers.push(freeFrom(Math.max(wish, (numbers.at(-1) ?? 0) + 1), 1));
+  for (const wish of desired) numbers.push(freeFrom(Math.max(wish, (numbers.at(-1) ?? 0) + 1), 1));
   // Those that were pushed past the end push back.
   const priorities = new Map<string, number>();
   let next = LAST;
@@ -54,13 +54,13 @@ export function prioritiesOf(candidates: readonly Candidate[], scene: Scene): Ma
 }
 
 /** An endpoint keeps its number while that lies between its own rank and the numbers of the next. */
-function wishesOf(entries: readonly Entry[]): number[] {
-  const wishes: number[] = [];
+function desiredImport(entries: readonly Entry[]): number[] {
+  const desired: number[] = [];
   let ceiling = LAST;
   for (const [at, { rank, isExact, held = 0 }] of [...entries.entries()].reverse()) {
-    if (entries[at + 1]?.rank !== rank) ceiling = Math.min(ceiling, ...wishes.slice(0, 1));
+    if (entries[at + 1]?.rank !== rank) ceiling = Math.min(ceiling, ...desired.slice(0, 1));
     const floor = rank === LAST ? UNRANKED_FROM : rank;
-    wishes.unshift(!isExact && held >= floor && held < ceiling ? held : floor);
+    desired.unshift(!isExact && held >= floor && held < ceiling ? held : floor);
   }
-  return wishes;
+  return desired;
 }

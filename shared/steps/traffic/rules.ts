@@ -1,8 +1,8 @@
 // What Azure asks of an endpoint, and of two that share a profile. Knowing it first lets a condition name both parties.
 import { isIP } from 'node:net';
 import type { RoutingMethod } from '../../api/traffic-manager.ts';
+import { same } from '../../api/values.ts';
 import type { AzureEndpoint, EndpointType } from '../../azure/traffic-manager.ts';
-import { same } from '../../runtime/plan.ts';
 import { nameOf, sameText } from './names.ts';
 import { canonical, describeSubnet, findOverlap } from './subnets.ts';
 
@@ -58,7 +58,6 @@ function settingOf(endpoint: AzureEndpoint, method: RoutingMethod): unknown {
 export const sameRouting = (a: AzureEndpoint, b: AzureEndpoint, method: RoutingMethod): boolean =>
   isEnabled(a) === isEnabled(b) && same(settingOf(a, method), settingOf(b, method));
 
-/** TMB-17 */
 export function matches(actual: AzureEndpoint, wanted: AzureEndpoint, method: RoutingMethod): boolean {
   return (
     nameOf(actual) === nameOf(wanted) &&

@@ -8,7 +8,7 @@ import {
   TrafficManagerBackend,
 } from '../../api/traffic-manager.ts';
 import type { AzureEndpoint } from '../../azure/traffic-manager.ts';
-import { type Action, ensureStatus, type Note } from '../../runtime/plan.ts';
+import { type Action, ensureStatus, type Note } from '../../runtime/step/plan.ts';
 import { isDegraded, isOnline, listOf } from './health.ts';
 import { owns } from './names.ts';
 import { noteFrom } from './report.ts';

@@ -1,6 +1,6 @@
 import { MAX_WEIGHT } from '../../api/traffic-manager.ts';
 
-/** TMB-16 and F-26: an export's part of the backend's weight, rounded up, within what Azure accepts. */
+/** An export's part of the backend's weight, rounded up, within what Azure accepts. */
 export function shareOf(
   backendWeight: number,
   exportWeight: number,

@@ -1,15 +1,15 @@
 // The order of writes that keeps traffic flowing.
 import type { RoutingMethod } from '../../api/traffic-manager.ts';
+import { same } from '../../api/values.ts';
 import type { AzureEndpoint, AzureProfile, AzureWrite, ProfileAddress } from '../../azure/traffic-manager.ts';
-import { same } from '../../runtime/plan.ts';
-import type { AzureAttempt } from '../../runtime/step.ts';
+import type { AzureAttempt } from '../../runtime/step/step.ts';
 import { limitFor } from './admission.ts';
 import { leavesClientsServed, mustKeepOld } from './breaking.ts';
 import {
   type Difference,
   differencesOf,
-  endpointAttempts,
   type EndpointAttempt,
+  endpointAttempts,
   failuresOf,
   lastAttempt,
 } from './endpoints.ts';

@@ -2,8 +2,8 @@
 import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { expect } from 'vitest';
-import type { Message } from '../../../shared/runtime/message.ts';
-import type { Outcome } from '../../../shared/runtime/outcome.ts';
+import type { Message } from '../../../shared/runtime/messages/message.ts';
+import type { Outcome } from '../../../shared/runtime/step/outcome.ts';
 import { type Run, sessionOf } from './run.ts';
 import { clustersIn, describer, serving } from './state.ts';
 import { runUpTo } from './stop.ts';

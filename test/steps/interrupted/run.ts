@@ -1,7 +1,7 @@
 // The model with a queue, which also delivers what passes schedule. There is no resync.
-import { growingDelayMs } from '../../../shared/runtime/backoff.ts';
-import type { Message } from '../../../shared/runtime/message.ts';
-import { nextPass } from '../../../shared/runtime/retry.ts';
+import { growingDelayMs } from '../../../shared/runtime/messages/backoff.ts';
+import type { Message } from '../../../shared/runtime/messages/message.ts';
+import { nextPass } from '../../../shared/runtime/messages/retry.ts';
 import type { Model } from '../../support/model.ts';
 
 const RESYNC_MS = 300_000;

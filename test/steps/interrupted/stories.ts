@@ -1,7 +1,7 @@
 // The changes that are interrupted. In a story, each starts from the fleet that the one before it left.
 import { FINALIZER } from '../../../shared/api/names.ts';
 import { KubeError } from '../../../shared/kube/errors.ts';
-import { messagesFor } from '../../../shared/runtime/message.ts';
+import { messagesFor } from '../../../shared/runtime/messages/message.ts';
 import {
   HTTP,
   internalMemberCluster,

@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isServiceBusError, type ServiceBusSessionReceiver } from '@azure/service-bus';
-import { messageOf } from '../../../../shared/runtime/errors.ts';
+import { messageOf } from '../../../../shared/runtime/step/errors.ts';
 import type { SessionOptions } from '../host-json.ts';
 import type { HostedFunction } from '../hosted-function.ts';
 import { log } from '../log.ts';

@@ -1,5 +1,5 @@
 import type { ServiceBusReceivedMessage, ServiceBusSessionReceiver } from '@azure/service-bus';
-import { messageOf } from '../../../../shared/runtime/errors.ts';
+import { messageOf } from '../../../../shared/runtime/step/errors.ts';
 import type { SessionOptions } from '../host-json.ts';
 import type { HostedFunction } from '../hosted-function.ts';
 import { log } from '../log.ts';

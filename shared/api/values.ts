@@ -1,0 +1,24 @@
+// Values as an API server stores them.
+import { isDeepStrictEqual } from 'node:util';
+import type * as z from 'zod';
+
+/** Equal once stored, where a field that is undefined is no field. */
+export function same(a: unknown, b: unknown): boolean {
+  const stored = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
+  return a === b || isDeepStrictEqual(stored(a), stored(b));
+}
+
+export function definedOnly(map: Record<string, string | undefined>): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(map).filter((pair): pair is [string, string] => pair[1] !== undefined),
+  );
+}
+
+/** For annotations, which anyone may have edited. */
+export function parseJson<T>(schema: z.ZodType<T>, text: string | undefined): T | undefined {
+  try {
+    return text === undefined ? undefined : schema.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+}

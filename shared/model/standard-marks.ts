@@ -1,0 +1,52 @@
+// How to tell what Fleetwire made for the standard API from what others did.
+import type { Service, StandardImport } from '../api/in-member.ts';
+import { ANNOTATION, isNamespacedName, isServiceName, MAX_LABEL, withHash } from '../api/names.ts';
+import { controllerOf, isSameName, type ObjectName, splitName } from '../api/object.ts';
+import { STANDARD } from './apis.ts';
+
+/** The mark names the import, so that a user's copy under another name is theirs. */
+export function isOurs({ metadata }: StandardImport): boolean {
+  return metadata.annotations[ANNOTATION.clusterSetSource] === STANDARD.summaryName(metadata).name;
+}
+
+/** Whether `spec.ips` is ours to fill, and not what the import's author asks for. */
+export function hasOurIps(serviceImport: StandardImport): boolean {
+  const ips = serviceImport.spec?.ips?.join() ?? '';
+  return isOurs(serviceImport) || !ips || ips === serviceImport.metadata.annotations[ANNOTATION.clusterIps];
+}
+
+export function usualDerivedName(importName: string): string {
+  const usual = `derived-${importName}`;
+  return isServiceName(usual) ? usual : withHash(usual.replaceAll('.', '-'), importName, MAX_LABEL);
+}
+
+/** The annotation tells the name, and changing it chooses another. */
+export function derivedNameOf({ metadata }: StandardImport): string {
+  return metadata.annotations[ANNOTATION.derivedService] || usualDerivedName(metadata.name);
+}
+
+/** The import that we derived a Service from. */
+export function importBehind({ metadata }: Service): ObjectName | undefined {
+  if (metadata.annotations[ANNOTATION.derivedAs] !== metadata.name) return undefined;
+  const imported = splitName(metadata.annotations[ANNOTATION.importedService] ?? '');
+  return isNamespacedName(imported) && imported.namespace === metadata.namespace ? imported : undefined;
+}
+
+export function isDerived(service: Service, name: ObjectName, serviceImport?: StandardImport): boolean {
+  if (isSameName(importBehind(service), name)) return true;
+  // With its annotations wiped, its owner and its name still show it.
+  if (!serviceImport || !isOwnedBy(service, serviceImport)) return false;
+  const isServedByUs = isOurs(serviceImport) || ANNOTATION.clusterIps in serviceImport.metadata.annotations;
+  return [usualDerivedName(name.name), isServedByUs && derivedNameOf(serviceImport)].includes(
+    service.metadata.name,
+  );
+}
+
+export function isOwnedBy(service: Service, { metadata }: StandardImport): boolean {
+  return controllerOf(service)?.uid === metadata.uid;
+}
+
+/** Exporting one would keep the service alive, and win its conflicts, with no endpoint. */
+export function derivedOnly(name: string): string {
+  return `Service ${name} is derived from an import, and has no endpoints of its own. Delete this export.`;
+}

@@ -1,0 +1,69 @@
+// The facts that a service's summary holds about its exporters and its importers.
+import * as z from 'zod';
+import { ANNOTATION, FINALIZER, IMPORTER_PREFIX, isNamespaceName } from '../api/names.ts';
+import { hasFinalizer } from '../api/object.ts';
+import { parseJson } from '../api/values.ts';
+import type { Summary } from './apis.ts';
+
+export function listedClusters(summary: Summary | undefined): string[] {
+  return summary?.status?.clusters?.map(({ cluster }) => cluster.toLowerCase()) ?? [];
+}
+
+const outOfService = z.record(z.string(), z.array(z.enum(['Drained', 'Expired'])));
+/** Why, by cluster. */
+export type OutOfService = z.output<typeof outOfService>;
+
+export function outOfServiceIn(summary: Summary | undefined): OutOfService {
+  return parseJson(outOfService, summary?.metadata.annotations[ANNOTATION.absentClusters]) ?? {};
+}
+
+export function drainedClusters(summary: Summary | undefined): string[] {
+  return Object.entries(outOfServiceIn(summary)).flatMap(([cluster, why]) =>
+    why.includes('Drained') ? [cluster] : [],
+  );
+}
+
+const readyPorts = z.record(z.string(), z.array(z.string()));
+/** The result of `readyPortsOf` for each exporter. Only noted while some exporter is out of service. */
+export type ReadyPorts = z.output<typeof readyPorts>;
+
+export function readyPortsIn(summary: Summary | undefined): ReadyPorts | undefined {
+  return parseJson(readyPorts, summary?.metadata.annotations[ANNOTATION.readyPorts]);
+}
+
+/** The clusters whose InternalServiceImports were granted, by hub namespace. */
+export type Claims = Record<string, string>;
+
+const inUseBy = z.object({ MemberClusters: z.record(z.string().refine(isNamespaceName), z.string()) });
+
+export function claimsOf(summary: Summary | undefined): Claims | 'corrupt' {
+  const text = summary?.metadata.annotations[ANNOTATION.inUseBy];
+  // The annotation and the finalizer come and go in one write, so one without the other was not our doing.
+  if (text === undefined) return summary && hasFinalizer(summary, FINALIZER.serviceImport) ? 'corrupt' : {};
+  const claims = parseJson(inUseBy, text)?.MemberClusters;
+  return claims && Object.keys(claims).length > 0 ? claims : 'corrupt';
+}
+
+export function claimantsOf(summary: Summary | undefined): string[] {
+  const claims = claimsOf(summary);
+  return claims === 'corrupt' ? [] : Object.values(claims).map((cluster) => cluster.toLowerCase());
+}
+
+/** The importers that need no copies on the hub, each with the `revision` of the view that it has applied. */
+export function directImportersOf(summary: Summary | undefined): Map<string, string> {
+  return new Map(
+    Object.entries(summary?.metadata.annotations ?? {}).flatMap(([key, revision]) =>
+      key.startsWith(IMPORTER_PREFIX) ? [[key.slice(IMPORTER_PREFIX.length), revision]] : [],
+    ),
+  );
+}
+
+/** The importers that get an EndpointSliceImport of each slice. */
+export function copyImportersOf(summary: Summary | undefined): string[] {
+  const direct = directImportersOf(summary);
+  return claimantsOf(summary).filter((cluster) => !direct.has(cluster));
+}
+
+export function importersOf(summary: Summary | undefined): string[] {
+  return [...new Set([...claimantsOf(summary), ...directImportersOf(summary).keys()])];
+}

@@ -1,0 +1,136 @@
+import { Secret } from '../../api/foreign.ts';
+import { Member } from '../../api/member.ts';
+import { isObjectName } from '../../api/names.ts';
+import {
+  fullName,
+  type Kind,
+  kindId,
+  type KubeObject,
+  type ObjectName,
+  splitName,
+} from '../../api/object.ts';
+import type { PublicIps } from '../../azure/public-ips.ts';
+import type { TrafficManager } from '../../azure/traffic-manager.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { KubeError } from '../../kube/errors.ts';
+import type { Revised } from './carry.ts';
+import { unlessNotServed } from '../step/errors.ts';
+import { type Related, relatedGroup } from '../messages/message.ts';
+import type { PublicIpFinder } from '../../azure/public-ip-finder.ts';
+import type { Policy } from '../settings/settings.ts';
+import type { MemberLimiter } from '../members/member-limiter.ts';
+import type { ClusterReader, World } from '../step/step.ts';
+
+export type Cluster = Pick<
+  KubeClient,
+  'get' | 'pages' | 'create' | 'tryCreate' | 'update' | 'setStatus' | 'delete'
+>;
+export type MemberCluster = Cluster & Pick<KubeClient, 'touch' | 'may'>;
+
+/** All that passes and resyncs reach out to. */
+export interface Systems {
+  hub: Cluster;
+  members: {
+    clientFor(member: Member, secret: Secret | undefined): MemberCluster;
+    /** The Member whose Secret was read a short while ago, and the client for the two. */
+    recent?(name: string): { member: Member; client: MemberCluster } | undefined;
+    /** Until its Secret has been read again. */
+    distrust?(name: string): void;
+    forget(name: string): void;
+  };
+  limiter: MemberLimiter;
+  trafficManager: Pick<TrafficManager, 'read' | 'list' | 'write'>;
+  publicIps: Pick<PublicIps, 'get' | 'list'>;
+  ipFinder: PublicIpFinder;
+}
+
+/** Reads each thing once, so observers can ask freely and see one version of it. */
+export function liveReader(
+  client: Pick<Cluster, 'get' | 'pages'>,
+  signal: AbortSignal,
+  known?: Revised,
+): ClusterReader {
+  const idOf = (kind: Kind, name: ObjectName): string => `${kindId(kind)}/${fullName(name)}`;
+  const reads = new Map<string, Promise<unknown>>();
+  if (known) reads.set(idOf(known.kind, known.object.metadata), Promise.resolve(known.object));
+  const once = <T>(id: string, read: () => Promise<T>): Promise<T> => {
+    if (!reads.has(id)) reads.set(id, read());
+    return reads.get(id) as Promise<T>;
+  };
+  return {
+    get(kind, name, how) {
+      if (how === 'afresh') reads.delete(idOf(kind, name));
+      return once(idOf(kind, name), () => client.get(kind, name, signal));
+    },
+    list: <T extends KubeObject>(kind: Kind<T>, namespace?: string) =>
+      once(`${kindId(kind)} in ${namespace ?? 'all namespaces'}`, async () => {
+        const all: T[] = [];
+        for await (const { objects, invalidObjects } of client.pages(kind, { namespace, signal })) {
+          // A list with a hole in it is no proof of absence.
+          if (invalidObjects[0]) throw new KubeError(invalidObjects[0].problem, { status: 422 });
+          all.push(...objects);
+        }
+        return all;
+      }),
+  };
+}
+
+export function relatedNames(related: Related): World['related'] {
+  return (kind, which) =>
+    (which === 'live' ? [false] : [false, true])
+      .flatMap((wasDeleting) => related[relatedGroup(kind, wasDeleting)] ?? [])
+      .map(splitName)
+      .filter(({ namespace }) => kind.namespaced === !!namespace);
+}
+
+export interface MemberLink {
+  object: Member;
+  /** Rejects if the Member or its Secret cannot be used. */
+  connect: () => Promise<MemberCluster>;
+}
+
+/** Undefined for a cluster with no Member, whose own agents do its half. */
+export async function linkMember(
+  name: string,
+  hub: ClusterReader,
+  { members }: Systems,
+  policy: Policy,
+): Promise<MemberLink | undefined> {
+  const object = await hub.get(Member, { namespace: '', name }).catch(unlessNotServed);
+  if (!object) {
+    members.forget(name);
+    return undefined;
+  }
+  const secretName = object.spec.auth.secretRef?.name ?? '';
+  const readSecret = async (): Promise<Secret | undefined> =>
+    isObjectName(secretName)
+      ? hub.get(Secret, { namespace: policy.systemNamespace, name: secretName })
+      : undefined;
+  let client: Promise<MemberCluster> | undefined;
+  return {
+    object,
+    connect: () => (client ??= readSecret().then((secret) => members.clientFor(object, secret))),
+  };
+}
+
+/** A client that connects on first use, and sends each single request through `run`. */
+export function lazyCluster(
+  connect: MemberLink['connect'],
+  run: <T>(request: (signal: AbortSignal) => Promise<T>) => Promise<T>,
+): Cluster {
+  const call = async <T>(request: (client: Cluster, signal: AbortSignal) => Promise<T>): Promise<T> => {
+    const client = await connect();
+    return run((signal) => request(client, signal));
+  };
+  return {
+    get: (kind, name) => call((client, signal) => client.get(kind, name, signal)),
+    create: (kind, object) => call((client, signal) => client.create(kind, object, signal)),
+    tryCreate: (kind, object) => call((client, signal) => client.tryCreate(kind, object, signal)),
+    update: (kind, seen, changes) => call((client, signal) => client.update(kind, seen, changes, signal)),
+    setStatus: (kind, seen, status) => call((client, signal) => client.setStatus(kind, seen, status, signal)),
+    delete: (kind, seen) => call((client, signal) => client.delete(kind, seen, signal)),
+    async *pages(kind, options) {
+      yield* (await connect()).pages(kind, options);
+    },
+  };
+}

@@ -1,0 +1,111 @@
+// One listing of a cluster, and one of Azure, which answer every observer of a resync.
+import { fullName, type Kind, type KubeObject, type ObjectName } from '../../api/object.ts';
+import { haltsCalls } from '../../azure/arm.ts';
+import type { ProfileAddress, ProfileRead } from '../../azure/traffic-manager.ts';
+import type { ClusterReader } from '../step/step.ts';
+import { type Cluster, liveReader, type Systems } from '../engine/systems.ts';
+
+interface Listing {
+  /** Undefined for all. */
+  namespace: string | undefined;
+  byNamespace: Map<string, Map<string, KubeObject>>;
+  invalidObjects: Set<string>;
+}
+
+export class Snapshot implements ClusterReader {
+  /** Why a kind could not be listed. Reading that kind throws the same. */
+  readonly failures = new Map<Kind, unknown>();
+  readonly #listings = new Map<Kind, Listing>();
+  /** For what was not listed. */
+  readonly #live: ClusterReader;
+
+  private constructor(live: ClusterReader) {
+    this.#live = live;
+  }
+
+  static failed(error: Error): Snapshot {
+    return new Snapshot({ get: () => Promise.reject(error), list: () => Promise.reject(error) });
+  }
+
+  /** `only` limits the namespaced kinds to one namespace. */
+  static async take(
+    cluster: Pick<Cluster, 'get' | 'pages'>,
+    kinds: readonly Kind[],
+    signal: AbortSignal,
+    only?: string,
+  ): Promise<Snapshot> {
+    const snapshot = new Snapshot(liveReader(cluster, signal));
+    // One kind after the other, to leave the API server room for live changes.
+    for (const kind of kinds) {
+      const listing: Listing = {
+        namespace: kind.namespaced ? only : undefined,
+        byNamespace: new Map(),
+        invalidObjects: new Set(),
+      };
+      try {
+        for await (const page of cluster.pages(kind, { namespace: listing.namespace, signal })) {
+          for (const object of page.objects) {
+            const { namespace, name } = object.metadata;
+            listing.byNamespace.set(
+              namespace,
+              (listing.byNamespace.get(namespace) ?? new Map<string, KubeObject>()).set(name, object),
+            );
+          }
+          for (const { name } of page.invalidObjects) listing.invalidObjects.add(fullName(name));
+        }
+        snapshot.#listings.set(kind, listing);
+      } catch (error) {
+        snapshot.failures.set(kind, error);
+      }
+    }
+    return snapshot;
+  }
+
+  objects<T extends KubeObject>(kind: Kind<T>, namespace?: string): T[] {
+    const groups = this.#listings.get(kind)?.byNamespace;
+    const chosen = namespace === undefined ? [...(groups?.values() ?? [])] : [groups?.get(namespace)];
+    return chosen.flatMap((byName) => [...(byName?.values() ?? [])]) as T[];
+  }
+
+  async get<T extends KubeObject>(kind: Kind<T>, name: ObjectName): Promise<T | undefined> {
+    const listing = this.#covering(kind, name.namespace);
+    if (!listing || listing.invalidObjects.has(fullName(name))) return this.#live.get(kind, name);
+    return listing.byNamespace.get(name.namespace)?.get(name.name) as T | undefined;
+  }
+
+  async list<T extends KubeObject>(kind: Kind<T>, namespace?: string): Promise<T[]> {
+    return this.#covering(kind, namespace) ? this.objects(kind, namespace) : this.#live.list(kind, namespace);
+  }
+
+  #covering(kind: Kind, namespace: string | undefined): Listing | undefined {
+    if (this.failures.has(kind)) throw this.failures.get(kind);
+    const listing = this.#listings.get(kind);
+    return listing?.namespace === undefined || listing.namespace === namespace ? listing : undefined;
+  }
+}
+
+/** One ARM read a resource group, and one more only for a profile that its listing lacks. */
+export function azureSnapshot(
+  trafficManager: Systems['trafficManager'],
+  signal: AbortSignal,
+): (address: ProfileAddress) => Promise<ProfileRead> {
+  const listings = new Map<string, ReturnType<typeof trafficManager.list>>();
+  let halted: Error | undefined;
+  return async (address) => {
+    if (halted) throw halted;
+    const group = address.resourceGroup.toLowerCase();
+    if (!listings.has(group)) listings.set(group, trafficManager.list(address.resourceGroup, signal));
+    const listing = (await listings.get(group)) ?? [];
+    const profile = Array.isArray(listing)
+      ? listing.find(({ name }) => name?.toLowerCase() === address.name)
+      : undefined;
+    if (profile) return { state: 'found', profile };
+    const read: ProfileRead =
+      !Array.isArray(listing) && haltsCalls(listing)
+        ? { state: 'failed', failure: listing }
+        : await trafficManager.read(address, signal);
+    if (read.state !== 'failed' || !haltsCalls(read.failure)) return read;
+    // Waking every profile to say so would only spend more of the limit, or more time.
+    throw (halted = new Error(`Azure is throttling or not answering (${read.failure.message})`));
+  };
+}

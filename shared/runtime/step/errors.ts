@@ -1,0 +1,33 @@
+import { redact } from '../../api/redact.ts';
+import { isKindNotServed, isLostRace, KubeError } from '../../kube/errors.ts';
+import type { ErrorClass, Failure } from './outcome.ts';
+import { MemberBusy } from '../members/member-limiter.ts';
+
+export function messageOf(error: unknown): string {
+  // The Service Bus SDK reports its tries as an AggregateError with no message.
+  const cause: unknown = error instanceof AggregateError && !error.message ? error.errors.at(-1) : error;
+  return redact(cause instanceof Error ? cause.message : String(cause));
+}
+
+/** For kinds whose CRD a fleet need not have, and whose absence removes nothing. */
+export function unlessNotServed(error: unknown): undefined {
+  if (!isKindNotServed(error)) throw error;
+}
+
+export function failureOf(error: unknown): Failure {
+  const common = {
+    type: 'error',
+    message: messageOf(error),
+    ...(error instanceof MemberBusy && { costMs: error.costMs }),
+  } as const;
+  return error instanceof KubeError
+    ? { ...common, class: classOf(error), retryAfterMs: error.retryAfterMs }
+    : { ...common, class: 'unexpected', stack: error instanceof Error ? error.stack : undefined };
+}
+
+function classOf(error: KubeError): ErrorClass {
+  if (isLostRace(error)) return 'expected';
+  const needsSomeone =
+    error.kindNotServed || error.fault !== undefined || [400, 401, 403, 422].includes(error.status ?? 0);
+  return needsSomeone ? 'user' : 'apiServer';
+}

@@ -1,0 +1,80 @@
+// What the steps that act in a member have in common.
+import { isActive } from '../../api/member.ts';
+import { hubNamespaceOf } from '../../api/names.ts';
+import { apiVersionOf, fullName, type Kind, type KubeObject } from '../../api/object.ts';
+import type { InternalServiceImport, Origin } from '../../api/records.ts';
+import { same } from '../../api/values.ts';
+import type { Api } from '../../model/apis.ts';
+import type { Key } from '../../runtime/step/key.ts';
+import { type Action, type Plan, planOf } from '../../runtime/step/plan.ts';
+import type { MemberAccess, Pass, Step, Watch, World } from '../../runtime/step/step.ts';
+import { liveOne, type Placement, put } from './placement.ts';
+
+export interface Site extends MemberAccess {
+  cluster: string;
+  hubNamespace: string;
+}
+
+/** A step that does nothing for a cluster that has no Member, or has left. */
+export function perMemberStep<Observed>(step: {
+  name: string;
+  watches: Watch[];
+  observe: (world: World, site: Site, key: Key) => Promise<Observed>;
+  plan: (observed: Observed, pass: Pass) => Plan;
+}): Step<Observed | undefined> {
+  return {
+    ...step,
+    perMember: true,
+    async observe(world, { cluster = '', ...key }) {
+      const member = await world.member(cluster);
+      if (!member || !isActive(member.object)) return undefined;
+      return step.observe(world, { ...member, cluster, hubNamespace: hubNamespaceOf(cluster) }, key);
+    },
+    plan: (observed, pass) => (observed === undefined ? planOf([]) : step.plan(observed, pass)),
+  };
+}
+
+export function originOf(
+  cluster: string,
+  kind: Kind,
+  { metadata }: KubeObject,
+  exportedSince: string,
+): Origin {
+  const { namespace, name, uid, resourceVersion, generation } = metadata;
+  const source = { clusterId: cluster, apiVersion: apiVersionOf(kind), kind: kind.kind, namespace, name };
+  return { ...source, namespacedName: fullName(metadata), uid, resourceVersion, generation, exportedSince };
+}
+
+/** A record's spec. Its origin is refreshed only along with a change that matters, since each write ripples through the fleet. */
+export function recordSpec<Spec>(
+  specWith: (origin: Origin) => Spec,
+  fresh: Origin,
+  present: { spec: Spec | undefined; origin: Origin | undefined },
+): Spec {
+  const { origin, spec } = present;
+  const isSameSource = origin?.uid === fresh.uid && origin.clusterId === fresh.clusterId;
+  return specWith(isSameSource && same(specWith(origin), spec) ? origin : fresh);
+}
+
+/** Keeps the record by which the hub sends a member the endpoints for its ServiceImport. */
+export function askHub(
+  api: Api,
+  record: Placement<InternalServiceImport>,
+  cluster: string,
+  { kind, object }: { kind: Kind; object: KubeObject },
+): Action[] {
+  const stored = liveOne(record)?.spec;
+  const spec = recordSpec(
+    (serviceImportReference) => ({ serviceImportReference }),
+    originOf(cluster, kind, object, object.metadata.creationTimestamp),
+    { spec: stored, origin: stored?.serviceImportReference },
+  );
+  return put(record, { labels: api.labels, fields: { spec } });
+}
+
+/** For the two duration histograms. Clocks differ, so a time that is not positive counts as a second. */
+export function durationSince({ exportedSince }: Origin, now: Date): number | undefined {
+  if (exportedSince === undefined) return undefined;
+  const ms = now.getTime() - Date.parse(exportedSince);
+  return ms > 0 ? Math.min(ms, 100_000) : 1000;
+}

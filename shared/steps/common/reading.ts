@@ -1,0 +1,84 @@
+// Reads that several observers share.
+import { CustomResourceDefinition, type SchemaNode } from '../../api/foreign.ts';
+import { LocalCrd } from '../../api/in-member.ts';
+import { isNamespaceName } from '../../api/names.ts';
+import {
+  fullName,
+  isSameName,
+  type Kind,
+  type KubeObject,
+  type ObjectName,
+  resourceOf,
+} from '../../api/object.ts';
+import type { Api } from '../../model/apis.ts';
+import { usualRecordName } from '../../model/records.ts';
+import type { ClusterReader } from '../../runtime/step/step.ts';
+
+/** Those of the named objects that exist. */
+export async function getAll<T extends KubeObject>(
+  reader: ClusterReader,
+  kind: Kind<T>,
+  names: readonly ObjectName[],
+): Promise<T[]> {
+  const distinct = new Map(names.map((name) => [fullName(name), name]));
+  const objects = await Promise.all(distinct.values().map((name) => reader.get(kind, name)));
+  return objects.filter((object) => object !== undefined);
+}
+
+/** Which state of a source a copy was made from. */
+export interface Lineage {
+  uid?: string | undefined;
+  generation: number;
+}
+
+/**
+ * A carried pass holds no lock, so it can overtake another pass of its key at any moment, however promptly that one
+ * reads. A copy that is ahead of its source shows it, and the source is then read `afresh`: after the copy, it is no older.
+ */
+export function isAhead(copy: Lineage | undefined, source: Lineage | undefined): boolean {
+  return !!copy && (!source || copy.uid !== source.uid || copy.generation > source.generation);
+}
+
+/** The fields that the installed CRD stores. Others' CRDs prune some of ours, and a write of those would never settle. */
+export async function installedSchema(reader: ClusterReader, kind: Kind): Promise<SchemaNode | undefined> {
+  const name = { namespace: '', name: resourceOf(kind) };
+  const crd = await reader.get(kind.inMember ? LocalCrd : CustomResourceDefinition, name);
+  return crd?.spec.versions.find((version) => version.name === kind.version)?.schema.openAPIV3Schema;
+}
+
+export async function keepsField(
+  reader: ClusterReader,
+  kind: Kind,
+  path: readonly string[],
+): Promise<boolean> {
+  const root = await installedSchema(reader, kind);
+  return path.reduce<SchemaNode | undefined>((node, field) => node?.properties?.[field], root) !== undefined;
+}
+
+interface RecordSearch<T extends KubeObject> {
+  api: Api;
+  kind: Kind<T>;
+  service: ObjectName;
+  serviceOf: (record: T) => ObjectName | undefined;
+  named: readonly ObjectName[];
+  /** Hub namespaces that should hold a record. If the result has none from one of them, there is none. */
+  expectedIn: readonly string[] | 'anywhere';
+}
+
+export async function findRecords<T extends KubeObject>(
+  reader: ClusterReader,
+  search: RecordSearch<T>,
+): Promise<T[]> {
+  const { api, kind, service, serviceOf } = search;
+  const belongs = (record: T): boolean => api.owns(record) && isSameName(serviceOf(record), service);
+  if (search.expectedIn === 'anywhere') return (await reader.list(kind)).filter(belongs);
+  const namespaces = [...new Set(search.expectedIn)].filter(isNamespaceName);
+  const names = [...search.named, ...namespaces.map((namespace) => usualRecordName(api, namespace, service))];
+  const found = (await getAll(reader, kind, names)).filter(belongs);
+  // Rare: a record that goes the usual way is held by its finalizer until we have seen it go.
+  const unproven = namespaces.filter(
+    (namespace) => !found.some(({ metadata }) => metadata.namespace === namespace),
+  );
+  const listed = await Promise.all(unproven.map((namespace) => reader.list(kind, namespace)));
+  return [...found, ...listed.flat().filter(belongs)];
+}
