@@ -52,6 +52,13 @@ export interface Page<T> {
   resourceVersion: string;
 }
 
+export interface ListOptions {
+  namespace?: string;
+  /** `key=value`, or several joined by commas. */
+  labelSelector?: string;
+  signal?: AbortSignal;
+}
+
 export type WatchEvent<T> =
   | { type: 'opened' }
   | ({ resourceVersion: string } & (
@@ -104,14 +111,14 @@ export class KubeClient {
   /** A consistent list of one namespace, or of all. */
   async *pages<T extends KubeObject>(
     kind: Kind<T>,
-    { namespace, signal }: { namespace?: string; signal?: AbortSignal } = {},
+    { namespace, labelSelector, signal }: ListOptions = {},
   ): AsyncGenerator<Page<T>> {
     const path = collectionPath(kind, namespace);
     let next: string | undefined;
     let pages = 0;
     do {
       if (++pages > MAX_PAGES) throw new KubeError(`The list of ${kind.plural} does not end`);
-      const query = { limit: String(PAGE_SIZE), continue: next };
+      const query = { limit: String(PAGE_SIZE), continue: next, labelSelector };
       const page = listPage.parse(
         await this.#connection.json({ method: 'GET', path, query, signal, silenceMs: LIST_SILENCE_MS }),
       );
@@ -197,6 +204,30 @@ export class KubeClient {
     signal?: AbortSignal,
   ): Promise<T> {
     return this.#replace(kind, `${objectPath(kind, seen)}/status`, seen, { '/status': status }, signal);
+  }
+
+  /** Sets these annotations, or removes the undefined ones. Only the uid must match, so callers do not conflict. */
+  async annotate<T extends KubeObject>(
+    kind: Kind<T>,
+    target: ObjectName & { uid: string },
+    values: Record<string, string | undefined>,
+    signal?: AbortSignal,
+  ): Promise<T> {
+    const annotations = Object.fromEntries(
+      Object.entries(values).map(([key, value]) => [key, value ?? null]),
+    );
+    const body = { metadata: { uid: target.uid, annotations } };
+    try {
+      return parse(
+        kind,
+        await this.#connection.json({ method: 'PATCH', path: objectPath(kind, target), body, signal }),
+      );
+    } catch (error) {
+      // The server takes another object's uid for an attempt to change an immutable field.
+      const isReplaced =
+        error instanceof KubeError && error.status === 422 && error.message.includes('metadata.uid');
+      throw isReplaced ? new KubeError(error.message, { status: 409 }) : error;
+    }
   }
 
   /** Deleting what is already gone is success. */

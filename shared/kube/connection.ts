@@ -93,7 +93,7 @@ export class Connection {
         headers: {
           ...(signed.headers as Record<string, string> | undefined),
           accept: 'application/json',
-          'content-type': call.method === 'PATCH' ? 'application/json-patch+json' : 'application/json',
+          'content-type': contentType(call),
           'user-agent': 'fleetwire',
         },
         signal: call.signal,
@@ -117,6 +117,12 @@ export class Connection {
       outgoing.end();
     });
   }
+}
+
+/** A JSON patch is a list of operations, and a merge patch is an object. */
+function contentType({ method, body }: Request): string {
+  if (method !== 'PATCH') return 'application/json';
+  return Array.isArray(body) ? 'application/json-patch+json' : 'application/merge-patch+json';
 }
 
 async function bodyOf(response: IncomingMessage): Promise<string> {

@@ -4,7 +4,9 @@ import { customResourceDefinition } from '../../shared/api/crd.ts';
 import { HUB_KINDS, MEMBER_KINDS } from '../../shared/api/kinds.ts';
 import { apiVersionOf, fullName, resourceOf } from '../../shared/api/object.ts';
 import { same } from '../../shared/api/values.ts';
+import type { ListOptions } from '../../shared/kube/client.ts';
 import { KubeError } from '../../shared/kube/errors.ts';
+import { matchesLabels } from '../../shared/kube/labels.ts';
 import { kindOf } from './kinds.ts';
 
 const stored = (value) => JSON.parse(JSON.stringify(value));
@@ -124,7 +126,7 @@ export class ModelCluster {
     },
     touch: (kind) => this.#request('list', kind, { namespace: '', name: 'one' }),
     may: ({ verb, resource }) => Promise.resolve(!this.denied.includes(`${verb} ${resource}`)),
-    pages: (kind, { namespace }: { namespace?: string } = {}) => this.#pages(kind, namespace),
+    pages: (kind, options: ListOptions = {}) => this.#pages(kind, options),
     create: async (kind, object) => {
       if (kind.kind === 'Event') return this.#record(object);
       await this.#request('create', kind, object.metadata);
@@ -140,12 +142,20 @@ export class ModelCluster {
     },
     setStatus: async (kind, seen, status) =>
       parsed(kind, this.#store({ ...(await this.#guarded('status', kind, seen)), status })),
+    annotate: async (kind, target, values) => {
+      await this.#request('annotate', kind, target);
+      const old = this.#objects.get(idOf(kind, target));
+      if (!old) throw new KubeError('not found', { status: 404 });
+      if (old.metadata.uid !== target.uid) throw new KubeError('replaced', { status: 409 });
+      const annotations = { ...old.metadata.annotations, ...values };
+      return parsed(kind, this.#store({ ...old, metadata: { ...old.metadata, annotations } }));
+    },
     delete: async (kind, seen) => {
       if (this.#objects.has(idOf(kind, seen))) this.remove(await this.#guarded('delete', kind, seen));
     },
   };
 
-  async *#pages(kind, namespace) {
+  async *#pages(kind, { namespace, labelSelector }: ListOptions) {
     await this.#request('list', kind, { namespace: '', name: namespace ?? '*' });
     const objects = this.objects
       .filter(
@@ -153,7 +163,8 @@ export class ModelCluster {
           kindOf(object, this.#host.isMember) === kind &&
           (!namespace || object.metadata.namespace === namespace),
       )
-      .map((object) => parsed(kind, object));
+      .map((object) => parsed(kind, object))
+      .filter((object) => matchesLabels(object, labelSelector));
     yield { objects, invalidObjects: [], resourceVersion: String(this.#host.versions.last) };
   }
 

@@ -10,9 +10,17 @@ import {
   type KubeObject,
   type ObjectName,
 } from '../../api/object.ts';
-import { same } from '../../api/values.ts';
-import { type Changes, type NewObject, type Page, type Revision, splitChanges } from '../../kube/client.ts';
+import { definedOnly, same } from '../../api/values.ts';
+import {
+  type Changes,
+  type ListOptions,
+  type NewObject,
+  type Page,
+  type Revision,
+  splitChanges,
+} from '../../kube/client.ts';
 import { KubeError } from '../../kube/errors.ts';
+import { matchesLabels } from '../../kube/labels.ts';
 import type { MemberCluster } from '../../runtime/engine/systems.ts';
 import type { ClusterReader } from '../../runtime/step/step.ts';
 
@@ -48,7 +56,7 @@ export class Overlay implements MemberCluster {
 
   async *pages<T extends KubeObject>(
     kind: Kind<T>,
-    { namespace }: { namespace?: string } = {},
+    { namespace, labelSelector }: ListOptions = {},
   ): AsyncGenerator<Page<T>> {
     const untouched = (await this.#base.list(kind, namespace)).filter(
       ({ metadata }) => !this.edits.has(idOf(kind, metadata)),
@@ -58,7 +66,8 @@ export class Overlay implements MemberCluster {
         ? [edit.after as T]
         : [],
     );
-    yield { objects: [...untouched, ...written], invalidObjects: [], resourceVersion: '' };
+    const objects = [...untouched, ...written].filter((object) => matchesLabels(object, labelSelector));
+    yield { objects, invalidObjects: [], resourceVersion: '' };
   }
 
   async create<T extends KubeObject>(kind: Kind<T>, object: NewObject): Promise<T> {
@@ -88,6 +97,17 @@ export class Overlay implements MemberCluster {
   async setStatus<T extends KubeObject>(kind: Kind<T>, seen: Revision, status: object): Promise<T> {
     const old = await this.#existing(kind, seen);
     return this.#store(kind, old, parsed(kind, { ...old, status }));
+  }
+
+  async annotate<T extends KubeObject>(
+    kind: Kind<T>,
+    target: ObjectName & { uid: string },
+    values: Record<string, string | undefined>,
+  ): Promise<T> {
+    const old = await this.#existing(kind, target);
+    if (old.metadata.uid !== target.uid) throw new KubeError('It was replaced', { status: 409 });
+    const annotations = definedOnly({ ...old.metadata.annotations, ...values });
+    return this.#store(kind, old, { ...old, metadata: { ...old.metadata, annotations } });
   }
 
   async delete(kind: Kind, seen: Revision): Promise<void> {
