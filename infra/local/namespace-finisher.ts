@@ -9,9 +9,10 @@ import {
 } from '@kubernetes/client-node';
 import { Namespace } from '../../shared/api/foreign.ts';
 import { isDeleting } from '../../shared/api/object.ts';
-import { ClusterApi, named } from '../../shared/cli/cluster-api.ts';
 import { contentsOf } from '../../shared/cli/contents.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
+import { isNotFound } from '../../shared/kube/errors.ts';
+import { collectionPath } from '../../shared/kube/paths.ts';
 import { Informer } from '../../shared/relay/informer.ts';
 import { pause } from '../../shared/relay/pause.ts';
 import { SILENT } from '../../shared/runtime/telemetry/log.ts';
@@ -27,15 +28,15 @@ export function finishNamespaces(cluster: Cluster): { stop(): Promise<void> } {
   const stopping = new AbortController();
   const { signal } = stopping;
   const config = clientConfig(cluster, 'admin');
-  const [client, api] = [new KubeClient(config), new ClusterApi(config, 'cluster', signal)];
+  const client = new KubeClient(config);
   const core = coreApi(cluster.server, config, signal);
   /** By uid, since a name can come back. */
   const finishing = new Map<string, Promise<unknown>>();
 
   const tryToFinish = async (name: string, uid: string): Promise<boolean> => {
-    const namespace = await api.get(named(Namespace, name));
+    const namespace = await client.get(Namespace, { namespace: '', name }, signal);
     if (namespace?.metadata.uid !== uid) return true;
-    if (!(await empty(api, name))) return false;
+    if (!(await empty(client, name, signal))) return false;
     const body = await core.readNamespace({ name });
     if (body.metadata?.uid !== uid || !body.spec) return true;
     body.spec.finalizers = body.spec.finalizers?.filter((finalizer) => finalizer !== 'kubernetes');
@@ -72,15 +73,21 @@ export function finishNamespaces(cluster: Cluster): { stop(): Promise<void> } {
       stopping.abort();
       await Promise.all([watching, ...finishing.values()]);
       client.close();
-      api.close();
     },
   };
 }
 
 /** Whether the namespace was already empty. */
-async function empty(api: ClusterApi, name: string): Promise<boolean> {
-  const contents = await contentsOf(api, name);
-  for (const { path, object } of contents) if (!isDeleting(object)) await api.delete(path, object);
+async function empty(client: KubeClient, name: string, signal: AbortSignal): Promise<boolean> {
+  const contents = await contentsOf(client, name, signal);
+  for (const { kind, object } of contents.filter((one) => !isDeleting(one.object))) {
+    // Not `delete`, which refuses names such as a Role's `system:reader`.
+    const path = `${collectionPath(kind, name)}/${encodeURIComponent(object.metadata.name)}`;
+    const body = { preconditions: { uid: object.metadata.uid } };
+    await client.request({ method: 'DELETE', path, body, signal }).catch((error: unknown) => {
+      if (!isNotFound(error)) throw error;
+    });
+  }
   return contents.length === 0;
 }
 

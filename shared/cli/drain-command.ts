@@ -1,7 +1,6 @@
 import { Command } from 'commander';
 import { KubeClient } from '../kube/client.ts';
 import { liveReader } from '../runtime/engine/systems.ts';
-import { ClusterApi } from './cluster-api.ts';
 import { markDrained, type Traffic, trafficTo } from './drain.ts';
 import { addHubFlags, progress, timeoutOption } from './flags.ts';
 import { checkMemberName } from './identity.ts';
@@ -40,7 +39,7 @@ async function run(name: string, drained: boolean, flags: DrainFlags): Promise<v
   checkMemberName(name);
   const { timeout, dryRun = false } = flags;
   const config = onlyHubConfig(flags);
-  const [hub, client] = [new ClusterApi(config, 'hub'), new KubeClient(config)];
+  const [hub, client] = [new KubeClient(config, { role: 'hub' }), new KubeClient(config)];
   const state = drained ? 'drained' : 'in service';
   try {
     const { changed } = await markDrained(hub, name, { drained, dryRun });

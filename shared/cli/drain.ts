@@ -6,13 +6,13 @@ import { fullName, type Kind, type KubeObject } from '../api/object.ts';
 import { EndpointSliceImport } from '../api/records.ts';
 import { TrafficManagerBackend } from '../api/traffic-manager.ts';
 import { definedOnly } from '../api/values.ts';
+import type { KubeClient } from '../kube/client.ts';
 import { apiOf, APIS, subjectOf, type Summary } from '../model/apis.ts';
 import { drainedClusters, listedClusters } from '../model/summary.ts';
 import { chosenClusters, view } from '../model/view.ts';
 import { unlessNotServed } from '../runtime/step/errors.ts';
 import type { ClusterReader } from '../runtime/step/step.ts';
 import { drainStateOf } from '../steps/traffic/drain.ts';
-import { type ClusterApi, named, pathOf } from './cluster-api.ts';
 
 export interface Traffic {
   /** What has not caught up yet. */
@@ -22,20 +22,18 @@ export interface Traffic {
 }
 
 export async function markDrained(
-  hub: ClusterApi,
+  hub: KubeClient,
   name: string,
   { drained, dryRun }: { drained: boolean; dryRun: boolean },
 ): Promise<{ changed: boolean }> {
-  const manifest = named(Namespace, hubNamespaceOf(name));
-  const namespace = await hub.get(manifest);
+  const namespace = await hub.get(Namespace, { namespace: '', name: hubNamespaceOf(name) });
   if (!namespace)
     throw new Error(`${name} is not in the fleet: ${hub.title} has no namespace ${hubNamespaceOf(name)}`);
   const changed = isDrained(namespace) !== drained;
-  const { annotations, resourceVersion } = namespace.metadata;
+  const { annotations } = namespace.metadata;
   if (changed && !dryRun) {
-    await hub.set(pathOf(manifest), namespace, {
-      '/metadata/resourceVersion': resourceVersion,
-      '/metadata/annotations': definedOnly({
+    await hub.update(Namespace, namespace.metadata, {
+      annotations: definedOnly({
         ...annotations,
         [ANNOTATION.drained]: drained ? 'true' : undefined,
       }),

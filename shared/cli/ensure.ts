@@ -1,6 +1,8 @@
 import { ANNOTATION } from '../api/names.ts';
 import type { OwnerReference } from '../api/object.ts';
-import { type ClusterApi, madeFor, type Manifest, pathOf, type Stored } from './cluster-api.ts';
+import { definedOnly } from '../api/values.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { kindOf, lookUp, madeFor, type Manifest, nameOf, type Stored } from './manifest.ts';
 
 export interface Mark {
   /** The member's name. */
@@ -16,31 +18,30 @@ export function ownerOf({ apiVersion, kind }: Manifest, { metadata }: Stored): O
 }
 
 /** Creates the object with our mark, or brings its fields up to date. What someone else made is never marked. */
-export async function ensure(cluster: ClusterApi, manifest: Manifest, mark: Mark): Promise<Stored> {
-  const existing = await cluster.get(manifest);
+export async function ensure(cluster: KubeClient, manifest: Manifest, mark: Mark): Promise<Stored> {
+  const existing = await lookUp(cluster, manifest);
   const marked = {
-    annotations: {
+    annotations: definedOnly({
       ...existing?.metadata.annotations,
       ...manifest.metadata.annotations,
       ...mark.annotations,
       [ANNOTATION.madeFor]: mark.name,
-    },
+    }),
     // An owner from an earlier membership is gone, and would have the object collected.
     ownerReferences: [
       ...(existing?.metadata.ownerReferences.filter(({ kind }) => !OWNER_KINDS.includes(kind)) ?? []),
       ...(mark.owner ? [mark.owner] : []),
     ],
   };
-  if (!existing) return cluster.create({ ...manifest, metadata: { ...manifest.metadata, ...marked } });
+  const [kind, name] = [kindOf(manifest), nameOf(manifest)];
+  if (!existing)
+    return cluster.create(kind, { ...manifest, metadata: { ...manifest.metadata, ...name, ...marked } });
 
-  const values = Object.fromEntries(
-    Object.entries(manifest)
-      .filter(([field]) => !['apiVersion', 'kind', 'metadata'].includes(field))
-      .map(([field, value]) => [`/${field}`, value]),
+  const fields = Object.entries(manifest).filter(
+    ([field]) => !['apiVersion', 'kind', 'metadata'].includes(field),
   );
-  if (madeFor(existing) !== undefined) {
-    values['/metadata/annotations'] = marked.annotations;
-    values['/metadata/ownerReferences'] = marked.ownerReferences;
-  }
-  return Object.keys(values).length > 0 ? cluster.set(pathOf(manifest), existing, values) : existing;
+  const changes = { ...Object.fromEntries(fields), ...(madeFor(existing) !== undefined && marked) };
+  if (Object.keys(changes).length === 0) return existing;
+  // By uid alone, because controllers write the status meanwhile. The server stores nothing when nothing differs.
+  return cluster.update(kind, { ...name, uid: existing.metadata.uid }, changes);
 }

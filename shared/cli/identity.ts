@@ -2,8 +2,9 @@
 import { Namespace } from '../api/foreign.ts';
 import { MAX_MEMBER_NAME, Member } from '../api/member.ts';
 import { isNamespaceName, quote } from '../api/names.ts';
-import { apiVersionOf } from '../api/object.ts';
-import { type ClusterApi, collectionPath, named, type Stored } from './cluster-api.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { unlessNotServed } from '../runtime/step/errors.ts';
+import { lookUp, loosened, named, type Stored } from './manifest.ts';
 
 /** On a Member: the id of the cluster that joined. */
 export const CLUSTER_ID = 'fleetwire.dev/cluster-id';
@@ -29,12 +30,12 @@ export function checkNames(name: string, systemNamespace: string): void {
 }
 
 /** Kubernetes has no cluster id, and by convention this uid stands for one. */
-export async function clusterId(cluster: ClusterApi): Promise<string | undefined> {
-  return (await cluster.get(named(Namespace, 'kube-system')))?.metadata.uid;
+export async function clusterId(cluster: KubeClient): Promise<string | undefined> {
+  return (await lookUp(cluster, named(Namespace, 'kube-system')))?.metadata.uid;
 }
 
-export async function membersOf(hub: ClusterApi): Promise<Member[]> {
-  const members = await hub.list(collectionPath(apiVersionOf(Member), Member.plural));
+export async function membersOf(hub: KubeClient): Promise<Member[]> {
+  const members = await hub.list(loosened(Member)).catch(unlessNotServed);
   if (!members) {
     throw new Error(
       `${hub.title} has no Member CRD: install Fleetwire there, or choose another --hub-context`,

@@ -4,8 +4,9 @@ import { type Condition, conditionOf } from '../api/conditions.ts';
 import { Namespace } from '../api/foreign.ts';
 import { Member } from '../api/member.ts';
 import { ANNOTATION, DEFAULT_SYSTEM_NAMESPACE } from '../api/names.ts';
+import { KubeClient } from '../kube/client.ts';
 import { addressOf } from './address.ts';
-import { ClusterApi, describe, type Manifest, named } from './cluster-api.ts';
+import { describe, lookUp, type Manifest, named } from './manifest.ts';
 import { ensure, type Mark, ownerOf } from './ensure.ts';
 import { checkNames, CLUSTER_ID, HUB_ID } from './identity.ts';
 import {
@@ -41,8 +42,8 @@ export interface JoinOptions {
 }
 
 interface Joining extends Membership {
-  hub: ClusterApi;
-  member: ClusterApi;
+  hub: KubeClient;
+  member: KubeClient;
   address: Address;
   ids: Ids;
   progress: (line: string) => void;
@@ -71,7 +72,10 @@ export async function joinCluster(options: JoinOptions): Promise<void> {
     expireAfterSeconds: options.expireAfterSeconds,
   };
   const address = addressOf(options.member, options.server);
-  const [hub, member] = [new ClusterApi(options.hub, 'hub'), new ClusterApi(options.member, 'cluster')];
+  const [hub, member] = [
+    new KubeClient(options.hub, { role: 'hub' }),
+    new KubeClient(options.member, { role: 'cluster' }),
+  ];
   try {
     const ids = await checkMembership({ hub, member }, membership, address.server);
     if (ids.hub && ids.hub === ids.member) {
@@ -105,7 +109,7 @@ export async function joinCluster(options: JoinOptions): Promise<void> {
 }
 
 async function installCrd({ member, name, progress }: Joining, crd: Manifest): Promise<void> {
-  const existing = await member.get(crd);
+  const existing = await lookUp(member, crd);
   if (existing && existing.metadata.labels[PART_OF] !== 'fleetwire') {
     progress(`Using ${describe(crd)} as it is, because something else installed it`);
   } else {
@@ -113,7 +117,7 @@ async function installCrd({ member, name, progress }: Joining, crd: Manifest): P
   }
   const isServed = async (): Promise<object | undefined> =>
     crdStatus
-      .safeParse(await member.get(crd))
+      .safeParse(await lookUp(member, crd))
       .data?.status.conditions?.find(({ type, status }) => type === 'Established' && status === 'True');
   if (await poll(SETTLE_MS, isServed)) return;
   throw new Error(`${member.title} does not serve ${describe(crd)}: its conditions say why`);
@@ -133,7 +137,7 @@ async function grantAccess(joining: Joining): Promise<string | undefined> {
   return tokenFor(member, {
     systemNamespace,
     mark,
-    hubSecret: await hub.get(hubSecret(name, systemNamespace)),
+    hubSecret: await lookUp(hub, hubSecret(name, systemNamespace)),
   });
 }
 
@@ -150,7 +154,7 @@ async function register(joining: Joining, token: string | undefined): Promise<vo
     Promise.all(owned.map((manifest) => ensure(hub, manifest, { name, owner })));
 
   const wanted = memberObject(joining, address);
-  const existing = await hub.get(wanted);
+  const existing = await lookUp(hub, wanted);
   // Before the Member, so that Fleetwire never finds it without them.
   await ensureOwned(existing && ownerOf(wanted, existing));
   const before = existing && Member.schema.parse(existing).spec;
@@ -164,7 +168,7 @@ async function awaitReachable({ hub, name, progress }: Joining, timeoutMs: numbe
   progress(`Waiting for Fleetwire to reach ${name}`);
   const believeFrom = Date.now() + Math.min(RECHECK_MS, timeoutMs);
   const read = async (): Promise<Condition | undefined> => {
-    const stored = await hub.get(named(Member, name));
+    const stored = await lookUp(hub, named(Member, name));
     if (!stored) throw new Error(`Member ${name} was deleted while it was joining`);
     const condition = conditionOf(Member.schema.parse(stored), 'Reachable');
     return condition?.observedGeneration === stored.metadata.generation ? condition : undefined;

@@ -3,19 +3,12 @@ import { CustomResourceDefinition, Namespace } from '../api/foreign.ts';
 import { MEMBER_KINDS } from '../api/kinds.ts';
 import { Member } from '../api/member.ts';
 import { FINALIZER } from '../api/names.ts';
-import { apiVersionOf, fullName, isDeleting, type Kind, resourceOf } from '../api/object.ts';
+import { fullName, isDeleting, type Kind, resourceOf } from '../api/object.ts';
+import { KubeClient } from '../kube/client.ts';
 import { KubeError } from '../kube/errors.ts';
-import { messageOf } from '../runtime/step/errors.ts';
-import {
-  ClusterApi,
-  collectionPath,
-  describe,
-  madeFor,
-  type Manifest,
-  named,
-  type Stored,
-} from './cluster-api.ts';
-import { contentsOf } from './contents.ts';
+import { messageOf, unlessNotServed } from '../runtime/step/errors.ts';
+import { describe, lookUp, loosened, madeFor, type Manifest, named } from './manifest.ts';
+import { type Content, contentsOf } from './contents.ts';
 import { clusterId, membersOf, servesAnotherHub, standsFor } from './identity.ts';
 import {
   accessObjects,
@@ -46,8 +39,8 @@ const FURNITURE = ['ServiceAccount default', 'ConfigMap kube-root-ca.crt'];
 /** Gives what it deleted on each side, or in a dry run would delete. */
 export async function leaveCluster(options: LeaveOptions): Promise<{ hub: Manifest[]; member: Manifest[] }> {
   const { name, systemNamespace } = options;
-  const hub = new Remover(new ClusterApi(options.hub, 'hub'), options);
-  const member = options.member && new Remover(new ClusterApi(options.member, 'cluster'), options);
+  const hub = new Remover(new KubeClient(options.hub, { role: 'hub' }), options);
+  const member = options.member && new Remover(new KubeClient(options.member, { role: 'cluster' }), options);
   try {
     // First, because the Member and the writer role are the evidence.
     const members = await membersOf(hub.cluster);
@@ -71,7 +64,7 @@ export async function leaveCluster(options: LeaveOptions): Promise<{ hub: Manife
 }
 
 async function standingOf(
-  cluster: ClusterApi,
+  cluster: KubeClient,
   { members, hubId }: { members: Member[]; hubId: string | undefined },
   { name, systemNamespace, progress }: LeaveOptions,
 ): Promise<Standing> {
@@ -83,7 +76,7 @@ async function standingOf(
   try {
     const [id, role, ...others] = await Promise.all([
       clusterId(cluster),
-      ...[writerRole, named(Namespace, systemNamespace), ...memberCrds()].map((one) => cluster.get(one)),
+      ...[writerRole, named(Namespace, systemNamespace), ...memberCrds()].map((one) => lookUp(cluster, one)),
     ]);
     if (servesAnotherHub(role, hubId)) return stranger(`${cluster.title} has joined another hub`);
     const joinedAs = members
@@ -108,14 +101,14 @@ async function removeMember(
   { name, timeoutMs, dryRun, progress }: LeaveOptions,
 ): Promise<void> {
   const manifest = named(Member, name);
-  const seen = await hub.cluster.get(manifest);
+  const seen = await lookUp(hub.cluster, manifest);
   if (!seen) return;
   await hub.remove(manifest, seen);
   if (dryRun) return;
   progress(`Waiting for Fleetwire to withdraw the services of ${name}`);
   let finalizers = seen.metadata.finalizers;
   const isGone = async (): Promise<true | undefined> => {
-    const now = await hub.cluster.get(manifest);
+    const now = await lookUp(hub.cluster, manifest);
     finalizers = now?.metadata.finalizers ?? [];
     return now?.metadata.uid !== seen.metadata.uid || undefined;
   };
@@ -140,18 +133,19 @@ async function uninstall(member: Remover, { systemNamespace }: LeaveOptions): Pr
 }
 
 async function kindInUse(member: Remover, kind: Kind): Promise<string | undefined> {
-  const objects = await member.cluster.list(collectionPath(apiVersionOf(kind), kind.plural));
+  const objects = await member.cluster.list(loosened(kind)).catch(unlessNotServed);
   if (!objects) return `its objects could not be read, because it does not serve ${kind.version}`;
   return holding(
     member,
-    objects.map((object) => ({ kind: kind.kind, object })),
+    objects.map((object) => ({ kind, object })),
   );
 }
 
 async function namespaceInUse(member: Remover, namespace: string): Promise<string | undefined> {
   try {
     const contents = (await contentsOf(member.cluster, namespace)).filter(
-      ({ kind, object }) => kind !== 'Event' && !FURNITURE.includes(`${kind} ${object.metadata.name}`),
+      ({ kind: { kind }, object }) =>
+        kind !== 'Event' && !FURNITURE.includes(`${kind} ${object.metadata.name}`),
     );
     return holding(member, contents);
   } catch (error) {
@@ -161,11 +155,11 @@ async function namespaceInUse(member: Remover, namespace: string): Promise<strin
 }
 
 /** Names what will stay. In a dry run, what we would have removed is still there. */
-function holding({ removed }: Remover, contents: { kind: string; object: Stored }[]): string | undefined {
+function holding({ removed }: Remover, contents: Content[]): string | undefined {
   const gone = new Set(removed.map(describe));
   const [first, ...more] = contents
     .filter(({ object }) => !isDeleting(object))
-    .map(({ kind, object }) => `${kind} ${fullName(object.metadata)}`)
+    .map(({ kind, object }) => `${kind.kind} ${fullName(object.metadata)}`)
     .filter((one) => !gone.has(one));
   return first && `it holds ${first}${more.length > 0 ? ` and ${more.length} more` : ''}`;
 }

@@ -5,7 +5,7 @@ import { READ_RIGHTS, READER_ROLE, type Right, WRITE_RIGHTS, WRITER_ROLE } from 
 import { MEMBER_KINDS } from '../api/kinds.ts';
 import { Member } from '../api/member.ts';
 import { hubNamespaceOf } from '../api/names.ts';
-import { type Manifest, named } from './cluster-api.ts';
+import { type Manifest, named } from './manifest.ts';
 
 export type Auth = { type: 'token' } | { type: 'entra'; relayPrincipal: string; functionsPrincipal: string };
 

@@ -1,14 +1,11 @@
 // All that `join` checks before its first write.
-import * as z from 'zod';
 import { Namespace } from '../api/foreign.ts';
 import { isDeleting } from '../api/object.ts';
-import { type ClusterApi, describe, madeFor, type Manifest, named, pluralOf } from './cluster-api.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { describe, kindOf, lookUp, madeFor, type Manifest, named } from './manifest.ts';
 import { clusterId, membersOf, servesAnotherHub, standsFor } from './identity.ts';
 import { type Membership, writerRole } from './manifests.ts';
 import { poll } from './poll.ts';
-
-const AUTHORIZATION = 'authorization.k8s.io/v1';
-const accessReview = z.object({ status: z.object({ allowed: z.boolean() }) });
 
 export interface Ids {
   hub: string | undefined;
@@ -17,16 +14,16 @@ export interface Ids {
 
 /** Throws unless this cluster may take this name on this hub. */
 export async function checkMembership(
-  { hub, member }: { hub: ClusterApi; member: ClusterApi },
+  { hub, member }: { hub: KubeClient; member: KubeClient },
   { name, systemNamespace }: Membership,
   server: string,
 ): Promise<Ids> {
   const [members, hubId, home, id, role] = await Promise.all([
     membersOf(hub),
     clusterId(hub),
-    hub.get(named(Namespace, systemNamespace)),
+    lookUp(hub, named(Namespace, systemNamespace)),
     clusterId(member),
-    member.get(writerRole),
+    lookUp(member, writerRole),
   ]);
   if (!home) {
     throw new Error(
@@ -59,12 +56,12 @@ export async function checkMembership(
 
 /** Waits out those of the objects that are being deleted, and throws unless the user may create the missing ones. */
 export async function checkWritable(
-  cluster: ClusterApi,
+  cluster: KubeClient,
   manifests: readonly Manifest[],
   { timeoutMs, progress }: { timeoutMs: number; progress: (line: string) => void },
 ): Promise<void> {
   const check = async (manifest: Manifest): Promise<void> => {
-    const existing = await cluster.get(manifest);
+    const existing = await lookUp(cluster, manifest);
     if (existing && !isDeleting(existing)) return;
     if (!(await mayCreate(cluster, manifest))) {
       throw new Error(`you may not create ${describe(manifest)} in ${cluster.title}`);
@@ -72,7 +69,7 @@ export async function checkWritable(
     if (!existing) return;
     progress(`Waiting for the deletion of ${describe(manifest)} in ${cluster.title}`);
     const isGone = async (): Promise<true | undefined> =>
-      (await cluster.get(manifest))?.metadata.uid !== existing.metadata.uid || undefined;
+      (await lookUp(cluster, manifest))?.metadata.uid !== existing.metadata.uid || undefined;
     if (await poll(timeoutMs, isGone)) return;
     throw new Error(
       `${describe(manifest)} in ${cluster.title} is still being deleted after ${timeoutMs / 1000} s: see which finalizer holds it, then join again`,
@@ -81,14 +78,7 @@ export async function checkWritable(
   await Promise.all(manifests.map(check));
 }
 
-async function mayCreate(cluster: ClusterApi, manifest: Manifest): Promise<boolean> {
-  const resourceAttributes = {
-    verb: 'create',
-    group: manifest.apiVersion.split('/').at(-2),
-    resource: pluralOf(manifest),
-    namespace: manifest.metadata.namespace,
-  };
-  const body = { apiVersion: AUTHORIZATION, kind: 'SelfSubjectAccessReview', spec: { resourceAttributes } };
-  const path = `/apis/${AUTHORIZATION}/selfsubjectaccessreviews`;
-  return accessReview.parse(await cluster.call({ method: 'POST', path, body })).status.allowed;
+function mayCreate(cluster: KubeClient, manifest: Manifest): Promise<boolean> {
+  const { group, plural } = kindOf(manifest);
+  return cluster.may({ verb: 'create', group, resource: plural, namespace: manifest.metadata.namespace });
 }

@@ -2,7 +2,7 @@
 import { stringify } from 'yaml';
 import { Namespace } from '../api/foreign.ts';
 import { ANNOTATION } from '../api/names.ts';
-import { type Manifest, named } from './cluster-api.ts';
+import { type Manifest, named } from './manifest.ts';
 import {
   accessObjects,
   ACCOUNT,

@@ -1,4 +1,5 @@
-import { type ClusterApi, describe, madeFor, type Manifest, pathOf, type Stored } from './cluster-api.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { describe, kindOf, lookUp, madeFor, type Manifest, nameOf, type Stored } from './manifest.ts';
 
 export interface Removal {
   /** The member's name. */
@@ -9,11 +10,11 @@ export interface Removal {
 
 /** Deletes from one cluster, or in a dry run only notes what it would delete. */
 export class Remover {
-  readonly cluster: ClusterApi;
+  readonly cluster: KubeClient;
   readonly removed: Manifest[] = [];
   readonly #removal: Removal;
 
-  constructor(cluster: ClusterApi, removal: Removal) {
+  constructor(cluster: KubeClient, removal: Removal) {
     this.cluster = cluster;
     this.#removal = removal;
   }
@@ -26,12 +27,12 @@ export class Remover {
     this.note(manifest);
     if (this.#removal.dryRun) return;
     this.#removal.progress(`Deleting ${describe(manifest)} from ${this.cluster.title}`);
-    await this.cluster.delete(pathOf(manifest), seen);
+    await this.cluster.delete(kindOf(manifest), { ...nameOf(manifest), uid: seen.metadata.uid });
   }
 
   /** Removes the object if `join` made it for this member, unless `objection` gives a reason to keep it. */
   async removeIfOurs(manifest: Manifest, objection?: () => Promise<string | undefined>): Promise<void> {
-    const seen = await this.cluster.get(manifest);
+    const seen = await lookUp(this.cluster, manifest);
     if (!seen || seen.metadata.deletionTimestamp) return;
     const reason = madeFor(seen) === this.#removal.name ? await objection?.() : 'join did not make it';
     if (reason === undefined) await this.remove(manifest, seen);

@@ -6,7 +6,7 @@ import { Applier } from '../runtime/engine/apply.ts';
 import type { Action } from '../runtime/step/plan.ts';
 import { liveReader } from '../runtime/engine/systems.ts';
 import { findLeftovers, planCleanup } from '../steps/member/cleanup.ts';
-import { type Manifest, named } from './cluster-api.ts';
+import { type Manifest, named } from './manifest.ts';
 import type { Removal } from './remover.ts';
 
 const ROUNDS = 5;

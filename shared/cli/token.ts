@@ -1,7 +1,9 @@
 // The token with which Fleetwire signs in to a member.
 import * as z from 'zod';
 import { Secret } from '../api/foreign.ts';
-import { type ClusterApi, describe, pathOf, type Stored } from './cluster-api.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { objectPath } from '../kube/paths.ts';
+import { describe, kindOf, lookUp, nameOf, type Stored } from './manifest.ts';
 import { ensure, type Mark } from './ensure.ts';
 import { accountTokenSecret, serviceAccount } from './manifests.ts';
 import { poll } from './poll.ts';
@@ -21,7 +23,7 @@ function tokenIn(secret: Stored | undefined): string | undefined {
 
 /** The token in the hub's Secret while it still works, or else a new one. */
 export async function tokenFor(
-  member: ClusterApi,
+  member: KubeClient,
   {
     systemNamespace,
     hubSecret,
@@ -33,9 +35,9 @@ export async function tokenFor(
   if (kept !== undefined) {
     const body = { apiVersion: AUTHENTICATION, kind: 'TokenReview', spec: { token: kept } };
     const path = `/apis/${AUTHENTICATION}/tokenreviews`;
-    const { user } = review.parse(await member.call({ method: 'POST', path, body })).status;
+    const { user } = review.parse(await member.request({ method: 'POST', path, body })).status;
     // By uid, because a server goes on accepting a deleted account's token for some seconds.
-    if (user?.uid && user.uid === (await member.get(account))?.metadata.uid) return kept;
+    if (user?.uid && user.uid === (await lookUp(member, account))?.metadata.uid) return kept;
   }
 
   const body = {
@@ -44,14 +46,18 @@ export async function tokenFor(
     spec: { expirationSeconds: TOKEN_SECONDS },
   };
   const { status } = issued.parse(
-    await member.call({ method: 'POST', path: `${pathOf(account)}/token`, body }),
+    await member.request({
+      method: 'POST',
+      path: `${objectPath(kindOf(account), nameOf(account))}/token`,
+      body,
+    }),
   );
   const lifeSeconds = (Date.parse(status.expirationTimestamp) - Date.now()) / 1000;
   if (lifeSeconds > TOKEN_SECONDS - DAY_SECONDS) return status.token;
 
   const secret = accountTokenSecret(systemNamespace);
   await ensure(member, secret, mark);
-  const token = await poll(TOKEN_CONTROLLER_MS, async () => tokenIn(await member.get(secret)));
+  const token = await poll(TOKEN_CONTROLLER_MS, async () => tokenIn(await lookUp(member, secret)));
   if (token !== undefined) return token;
   throw new Error(
     `${member.title} limits the life of tokens, and did not fill ${describe(secret)} within ${TOKEN_CONTROLLER_MS / 1000} s: check its controller manager, or use --auth entra`,

@@ -1,6 +1,5 @@
 import type { KubeConfig } from '@kubernetes/client-node';
 import * as z from 'zod';
-import { isNamespaceName, isObjectName, quote } from '../api/names.ts';
 import {
   apiVersionOf,
   fullName,
@@ -12,12 +11,16 @@ import {
 } from '../api/object.ts';
 import { Connection, type Request } from './connection.ts';
 import { isNotFound, KubeError } from './errors.ts';
+import { collectionPath, objectPath } from './paths.ts';
 
-/** An object as it was last seen. A write fails if it has changed since. */
-export interface Revision extends ObjectName {
+/** One object, and not a later one of the same name. With a resource version, a write fails if it has changed. */
+export interface Preconditions extends ObjectName {
   uid: string;
-  resourceVersion: string;
+  resourceVersion?: string;
 }
+
+/** An object as it was last seen. */
+export type Revision = Required<Preconditions>;
 
 export interface NewObject {
   metadata: { namespace: string } & Record<string, unknown>;
@@ -73,22 +76,36 @@ const PAGE_SIZE = 500;
 const PART_SIZE = 50;
 const MAX_PAGES = 1000;
 const LIST_SILENCE_MS = 65_000;
+const COMMAND_REQUEST_MS = 30_000;
 
 const anyObject = z.object({ metadata: metadata.pick({ namespace: true, name: true }) });
 const listPage = z.object({
-  metadata: z.object({ resourceVersion: z.string(), continue: z.string().optional() }),
+  metadata: z.object({ resourceVersion: z.string().optional(), continue: z.string().optional() }),
   items: z.array(z.unknown()),
 });
 const watchEvent = z.object({ type: z.string(), object: z.unknown() });
-const bookmark = z.object({ metadata: z.object({ resourceVersion: z.string() }) });
+const versioned = z.object({ metadata: z.object({ resourceVersion: z.string() }) });
 const accessReview = z.object({ status: z.object({ allowed: z.boolean() }) });
 const watchFailure = z.object({ code: z.number(), message: z.string().default('') });
 
 export class KubeClient {
+  readonly server: string;
+  /** What messages call the cluster. */
+  readonly title: string;
   readonly #connection: Connection;
+  readonly #isForUser: boolean;
 
-  constructor(config: KubeConfig) {
+  /** A `role`, such as `hub`, is for a command: errors then name the cluster, and no request waits long. */
+  constructor(config: KubeConfig, { role }: { role?: string } = {}) {
     this.#connection = new Connection(config);
+    this.#isForUser = role !== undefined;
+    this.server = config.getCurrentCluster()?.server ?? '';
+    this.title = `the ${role ?? 'cluster'} (context "${config.getCurrentContext()}")`;
+  }
+
+  /** For what has no method here, such as discovery and tokens. */
+  request(request: Request): Promise<unknown> {
+    return this.#isForUser ? this.#requestForUser(request) : this.#connection.json(request);
   }
 
   /** Undefined only when the server says that this object does not exist. */
@@ -98,10 +115,7 @@ export class KubeClient {
     signal?: AbortSignal,
   ): Promise<T | undefined> {
     try {
-      return parse(
-        kind,
-        await this.#connection.json({ method: 'GET', path: objectPath(kind, name), signal }),
-      );
+      return parse(kind, await this.request({ method: 'GET', path: objectPath(kind, name), signal }));
     } catch (error) {
       if (isNotFound(error)) return undefined;
       throw error;
@@ -109,29 +123,29 @@ export class KubeClient {
   }
 
   /** A consistent list of one namespace, or of all. */
-  async *pages<T extends KubeObject>(
-    kind: Kind<T>,
-    { namespace, labelSelector, signal }: ListOptions = {},
-  ): AsyncGenerator<Page<T>> {
-    const path = collectionPath(kind, namespace);
-    let next: string | undefined;
-    let pages = 0;
-    do {
-      if (++pages > MAX_PAGES) throw new KubeError(`The list of ${kind.plural} does not end`);
-      const query = { limit: String(PAGE_SIZE), continue: next, labelSelector };
-      const page = listPage.parse(
-        await this.#connection.json({ method: 'GET', path, query, signal, silenceMs: LIST_SILENCE_MS }),
-      );
+  async *pages<T extends KubeObject>(kind: Kind<T>, options: ListOptions = {}): AsyncGenerator<Page<T>> {
+    for await (const page of this.#rawPages(kind, options)) {
+      const { resourceVersion } = versioned.parse(page).metadata;
       do {
         const items = page.items.splice(0, PART_SIZE).map((item) => tryParse(kind, item));
         yield {
           objects: items.flatMap((item) => ('object' in item ? [item.object] : [])),
           invalidObjects: items.flatMap((item) => ('invalid' in item ? [item.invalid] : [])),
-          resourceVersion: page.metadata.resourceVersion,
+          resourceVersion,
         };
       } while (page.items.length > 0);
-      next = page.metadata.continue;
-    } while (next);
+    }
+  }
+
+  /** The whole list at once. It throws if an object does not fit the schema. */
+  async list<T extends KubeObject>(
+    kind: Kind<T>,
+    options: ListOptions & { fieldSelector?: string } = {},
+  ): Promise<T[]> {
+    const objects: T[] = [];
+    for await (const { items } of this.#rawPages(kind, options))
+      for (const item of items) objects.push(parse(kind, item));
+    return objects;
   }
 
   /** Ends when the server closes the watch, and throws if it stays silent past the time it was given. */
@@ -163,7 +177,7 @@ export class KubeClient {
         const { code, message } = watchFailure.parse(object);
         throw new KubeError(`The watch of ${kind.plural} ended with ${code}: ${message}`, { status: code });
       }
-      const { resourceVersion } = bookmark.parse(object).metadata;
+      const { resourceVersion } = versioned.parse(object).metadata;
       if (type === 'BOOKMARK') yield { type: 'bookmark', resourceVersion };
       else if (type === 'DELETED') yield { type: 'deleted', name: nameOf(object), resourceVersion };
       else {
@@ -176,17 +190,17 @@ export class KubeClient {
   }
 
   async create<T extends KubeObject>(kind: Kind<T>, object: NewObject, signal?: AbortSignal): Promise<T> {
-    return parse(kind, await this.#connection.json({ ...creation(kind, object), signal }));
+    return parse(kind, await this.request({ ...creation(kind, object), signal }));
   }
 
   /** Throws if the create would be refused, and stores nothing. */
   async tryCreate(kind: Kind, object: NewObject, signal?: AbortSignal): Promise<void> {
-    await this.#connection.json({ ...creation(kind, object), query: { dryRun: 'All' }, signal });
+    await this.request({ ...creation(kind, object), query: { dryRun: 'All' }, signal });
   }
 
   update<T extends KubeObject>(
     kind: Kind<T>,
-    seen: Revision,
+    seen: Preconditions,
     changes: Changes,
     signal?: AbortSignal,
   ): Promise<T> {
@@ -199,7 +213,7 @@ export class KubeClient {
 
   setStatus<T extends KubeObject>(
     kind: Kind<T>,
-    seen: Revision,
+    seen: Preconditions,
     status: object,
     signal?: AbortSignal,
   ): Promise<T> {
@@ -209,7 +223,7 @@ export class KubeClient {
   /** Sets these annotations, or removes the undefined ones. Only the uid must match, so callers do not conflict. */
   async annotate<T extends KubeObject>(
     kind: Kind<T>,
-    target: ObjectName & { uid: string },
+    target: Omit<Preconditions, 'resourceVersion'>,
     values: Record<string, string | undefined>,
     signal?: AbortSignal,
   ): Promise<T> {
@@ -220,7 +234,7 @@ export class KubeClient {
     try {
       return parse(
         kind,
-        await this.#connection.json({ method: 'PATCH', path: objectPath(kind, target), body, signal }),
+        await this.request({ method: 'PATCH', path: objectPath(kind, target), body, signal }),
       );
     } catch (error) {
       // The server takes another object's uid for an attempt to change an immutable field.
@@ -231,10 +245,10 @@ export class KubeClient {
   }
 
   /** Deleting what is already gone is success. */
-  async delete(kind: Kind, seen: Revision, signal?: AbortSignal): Promise<void> {
+  async delete(kind: Kind, seen: Preconditions, signal?: AbortSignal): Promise<void> {
     const body = { preconditions: { uid: seen.uid, resourceVersion: seen.resourceVersion } };
     try {
-      await this.#connection.json({ method: 'DELETE', path: objectPath(kind, seen), body, signal });
+      await this.request({ method: 'DELETE', path: objectPath(kind, seen), body, signal });
     } catch (error) {
       if (!isNotFound(error)) throw error;
     }
@@ -242,23 +256,25 @@ export class KubeClient {
 
   /** The cheapest proof that a kind is served and that we may list it. */
   async touch(kind: Kind, signal: AbortSignal): Promise<void> {
-    const page = await this.#connection.json({
+    const page = await this.request({
       method: 'GET',
       path: collectionPath(kind),
       query: { limit: '1' },
       signal,
     });
-    if (!listPage.safeParse(page).success) throw new KubeError('The answer is not a Kubernetes list');
+    if (!listPage.safeParse(page).success || !versioned.safeParse(page).success)
+      throw new KubeError('The answer is not a Kubernetes list');
   }
 
-  async may(resourceAttributes: Record<string, string | undefined>, signal: AbortSignal): Promise<boolean> {
-    const path = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
-    const review = await this.#connection.json({
-      method: 'POST',
-      path,
-      body: { spec: { resourceAttributes } },
-      signal,
-    });
+  /** Whether we may do this, or the `subject` if one is given. */
+  async may(
+    resourceAttributes: Record<string, string | undefined>,
+    signal?: AbortSignal,
+    subject?: { user: string; groups: string[] },
+  ): Promise<boolean> {
+    const path = `/apis/authorization.k8s.io/v1/${subject ? '' : 'self'}subjectaccessreviews`;
+    const body = { spec: { ...subject, resourceAttributes } };
+    const review = await this.request({ method: 'POST', path, body, signal });
     return accessReview.parse(review).status.allowed;
   }
 
@@ -266,37 +282,62 @@ export class KubeClient {
     this.#connection.close();
   }
 
+  async #requestForUser({ signal, ...request }: Request): Promise<unknown> {
+    const signals = [AbortSignal.timeout(COMMAND_REQUEST_MS), ...(signal ? [signal] : [])];
+    try {
+      return await this.#connection.json({
+        ...request,
+        silenceMs: undefined,
+        signal: AbortSignal.any(signals),
+      });
+    } catch (error) {
+      if (!(error instanceof KubeError)) throw error;
+      const what = error.status === undefined ? `cannot be reached at ${this.server}` : 'refused a request';
+      throw new KubeError(`${this.title} ${what}: ${error.message}`, error);
+    }
+  }
+
+  async *#rawPages(
+    kind: Kind,
+    { namespace, labelSelector, fieldSelector, signal }: ListOptions & { fieldSelector?: string },
+  ): AsyncGenerator<z.output<typeof listPage>> {
+    const path = collectionPath(kind, namespace);
+    let next: string | undefined;
+    let pages = 0;
+    do {
+      if (++pages > MAX_PAGES) throw new KubeError(`The list of ${kind.plural} does not end`);
+      const query = { limit: String(PAGE_SIZE), continue: next, labelSelector, fieldSelector };
+      const page = listPage.parse(
+        await this.request({ method: 'GET', path, query, signal, silenceMs: LIST_SILENCE_MS }),
+      );
+      yield page;
+      next = page.metadata.continue;
+    } while (next);
+  }
+
   // A patch, not a PUT, so that fields we do not know survive and our defaults are not saved.
   async #replace<T extends KubeObject>(
     kind: Kind<T>,
     path: string,
-    seen: Revision,
+    seen: Preconditions,
     parts: Record<string, unknown>,
     signal: AbortSignal | undefined,
   ): Promise<T> {
-    const body = Object.entries<unknown>({ '/metadata/resourceVersion': seen.resourceVersion, ...parts })
+    const precondition =
+      seen.resourceVersion === undefined
+        ? { op: 'test', path: '/metadata/uid', value: seen.uid }
+        : { op: 'add', path: '/metadata/resourceVersion', value: seen.resourceVersion };
+    const changes = Object.entries(parts)
       .filter(([, value]) => value !== undefined)
       .map(([pointer, value]) => ({ op: 'add', path: pointer, value }));
-    return parse(kind, await this.#connection.json({ method: 'PATCH', path, body, signal }));
+    const body = [precondition, ...changes];
+    return parse(kind, await this.request({ method: 'PATCH', path, body, signal }));
   }
 }
 
 function creation(kind: Kind, object: NewObject): Request {
   const path = collectionPath(kind, kind.namespaced ? object.metadata.namespace : undefined);
   return { method: 'POST', path, body: { apiVersion: apiVersionOf(kind), kind: kind.kind, ...object } };
-}
-
-// Every path is built here, and only from names that cannot hold a slash, a dot segment or a query.
-function collectionPath(kind: Kind, namespace?: string): string {
-  const root = `/${kind.group ? 'apis' : 'api'}/${apiVersionOf(kind)}`;
-  if (namespace === undefined) return `${root}/${kind.plural}`;
-  if (!isNamespaceName(namespace)) throw new RangeError(`${quote(namespace)} is not a valid namespace`);
-  return `${root}/namespaces/${namespace}/${kind.plural}`;
-}
-
-function objectPath(kind: Kind, { namespace, name }: ObjectName): string {
-  if (!isObjectName(name)) throw new RangeError(`${quote(name)} is not a valid name of a ${kind.kind}`);
-  return `${collectionPath(kind, kind.namespaced ? namespace : undefined)}/${name}`;
 }
 
 function nameOf(raw: unknown): ObjectName {

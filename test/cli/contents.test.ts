@@ -1,7 +1,7 @@
 import { expect, onTestFinished } from 'vitest';
 import { clientConfig } from '../../infra/local/clusters.ts';
-import { ClusterApi } from '../../shared/cli/cluster-api.ts';
 import { contentsOf } from '../../shared/cli/contents.ts';
+import { KubeClient } from '../../shared/kube/client.ts';
 import { test } from '../support/fleet.ts';
 
 test('the contents of a namespace have each kind once, whichever versions of its group serve it', async ({
@@ -10,12 +10,8 @@ test('the contents of a namespace have each kind once, whichever versions of its
 }) => {
   // The group prefers v1beta1. Both versions serve the export, and only v1alpha1 serves the other.
   await site.members[0].create(site.serviceExport(), site.multiClusterService('web', {}));
-  const cluster = new ClusterApi(
-    clientConfig(fleet.members[0], 'admin'),
-    'member',
-    new AbortController().signal,
-  );
+  const cluster = new KubeClient(clientConfig(fleet.members[0], 'admin'), { role: 'member' });
   onTestFinished(() => cluster.close());
-  const kinds = (await contentsOf(cluster, site.namespace)).map(({ kind }) => kind);
+  const kinds = (await contentsOf(cluster, site.namespace)).map(({ kind }) => kind.kind);
   expect(kinds.filter((kind) => kind !== 'Event').sort()).toEqual(['MultiClusterService', 'ServiceExport']);
 });

@@ -4,12 +4,12 @@ import { basename, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parse, parseAllDocuments, stringify } from 'yaml';
 import { clientConfig, kubeconfigOf } from '../../infra/local/clusters.ts';
-import { ClusterApi } from '../../shared/cli/cluster-api.ts';
 import { deployCommand } from '../../shared/cli/deploy/command.ts';
 import { awaitRelay, checkNoLeaderElsewhere } from '../../shared/cli/deploy/hub.ts';
 import { parameterFile } from '../../shared/cli/deploy/parameters.ts';
 import { functionZip } from '../../shared/cli/function-zip.ts';
 import { packagePath } from '../../shared/cli/package-path.ts';
+import { KubeClient } from '../../shared/kube/client.ts';
 import { messageOf } from '../../shared/runtime/step/errors.ts';
 import { HUB_LEASE, RELAY_PREFIX } from '../../shared/runtime/engine/hub-lease.ts';
 import { readFunctionSettings, readRelaySettings } from '../../shared/runtime/settings/settings.ts';
@@ -170,7 +170,7 @@ describe.skipIf(!bicep || !helmPath)('on an empty hub', () => {
     );
     expect(azure.changes).toEqual([]);
 
-    const api = new ClusterApi(clientConfig(hub.cluster, 'admin'), 'hub');
+    const api = new KubeClient(clientConfig(hub.cluster, 'admin'), { role: 'hub' });
     onTestFinished(() => api.close());
     await expect(checkNoLeaderElsewhere(api, 'default')).resolves.toBeUndefined();
     await hub.admin.call('PATCH', `${leases}/${HUB_LEASE}`, [
@@ -320,7 +320,7 @@ describe.skipIf(!bicep || !helmPath)('on an empty hub', () => {
 
   test('neither a relay that has stopped renewing the Lease nor another leader counts as running', async () => {
     expect((await hub.get(`-n wire lease ${HUB_LEASE}`)).spec.holderIdentity).not.toBe('');
-    const api = new ClusterApi(clientConfig(hub.cluster, 'admin'), 'hub');
+    const api = new KubeClient(clientConfig(hub.cluster, 'admin'), { role: 'hub' });
     onTestFinished(() => api.close());
     await expect(awaitRelay(api, 'wire', 200)).rejects.toThrow(
       "no relay has taken the hub's Lease after 0.2 s",

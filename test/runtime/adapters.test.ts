@@ -42,6 +42,28 @@ test('RT-9: a stale write is refused, and deleting what is already gone is succe
   expect(await client.get(kind, fresh)).toBeUndefined();
 });
 
+test('annotating needs only the uid, and leaves other annotations alone', async ({ fleet, shop }) => {
+  const [client, kind] = [kubeAs(fleet, 'admin'), MultiClusterService];
+  const { metadata } = await client.create(kind, {
+    metadata: { namespace: shop.namespace, name: 'x', annotations: { kept: '1', old: '1' } },
+    spec: {},
+  });
+  await Promise.all(['a', 'b'].map((key) => client.annotate(kind, metadata, { [key]: '2' })));
+  const after = await client.annotate(kind, metadata, { old: undefined });
+  expect(after.metadata.annotations).toEqual({ kept: '1', a: '2', b: '2' });
+  await expect(client.annotate(kind, { ...metadata, uid: 'other' }, { a: '3' })).rejects.toMatchObject({
+    status: 409,
+  });
+});
+
+test('a labelled list has only the objects with every label', async ({ fleet, shop: { namespace } }) => {
+  const [client, kind] = [kubeAs(fleet, 'admin'), MultiClusterService];
+  for (const [name, labels] of Object.entries({ one: { a: '1' }, both: { a: '1', b: '2' } }))
+    await client.create(kind, { metadata: { namespace, name, labels }, spec: {} });
+  const pages = await Array.fromAsync(client.pages(kind, { namespace, labelSelector: 'a=1,b=2' }));
+  expect(pages.flatMap(({ objects }) => objects.map(({ metadata }) => metadata.name))).toEqual(['both']);
+});
+
 test('a kind that is not served is an error, not a missing object', async ({ fleet }) => {
   const get = kubeAs(fleet, 'admin').get(
     { ...MultiClusterService, version: 'v9' },

@@ -2,9 +2,9 @@ import { Command, Option } from 'commander';
 import { counted } from '../../api/counted.ts';
 import { InternalServiceExport } from '../../api/records.ts';
 import { TrafficManagerBackend } from '../../api/traffic-manager.ts';
+import { KubeClient } from '../../kube/client.ts';
 import { subjectOf } from '../../model/apis.ts';
 import { clusterOfRecord, isAccepted } from '../../model/records.ts';
-import { ClusterApi } from '../cluster-api.ts';
 import { inspectCommand, type InspectFlags, OPTIONS, valueOf } from '../inspect/flags.ts';
 import { servicesOf } from '../inspect/hub-view.ts';
 import { formatted, FOUND, paint, say, withProgress } from '../inspect/output.ts';
@@ -59,7 +59,7 @@ async function readHub(
         .map((one) => ({ cluster: clusterOfRecord(one), ports: one.spec?.ports ?? [] })),
     ]),
   );
-  const api = new ClusterApi(session.hubConfig, 'hub');
+  const api = new KubeClient(session.hubConfig, { role: 'hub' });
   const placed =
     placement === undefined ? [] : await readPlacement(api, placement).finally(() => api.close());
   return { live: { exports, backends: hub.objects(TrafficManagerBackend) }, placed };

@@ -1,10 +1,12 @@
 // The manifests that a KubeFleet placement has selected.
 import * as z from 'zod';
 import { isLabelValue, quote } from '../../api/names.ts';
-import { type ClusterApi, collectionPath, type Stored } from '../cluster-api.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { unlessNotServed } from '../../runtime/step/errors.ts';
+import { looseKind, type Stored } from '../manifest.ts';
 import { type Manifest, manifestsIn } from './manifest.ts';
 
-const SNAPSHOTS = collectionPath('placement.kubernetes-fleet.io/v1beta1', 'clusterresourcesnapshots');
+const SNAPSHOTS = looseKind('placement.kubernetes-fleet.io/v1beta1', 'ClusterResourceSnapshot', 'Cluster');
 const PARENT = 'kubernetes-fleet.io/parent-CRP';
 const INDEX = 'kubernetes-fleet.io/resource-index';
 const LATEST = 'kubernetes-fleet.io/is-latest-snapshot';
@@ -12,9 +14,10 @@ const COUNT = 'kubernetes-fleet.io/number-of-resource-snapshots';
 
 const selected = z.object({ spec: z.object({ selectedResources: z.array(z.unknown()) }) });
 
-async function latestGroup(hub: ClusterApi, placement: string): Promise<Stored[]> {
+async function latestGroup(hub: KubeClient, placement: string): Promise<Stored[]> {
   const labelled = async (label: string): Promise<Stored[]> => {
-    const snapshots = await hub.list(SNAPSHOTS, `${PARENT}=${placement},${label}`);
+    const labelSelector = `${PARENT}=${placement},${label}`;
+    const snapshots = await hub.list(SNAPSHOTS, { labelSelector }).catch(unlessNotServed);
     if (!snapshots) throw new Error(`${hub.title} has no KubeFleet placements`);
     return snapshots;
   };
@@ -38,7 +41,7 @@ async function latestGroup(hub: ClusterApi, placement: string): Promise<Stored[]
   return group;
 }
 
-export async function readPlacement(hub: ClusterApi, placement: string): Promise<Manifest[]> {
+export async function readPlacement(hub: KubeClient, placement: string): Promise<Manifest[]> {
   if (!placement || !isLabelValue(placement))
     throw new Error(`${quote(placement)} is not the name of a placement`);
   return (await latestGroup(hub, placement)).flatMap((snapshot) => {

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command, Option } from 'commander';
 import { DEFAULT_SYSTEM_NAMESPACE } from '../../api/names.ts';
-import { ClusterApi } from '../cluster-api.ts';
+import { KubeClient } from '../../kube/client.ts';
 import { addCommonFlags, progress } from '../flags.ts';
 import { awaitRelay } from './hub.ts';
 import { assumedFindings, preflight } from './preflight.ts';
@@ -59,7 +59,7 @@ async function run(flags: DeployFlags): Promise<void> {
     await new Deployment(request, assumedFindings(request), printingShell).run();
     return;
   }
-  const hub = new ClusterApi(request.hub.config, 'hub');
+  const hub = new KubeClient(request.hub.config, { role: 'hub' });
   const folder = await mkdtemp(join(tmpdir(), 'fleetwire-deploy-'));
   try {
     const findings = await preflight(request, hub);

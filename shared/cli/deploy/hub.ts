@@ -3,20 +3,14 @@ import * as z from 'zod';
 import { Lease } from '../../api/foreign.ts';
 import { ClusterRole } from '../../api/in-member.ts';
 import { ANNOTATION } from '../../api/names.ts';
+import type { KubeClient } from '../../kube/client.ts';
 import { HUB_LEASE, RELAY_PREFIX, seemsAlive } from '../../runtime/engine/hub-lease.ts';
-import { type ClusterApi, named } from '../cluster-api.ts';
+import { lookUp, named } from '../manifest.ts';
 import { poll } from '../poll.ts';
 
-const accessReview = z.object({ status: z.object({ allowed: z.boolean() }) });
-
 /** Nobody can grant rights that they lack, so installing the chart takes an administrator. */
-export async function checkAdministrator(hub: ClusterApi): Promise<void> {
-  const review = await hub.call({
-    method: 'POST',
-    path: '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
-    body: { spec: { resourceAttributes: { verb: '*', group: '*', resource: '*' } } },
-  });
-  if (!accessReview.parse(review).status.allowed) {
+export async function checkAdministrator(hub: KubeClient): Promise<void> {
+  if (!(await hub.may({ verb: '*', group: '*', resource: '*' }))) {
     throw new Error(
       `you are not a cluster administrator in ${hub.title}, which installing CRDs and roles takes`,
     );
@@ -24,8 +18,8 @@ export async function checkAdministrator(hub: ClusterApi): Promise<void> {
 }
 
 /** Where the chart is installed, and for which resource group. */
-export async function installation(hub: ClusterApi): Promise<{ namespace?: string; servedBy?: string }> {
-  const annotations = (await hub.get(named(ClusterRole, 'fleetwire-functions')))?.metadata.annotations;
+export async function installation(hub: KubeClient): Promise<{ namespace?: string; servedBy?: string }> {
+  const annotations = (await lookUp(hub, named(ClusterRole, 'fleetwire-functions')))?.metadata.annotations;
   return {
     namespace: annotations?.['meta.helm.sh/release-namespace'],
     servedBy: annotations?.[ANNOTATION.servedBy],
@@ -33,14 +27,11 @@ export async function installation(hub: ClusterApi): Promise<{ namespace?: strin
 }
 
 /** The functions stand by only for a Lease in their own namespace. */
-export async function checkNoLeaderElsewhere(hub: ClusterApi, namespace: string): Promise<void> {
-  const list = await hub.call({
-    method: 'GET',
-    path: '/apis/coordination.k8s.io/v1/leases',
-    query: { fieldSelector: `metadata.name=${HUB_LEASE},metadata.namespace!=${namespace}` },
+export async function checkNoLeaderElsewhere(hub: KubeClient, namespace: string): Promise<void> {
+  const leases = await hub.list(Lease, {
+    fieldSelector: `metadata.name=${HUB_LEASE},metadata.namespace!=${namespace}`,
   });
-  const { items } = z.object({ items: z.array(Lease.schema) }).parse(list);
-  const rival = items.find(
+  const rival = leases.find(
     ({ spec }) => spec.holderIdentity && !spec.holderIdentity.startsWith(RELAY_PREFIX) && seemsAlive(spec),
   );
   if (rival) {
@@ -50,15 +41,15 @@ export async function checkNoLeaderElsewhere(hub: ClusterApi, namespace: string)
   }
 }
 
-export async function issuerOf(hub: ClusterApi): Promise<string> {
-  const discovery = await hub.call({ method: 'GET', path: '/.well-known/openid-configuration' });
+export async function issuerOf(hub: KubeClient): Promise<string> {
+  const discovery = await hub.request({ method: 'GET', path: '/.well-known/openid-configuration' });
   return z.object({ issuer: z.string() }).parse(discovery).issuer;
 }
 
 /** Says who leads. It waits for a renewal, because a dead holder's name stays in a Lease. */
-export async function awaitRelay(hub: ClusterApi, namespace: string, timeoutMs: number): Promise<string> {
+export async function awaitRelay(hub: KubeClient, namespace: string, timeoutMs: number): Promise<string> {
   const read = async (): Promise<Lease | undefined> =>
-    Lease.schema.safeParse(await hub.get(named(Lease, HUB_LEASE, namespace))).data;
+    Lease.schema.safeParse(await lookUp(hub, named(Lease, HUB_LEASE, namespace))).data;
   const before = await read();
   const lease = await poll(timeoutMs, async () => {
     const now = await read();

@@ -1,7 +1,7 @@
 // All that `deploy` checks before it creates anything.
 import * as z from 'zod';
+import type { KubeClient } from '../../kube/client.ts';
 import { messageOf } from '../../runtime/step/errors.ts';
-import type { ClusterApi } from '../cluster-api.ts';
 import { progress } from '../flags.ts';
 import { packagePath } from '../package-path.ts';
 import {
@@ -51,7 +51,7 @@ export function assumedFindings({ flags, parameters }: DeployRequest): Findings 
   };
 }
 
-export async function preflight(request: DeployRequest, hub: ClusterApi): Promise<Findings> {
+export async function preflight(request: DeployRequest, hub: KubeClient): Promise<Findings> {
   const { flags, parameters } = request;
   const { resourceGroup } = flags;
   progress('Checking the tools, your sign-in and the hub');
@@ -177,7 +177,7 @@ async function checkGroups(
 /** A mistyped context or resource group would otherwise cut a running fleet off from its control plane. */
 async function checkPairing(
   { flags, hub: { server } }: DeployRequest,
-  hub: ClusterApi,
+  hub: KubeClient,
   groupId: string,
   lastServer: unknown,
 ): Promise<void> {

@@ -4,7 +4,7 @@ import { HUB_KINDS } from '../../api/kinds.ts';
 import { Member } from '../../api/member.ts';
 import { EndpointSliceExport } from '../../api/records.ts';
 import { TrafficManagerProfile } from '../../api/traffic-manager.ts';
-import { ClusterApi } from '../cluster-api.ts';
+import { KubeClient } from '../../kube/client.ts';
 import { inspectCommand, type InspectFlags, OPTIONS } from '../inspect/flags.ts';
 import { HUB_VIEW_KINDS, type Objects, participantsOf } from '../inspect/hub-view.ts';
 import { judgeLeader } from '../inspect/leader.ts';
@@ -62,7 +62,7 @@ async function diagnose(
   const { systemNamespace } = session.settings.policy;
   doing('Reading the hub');
   const hub = await session.readHub(HUB_VIEW_KINDS);
-  const api = new ClusterApi(session.hubConfig, 'hub');
+  const api = new KubeClient(session.hubConfig, { role: 'hub' });
   doing('Checking the hub, the members and Azure');
   const [onHub, visits, inAzure] = await Promise.all([
     Promise.all([
@@ -94,7 +94,7 @@ async function diagnose(
 
 async function checkAzure(
   session: Session,
-  api: ClusterApi,
+  api: KubeClient,
   hub: Objects,
   { resourceGroup }: DoctorFlags,
 ): Promise<Node[]> {

@@ -2,7 +2,8 @@ import * as z from 'zod';
 import { type CustomKind, customResourceDefinition } from '../../api/crd.ts';
 import { CustomResourceDefinition, type SchemaNode } from '../../api/foreign.ts';
 import { type Kind, resourceOf } from '../../api/object.ts';
-import { type ClusterApi, named } from '../cluster-api.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { lookUp, named } from '../manifest.ts';
 import { someOf } from '../inspect/output.ts';
 import { broken, type Node, ok, warning } from '../inspect/tree.ts';
 
@@ -33,14 +34,14 @@ function missingFields(ours: Schema | undefined, theirs: Schema | undefined, pat
 }
 
 export async function checkCrds(
-  cluster: ClusterApi,
+  cluster: KubeClient,
   kinds: readonly CustomKind[],
   install: string,
 ): Promise<Node[]> {
   const findings = await Promise.all(
     kinds.map(async (kind): Promise<Node[]> => {
       const resource = resourceOf(kind);
-      const crd = await cluster.get(named(CustomResourceDefinition, resource));
+      const crd = await lookUp(cluster, named(CustomResourceDefinition, resource));
       if (!crd) return [broken('CRDMissing', `The CRD ${resource} is missing`, install)];
       const schema = schemaIn(crd, kind);
       if (!schema)

@@ -11,8 +11,8 @@ import {
 } from '../../api/in-member.ts';
 import { MEMBER_KINDS } from '../../api/kinds.ts';
 import { resourceOf } from '../../api/object.ts';
-import type { KubeClient } from '../../kube/client.ts';
-import { ClusterApi } from '../cluster-api.ts';
+import { KubeClient } from '../../kube/client.ts';
+import { looseKind } from '../manifest.ts';
 import { brokenAs } from '../explain/common.ts';
 import { liveHolder } from '../inspect/leader.ts';
 import type { Participant, Visit } from '../inspect/session.ts';
@@ -41,7 +41,7 @@ export async function examine(
   config: KubeConfig,
   systemNamespace: string,
 ): Promise<Examined> {
-  const api = new ClusterApi(config, 'cluster');
+  const api = new KubeClient(config, { role: 'cluster' });
   try {
     const checks = member
       ? [
@@ -56,7 +56,7 @@ export async function examine(
         ]
       : [];
     const [nodes, ...findings] = await Promise.all([
-      api.list('/api/v1/nodes').catch(() => undefined),
+      api.list(looseKind('v1', 'Node', 'Cluster')).catch(() => undefined),
       ...checks,
     ]);
     return {

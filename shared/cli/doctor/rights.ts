@@ -3,14 +3,14 @@ import { readFileSync } from 'node:fs';
 import { parseAllDocuments } from 'yaml';
 import * as z from 'zod';
 import type { Right } from '../../api/in-member.ts';
+import type { KubeClient } from '../../kube/client.ts';
 import { KubeError } from '../../kube/errors.ts';
-import { type ClusterApi, collectionPath } from '../cluster-api.ts';
+import { lookUp } from '../manifest.ts';
 import { someOf } from '../inspect/output.ts';
 import { broken, type Node, ok, unknown } from '../inspect/tree.ts';
 import { packagePath } from '../package-path.ts';
 
 const RBAC = 'rbac.authorization.k8s.io/v1';
-const AUTHORIZATION = 'authorization.k8s.io/v1';
 
 type ScopedRight = Right & { namespace?: string };
 
@@ -29,7 +29,6 @@ const role = z.object({
 const binding = z.object({
   subjects: z.array(z.object({ kind: z.string(), name: z.string(), namespace: z.string().optional() })),
 });
-const review = z.object({ status: z.object({ allowed: z.boolean() }) });
 
 /** From the roles that the chart installs. */
 export function hubRights(roleName: string, systemNamespace: string): ScopedRight[] {
@@ -52,8 +51,8 @@ export function hubRights(roleName: string, systemNamespace: string): ScopedRigh
 }
 
 /** The users that a ClusterRoleBinding names. */
-export async function usersOf(cluster: ClusterApi, name: string): Promise<string[]> {
-  const stored = await cluster.get({ apiVersion: RBAC, kind: 'ClusterRoleBinding', metadata: { name } });
+export async function usersOf(cluster: KubeClient, name: string): Promise<string[]> {
+  const stored = await lookUp(cluster, { apiVersion: RBAC, kind: 'ClusterRoleBinding', metadata: { name } });
   return (binding.safeParse(stored).data?.subjects ?? []).flatMap(({ kind, name: user, namespace = '' }) =>
     kind === 'ServiceAccount'
       ? [`system:serviceaccount:${namespace}:${user}`]
@@ -63,23 +62,13 @@ export async function usersOf(cluster: ClusterApi, name: string): Promise<string
   );
 }
 
-async function denied(cluster: ClusterApi, user: string, rights: readonly ScopedRight[]): Promise<string[]> {
+async function denied(cluster: KubeClient, user: string, rights: readonly ScopedRight[]): Promise<string[]> {
   const questions = rights.flatMap(({ verbs, ...right }) => verbs.map((verb) => ({ ...right, verb })));
   const answers = await Promise.all(
     questions.map(async ({ resource: path, ...attributes }) => {
       const [resource, subresource] = path.split('/');
-      const spec = {
-        user,
-        groups: ['system:authenticated'],
-        resourceAttributes: { ...attributes, resource, subresource },
-      };
-      const body = { apiVersion: AUTHORIZATION, kind: 'SubjectAccessReview', spec };
-      const answer = await cluster.call({
-        method: 'POST',
-        path: collectionPath(AUTHORIZATION, 'subjectaccessreviews'),
-        body,
-      });
-      return review.parse(answer).status.allowed
+      const subject = { user, groups: ['system:authenticated'] };
+      return (await cluster.may({ ...attributes, resource, subresource }, undefined, subject))
         ? []
         : [`${attributes.verb} ${path}${attributes.group && `.${attributes.group}`}`];
     }),
@@ -88,7 +77,7 @@ async function denied(cluster: ClusterApi, user: string, rights: readonly Scoped
 }
 
 export async function checkRights(
-  cluster: ClusterApi,
+  cluster: KubeClient,
   name: string,
   rights: readonly ScopedRight[],
   install: string,
