@@ -1,16 +1,13 @@
-// An API server in memory: versions, preconditions, finalizers, generations and cluster IPs, and nothing else.
-import { timestamp } from '../../shared/api/conditions.ts';
+// A cluster in memory for tests, with a log of the product's requests and ways to make them fail.
 import { customResourceDefinition } from '../../shared/api/crd.ts';
 import { HUB_KINDS, MEMBER_KINDS } from '../../shared/api/kinds.ts';
-import { apiVersionOf, fullName, resourceOf } from '../../shared/api/object.ts';
-import { same } from '../../shared/api/values.ts';
+import { fullName, resourceOf } from '../../shared/api/object.ts';
 import type { ListOptions } from '../../shared/kube/client.ts';
-import { KubeError } from '../../shared/kube/errors.ts';
 import { matchesLabels } from '../../shared/kube/labels.ts';
+import { MemoryCluster } from '../../shared/kube/memory-cluster.ts';
 import { kindOf } from './kinds.ts';
 
 const stored = (value) => JSON.parse(JSON.stringify(value));
-const idOf = (kind, name) => `${resourceOf(kind)} ${fullName(name)}`;
 
 function frozen(value) {
   if (value && typeof value === 'object') Object.values(Object.freeze(value)).forEach(frozen);
@@ -40,7 +37,7 @@ export class ModelCluster {
   hasReferenceCrds = false;
   /** Such as `patch services`. */
   denied: string[] = [];
-  readonly #objects = new Map();
+  readonly #memory;
   readonly #host;
 
   constructor(host: {
@@ -52,6 +49,20 @@ export class ModelCluster {
     removed(kind, name): void;
   }) {
     this.#host = host;
+    this.#memory = new MemoryCluster({
+      now: () => host.now(),
+      nextVersion: () => String(++host.versions.last),
+      newUid: (version) => `uid-${version}`,
+      // An IPv4 cluster. Only the product's Services, which name a policy, need an address.
+      ipFamiliesOf: ({ ipFamilyPolicy }) => (ipFamilyPolicy ? ['IPv4'] : undefined),
+      newClusterIP: (_, version) => `10.96.${Number(version) >> 8}.${Number(version) & 255}`,
+      written: ({ object, isGone }) => {
+        const kind = this.#kindOf(object);
+        if (isGone) host.removed(kind, kind.schema.parse(object).metadata);
+        else host.changed(kind, parsed(kind, object));
+        this.afterChange();
+      },
+    });
   }
 
   get writes() {
@@ -60,16 +71,16 @@ export class ModelCluster {
 
   /** Not copies, so only to be read. A change stores a new object. */
   get objects() {
-    return [...this.#objects.values()];
+    return this.#memory.all();
   }
 
   /** Takes on the other's objects and faults. */
   copy(other: ModelCluster) {
     const { before, hasReferenceCrds, denied } = other;
     Object.assign(this, { before, hasReferenceCrds, denied });
-    for (const [id, object] of other.#objects) {
-      const kind = kindOf(object, this.#host.isMember);
-      this.#objects.set(id, object);
+    for (const object of other.objects) {
+      const kind = this.#kindOf(object);
+      this.#memory.load(kind, object);
       this.#host.changed(kind, parsed(kind, object));
     }
   }
@@ -77,7 +88,7 @@ export class ModelCluster {
   // What a user does.
 
   read(manifest) {
-    return structuredClone(this.#objects.get(idOf(kindOf(manifest), manifest.metadata)));
+    return structuredClone(this.#memory.get(kindOf(manifest), manifest.metadata));
   }
 
   /** Called after each change, by anyone. */
@@ -102,9 +113,8 @@ export class ModelCluster {
 
   remove(...manifests) {
     for (const manifest of manifests) {
-      const old = this.#objects.get(idOf(kindOf(manifest), manifest.metadata));
-      const deletionTimestamp = old?.metadata.deletionTimestamp ?? timestamp(this.#host.now());
-      if (old) this.#store({ ...old, metadata: { ...old.metadata, deletionTimestamp } });
+      const { namespace, name } = manifest.metadata;
+      this.#memory.delete(kindOf(manifest), { namespace, name });
     }
   }
 
@@ -121,7 +131,7 @@ export class ModelCluster {
     get: async (kind, name) => {
       await this.#request('get', kind, name);
       const object =
-        kind.kind === 'CustomResourceDefinition' ? this.#crd(name.name) : this.#objects.get(idOf(kind, name));
+        kind.kind === 'CustomResourceDefinition' ? this.#crd(name.name) : this.#memory.get(kind, name);
       return object && parsed(kind, object);
     },
     touch: (kind) => this.#request('list', kind, { namespace: '', name: 'one' }),
@@ -130,28 +140,25 @@ export class ModelCluster {
     create: async (kind, object) => {
       if (kind.kind === 'Event') return this.#record(object);
       await this.#request('create', kind, object.metadata);
-      if (this.#objects.has(idOf(kind, object.metadata)))
-        throw new KubeError('already exists', { status: 409 });
-      return parsed(kind, this.#store({ apiVersion: apiVersionOf(kind), kind: kind.kind, ...object }));
+      return parsed(kind, this.#memory.create(kind, object));
     },
     tryCreate: (kind, object) => this.#request('try', kind, object.metadata),
-    update: async (kind, seen, { finalizers, annotations, labels, ownerReferences, ...fields }) => {
-      const old = await this.#guarded('update', kind, seen);
-      const metadata = { ...old.metadata, ...stored({ finalizers, annotations, labels, ownerReferences }) };
-      return parsed(kind, this.#store({ ...old, ...fields, metadata }));
+    update: async (kind, seen, changes) => {
+      await this.#request('update', kind, seen);
+      return parsed(kind, this.#memory.update(kind, seen, changes));
     },
-    setStatus: async (kind, seen, status) =>
-      parsed(kind, this.#store({ ...(await this.#guarded('status', kind, seen)), status })),
+    setStatus: async (kind, seen, status) => {
+      await this.#request('status', kind, seen);
+      return parsed(kind, this.#memory.setStatus(kind, seen, status));
+    },
     annotate: async (kind, target, values) => {
       await this.#request('annotate', kind, target);
-      const old = this.#objects.get(idOf(kind, target));
-      if (!old) throw new KubeError('not found', { status: 404 });
-      if (old.metadata.uid !== target.uid) throw new KubeError('replaced', { status: 409 });
-      const annotations = { ...old.metadata.annotations, ...values };
-      return parsed(kind, this.#store({ ...old, metadata: { ...old.metadata, annotations } }));
+      return parsed(kind, this.#memory.annotate(kind, target, values));
     },
     delete: async (kind, seen) => {
-      if (this.#objects.has(idOf(kind, seen))) this.remove(await this.#guarded('delete', kind, seen));
+      if (!this.#memory.get(kind, seen)) return;
+      await this.#request('delete', kind, seen);
+      this.#memory.delete(kind, seen);
     },
   };
 
@@ -159,9 +166,7 @@ export class ModelCluster {
     await this.#request('list', kind, { namespace: '', name: namespace ?? '*' });
     const objects = this.objects
       .filter(
-        (object) =>
-          kindOf(object, this.#host.isMember) === kind &&
-          (!namespace || object.metadata.namespace === namespace),
+        (object) => this.#kindOf(object) === kind && (!namespace || object.metadata.namespace === namespace),
       )
       .map((object) => parsed(kind, object))
       .filter((object) => matchesLabels(object, labelSelector));
@@ -176,15 +181,6 @@ export class ModelCluster {
     this.requests.push(request);
   }
 
-  async #guarded(verb, kind, seen) {
-    await this.#request(verb, kind, seen);
-    const object = this.#objects.get(idOf(kind, seen));
-    if (!object) throw new KubeError('not found', { status: 404 });
-    if (object.metadata.resourceVersion !== seen.resourceVersion)
-      throw new KubeError('modified', { status: 409 });
-    return object;
-  }
-
   #record({ involvedObject, type, reason, message, source }) {
     this.events.push({
       about: `${involvedObject.kind} ${involvedObject.name}`,
@@ -195,41 +191,17 @@ export class ModelCluster {
     });
   }
 
-  /** As an IPv4 cluster would. */
-  #address(spec, serial) {
-    spec.clusterIP ??= `10.96.${serial >> 8}.${serial & 255}`;
-    Object.assign(spec, { clusterIPs: [spec.clusterIP], ipFamilies: ['IPv4'] });
-  }
-
   #crd(name) {
     const crd = structuredClone(CRDS.get(name));
     if (this.hasReferenceCrds) crd.spec.versions[0].schema.openAPIV3Schema.properties = {};
     return { ...crd, metadata: { name, uid: name, resourceVersion: '1', creationTimestamp: '' } };
   }
 
-  #store(next) {
-    const object = stored(next);
-    const kind = kindOf(object, this.#host.isMember);
-    const { metadata } = object;
-    const old = this.#objects.get(idOf(kind, metadata));
-    const version = String(++this.#host.versions.last);
-    const isNewGeneration =
-      !old ||
-      !same([old.spec, old.endpoints], [object.spec, object.endpoints]) ||
-      old.metadata.deletionTimestamp !== metadata.deletionTimestamp;
-    metadata.uid ??= `uid-${version}`;
-    metadata.creationTimestamp ??= timestamp(this.#host.now());
-    if (object.spec?.ipFamilyPolicy) this.#address(object.spec, version);
-    metadata.resourceVersion = version;
-    metadata.generation = (old?.metadata.generation ?? 0) + Number(isNewGeneration);
-    if (metadata.deletionTimestamp && !metadata.finalizers?.length) {
-      this.#objects.delete(idOf(kind, metadata));
-      this.#host.removed(kind, kind.schema.parse(object).metadata);
-    } else {
-      this.#objects.set(idOf(kind, metadata), object);
-      this.#host.changed(kind, parsed(kind, object));
-    }
-    this.afterChange();
-    return object;
+  #kindOf(object) {
+    return kindOf(object, this.#host.isMember);
+  }
+
+  #store(object) {
+    this.#memory.put(this.#kindOf(object), object);
   }
 }

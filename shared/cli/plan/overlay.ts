@@ -1,26 +1,9 @@
 // A cluster as it was listed, with writes that stay in memory.
-import { timestamp } from '../../api/conditions.ts';
 import { Event, Secret } from '../../api/foreign.ts';
-import { Service } from '../../api/in-member.ts';
-import {
-  fullName,
-  isDeleting,
-  type Kind,
-  kindId,
-  type KubeObject,
-  type ObjectName,
-} from '../../api/object.ts';
-import { definedOnly, same } from '../../api/values.ts';
-import {
-  type Changes,
-  type ListOptions,
-  type NewObject,
-  type Page,
-  type Revision,
-  splitChanges,
-} from '../../kube/client.ts';
-import { KubeError } from '../../kube/errors.ts';
+import { fullName, type Kind, kindId, type KubeObject, type ObjectName } from '../../api/object.ts';
+import type { Changes, ListOptions, NewObject, Page, Preconditions } from '../../kube/client.ts';
 import { matchesLabels } from '../../kube/labels.ts';
+import { MemoryCluster, type RawObject } from '../../kube/memory-cluster.ts';
 import type { MemberCluster } from '../../runtime/engine/systems.ts';
 import type { ClusterReader } from '../../runtime/step/step.ts';
 
@@ -34,17 +17,32 @@ export interface Edit {
   after: KubeObject | undefined;
 }
 
-type Fields = Record<string, unknown>;
-
 export class Overlay implements MemberCluster {
   readonly edits = new Map<string, Edit>();
   readonly #base: ClusterReader;
-  readonly #changed: (edit: Edit) => void;
+  readonly #memory: MemoryCluster;
   #serial = 0;
 
   constructor(base: ClusterReader, changed: (edit: Edit) => void) {
     this.#base = base;
-    this.#changed = changed;
+    this.#memory = new MemoryCluster({
+      now: () => new Date(),
+      // Records quote the versions of their sources, so a new one would cause writes of its own.
+      nextVersion: (old) => old?.metadata.resourceVersion ?? 'new',
+      newUid: () => this.#newUid(),
+      // Planners go on from the addresses that a new Service is given.
+      ipFamiliesOf: ({ ipFamilies = ['IPv4'] }) => ipFamilies,
+      newClusterIP: (family) => UNKNOWN_IP[family] ?? '',
+      written: ({ kind, old, object, isGone }) => {
+        const next = kind.schema.parse(object);
+        const { namespace, name } = next.metadata;
+        const id = idOf(kind, next.metadata);
+        const { before } = this.edits.get(id) ?? { before: old && kind.schema.parse(old) };
+        const edit = { kind, name: { namespace, name }, before, after: isGone ? undefined : next };
+        this.edits.set(id, edit);
+        changed(edit);
+      },
+    });
   }
 
   async get<T extends KubeObject>(kind: Kind<T>, name: ObjectName): Promise<T | undefined> {
@@ -71,52 +69,33 @@ export class Overlay implements MemberCluster {
   }
 
   async create<T extends KubeObject>(kind: Kind<T>, object: NewObject): Promise<T> {
-    const born = {
-      uid: `new-${++this.#serial}`,
-      resourceVersion: 'new',
-      generation: 1,
-      creationTimestamp: timestamp(new Date()),
-    };
-    if (kindId(kind) === kindId(Event)) return kind.schema.parse({ metadata: { name: '', ...born } });
-    const next = parsed(kind, { ...object, metadata: { ...object.metadata, ...born } });
-    if (await this.get(kind, next.metadata)) throw new KubeError('It exists already', { status: 409 });
-    return this.#store(kind, undefined, next);
+    if (kindId(kind) === kindId(Event)) {
+      const metadata = { name: '', uid: this.#newUid(), resourceVersion: 'new', creationTimestamp: '' };
+      return kind.schema.parse({ metadata });
+    }
+    const name = { namespace: object.metadata.namespace, name: String(object.metadata.name) };
+    return this.#write(kind, name, () => this.#memory.create(kind, object));
   }
 
-  async update<T extends KubeObject>(kind: Kind<T>, seen: Revision, changes: Changes): Promise<T> {
-    const old = await this.#existing(kind, seen);
-    const { metadata, fields } = splitChanges(changes);
-    const isNewGeneration = Object.entries(fields).some(
-      ([name, value]) => !same(value, (old as KubeObject as unknown as Fields)[name]),
-    );
-    const generation = old.metadata.generation + Number(isNewGeneration);
-    const merged = { ...old.metadata, ...(JSON.parse(JSON.stringify(metadata)) as Fields), generation };
-    return this.#store(kind, old, parsed(kind, { ...old, ...fields, metadata: merged }));
+  update<T extends KubeObject>(kind: Kind<T>, seen: Preconditions, changes: Changes): Promise<T> {
+    return this.#write(kind, seen, () => this.#memory.update(kind, seen, changes));
   }
 
-  async setStatus<T extends KubeObject>(kind: Kind<T>, seen: Revision, status: object): Promise<T> {
-    const old = await this.#existing(kind, seen);
-    return this.#store(kind, old, parsed(kind, { ...old, status }));
+  setStatus<T extends KubeObject>(kind: Kind<T>, seen: Preconditions, status: object): Promise<T> {
+    return this.#write(kind, seen, () => this.#memory.setStatus(kind, seen, status));
   }
 
-  async annotate<T extends KubeObject>(
+  annotate<T extends KubeObject>(
     kind: Kind<T>,
-    target: ObjectName & { uid: string },
+    target: Preconditions,
     values: Record<string, string | undefined>,
   ): Promise<T> {
-    const old = await this.#existing(kind, target);
-    if (old.metadata.uid !== target.uid) throw new KubeError('It was replaced', { status: 409 });
-    const annotations = definedOnly({ ...old.metadata.annotations, ...values });
-    return this.#store(kind, old, { ...old, metadata: { ...old.metadata, annotations } });
+    return this.#write(kind, target, () => this.#memory.annotate(kind, target, values));
   }
 
-  async delete(kind: Kind, seen: Revision): Promise<void> {
-    const old = await this.get(kind, seen);
-    if (old)
-      this.#store(kind, old, {
-        ...old,
-        metadata: { ...old.metadata, deletionTimestamp: timestamp(new Date()) },
-      });
+  async delete(kind: Kind, seen: Preconditions): Promise<void> {
+    await this.#load(kind, seen);
+    this.#memory.delete(kind, seen);
   }
 
   tryCreate(): Promise<void> {
@@ -131,36 +110,20 @@ export class Overlay implements MemberCluster {
     return Promise.resolve(true);
   }
 
-  async #existing<T extends KubeObject>(kind: Kind<T>, name: ObjectName): Promise<T> {
-    const object = await this.get(kind, name);
-    if (!object) throw new KubeError('It does not exist', { status: 404 });
-    return object;
+  #newUid(): string {
+    return `new-${++this.#serial}`;
   }
 
-  #store<T extends KubeObject>(kind: Kind<T>, old: T | undefined, next: T): T {
-    const { namespace, name, finalizers } = next.metadata;
-    const id = idOf(kind, next.metadata);
-    const before = this.edits.has(id) ? this.edits.get(id)?.before : old;
-    const after = isDeleting(next) && finalizers.length === 0 ? undefined : next;
-    const edit = { kind, name: { namespace, name }, before, after };
-    this.edits.set(id, edit);
-    this.#changed(edit);
-    return next;
+  /** Memory holds only the objects that are written to. */
+  async #load(kind: Kind, name: ObjectName): Promise<void> {
+    const object = await this.get(kind, name);
+    if (object && !this.edits.has(idOf(kind, name))) this.#memory.load(kind, object);
+  }
+
+  async #write<T extends KubeObject>(kind: Kind<T>, name: ObjectName, write: () => RawObject): Promise<T> {
+    await this.#load(kind, name);
+    return kind.schema.parse(write());
   }
 }
 
 const idOf = (kind: Kind, name: ObjectName): string => `${kindId(kind)} ${fullName(name)}`;
-
-function parsed<T extends KubeObject>(kind: Kind<T>, object: unknown): T {
-  const result = kind.schema.parse(JSON.parse(JSON.stringify(object)));
-  return kindId(kind) === kindId(Service)
-    ? (addressed(result as KubeObject as Service) as KubeObject as T)
-    : result;
-}
-
-/** Planners go on from the addresses that a new Service is given. */
-function addressed(service: Service): Service {
-  const { ipFamilies = ['IPv4'], clusterIPs = [] } = service.spec;
-  const ips = ipFamilies.map((family, index) => clusterIPs[index] ?? UNKNOWN_IP[family] ?? '');
-  return { ...service, spec: { ...service.spec, ipFamilies, clusterIP: ips[0], clusterIPs: ips } };
-}
