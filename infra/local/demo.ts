@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import { packagePath } from '../../shared/cli/package-path.ts';
+import { packagePath } from '../../shared/cli/common/package-path.ts';
 import { putPublicIp } from './arm-admin.ts';
 import type { Fleet } from './fleet.ts';
 

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { packagePath } from '../../shared/cli/package-path.ts';
+import { packagePath } from '../../shared/cli/common/package-path.ts';
 import { messageOf } from '../../shared/runtime/step/errors.ts';
 import { DEMO_COMMANDS, DEMO_MEMBERS, runDemo } from './demo.ts';
 import { claimDirectory, publishFleet, releaseDirectory, shellWord } from './directory.ts';

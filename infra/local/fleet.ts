@@ -1,6 +1,6 @@
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { joinCluster } from '../../shared/cli/join.ts';
+import { joinCluster } from '../../shared/cli/join/join.ts';
 import { findPrograms } from '../setup/programs.js';
 import { type Arm, startArm } from './arm/index.ts';
 import { loopbackCertificate } from './certificate.ts';

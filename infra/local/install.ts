@@ -1,7 +1,7 @@
 // Puts the shipped CRDs and RBAC on the local hub.
 import { ANNOTATION, DEFAULT_SYSTEM_NAMESPACE } from '../../shared/api/names.ts';
 import type { Kubectl } from './kubectl.ts';
-import { packagePath } from '../../shared/cli/package-path.ts';
+import { packagePath } from '../../shared/cli/common/package-path.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 

@@ -9,7 +9,7 @@ import {
 } from '@kubernetes/client-node';
 import { Namespace } from '../../shared/api/foreign.ts';
 import { isDeleting } from '../../shared/api/object.ts';
-import { contentsOf } from '../../shared/cli/contents.ts';
+import { contentsOf } from '../../shared/cli/leave/contents.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { isNotFound } from '../../shared/kube/errors.ts';
 import { collectionPath } from '../../shared/kube/paths.ts';

@@ -1,7 +1,7 @@
 // The built relay and function app, as processes that can be stopped and started again.
 import { join } from 'node:path';
 import type { Child, Children } from './child.ts';
-import { packagePath } from '../../shared/cli/package-path.ts';
+import { packagePath } from '../../shared/cli/common/package-path.ts';
 
 export type Environment = Record<string, string>;
 

@@ -5,11 +5,11 @@ import { messageOf } from '../runtime/step/errors.ts';
 import { checkCommand } from './check/command.ts';
 import { deployCommand } from './deploy/command.ts';
 import { doctorCommand } from './doctor/command.ts';
-import { drainCommand } from './drain-command.ts';
+import { drainCommand } from './drain/command.ts';
 import { explainCommand } from './explain/command.ts';
 import { printable } from './inspect/output.ts';
-import { joinCommand } from './join-command.ts';
-import { leaveCommand } from './leave-command.ts';
+import { joinCommand } from './join/command.ts';
+import { leaveCommand } from './leave/command.ts';
 import { planCommand } from './plan/command.ts';
 import { statusCommand } from './status/command.ts';
 

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { describe, expect, onTestFinished } from 'vitest';
-import { packagePath } from '../../shared/cli/package-path.ts';
+import { packagePath } from '../../shared/cli/common/package-path.ts';
 import { test } from '../support/fleet.ts';
 import { N, serviceManifests } from '../support/manifests.ts';
 

@@ -6,7 +6,7 @@ import { afterAll, expect } from 'vitest';
 import { stringify } from 'yaml';
 import { readManifests } from '../../shared/cli/check/files.ts';
 import { findMistakes } from '../../shared/cli/check/rules.ts';
-import { packagePath } from '../../shared/cli/package-path.ts';
+import { packagePath } from '../../shared/cli/common/package-path.ts';
 import { test, until } from '../support/fleet.ts';
 import {
   HTTP,

@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from 'vitest';
 import { clientConfig } from '../../infra/local/clusters.ts';
-import { contentsOf } from '../../shared/cli/contents.ts';
+import { contentsOf } from '../../shared/cli/leave/contents.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { test } from '../support/fleet.ts';
 

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { expect, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
-import { packagePath } from '../../shared/cli/package-path.ts';
+import { packagePath } from '../../shared/cli/common/package-path.ts';
 import { azureProfile, quiet, test, weightsOf } from '../support/fleet.ts';
 import { HTTP, serviceManifests, stateOf, withMeta } from '../support/manifests.ts';
 import { startProxy } from '../support/proxy.ts';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { parse } from 'yaml';
 import { kubeconfigOf } from '../../infra/local/clusters.ts';
 import { commandSettings } from '../../infra/local/directory.ts';
-import { packagePath } from '../../shared/cli/package-path.ts';
+import { packagePath } from '../../shared/cli/common/package-path.ts';
 import { adminOf } from '../support/api-server.ts';
 import { fleetwire } from './run.ts';
 

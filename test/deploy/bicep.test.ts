@@ -5,7 +5,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { loopbackCertificate } from '../../infra/local/certificate.ts';
 import { readHostJson } from '../../infra/local/functions-host/host-json.ts';
 import { readParameters } from '../../shared/cli/deploy/parameters.ts';
-import { packagePath } from '../../shared/cli/package-path.ts';
+import { packagePath } from '../../shared/cli/common/package-path.ts';
 import { DEADLINES } from '../../shared/runtime/reconciler.ts';
 import { readFunctionSettings, readRelaySettings } from '../../shared/runtime/settings/settings.ts';
 import {

@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import manifest from '../../package.json' with { type: 'json' };
-import { packagePath } from '../../shared/cli/package-path.ts';
+import { packagePath } from '../../shared/cli/common/package-path.ts';
 import { helm, helmPath } from './tools.ts';
 
 const CHART = packagePath('infra/chart');

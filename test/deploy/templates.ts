@@ -1,5 +1,5 @@
 // Compiles the Bicep, and works out which resources a deployment of it would make.
-import { packagePath } from '../../shared/cli/package-path.ts';
+import { packagePath } from '../../shared/cli/common/package-path.ts';
 import { copies, evaluate, guidOf, need } from './arm-expression.ts';
 import { bicep, run } from './tools.ts';
 

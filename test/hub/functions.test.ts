@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { ServiceBusClient } from '@azure/service-bus';
 import { expect, onTestFinished } from 'vitest';
-import { packagePath } from '../../shared/cli/package-path.ts';
+import { packagePath } from '../../shared/cli/common/package-path.ts';
 import {
   meanwhile,
   openShop,

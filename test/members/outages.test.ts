@@ -1,7 +1,7 @@
 // Members that are slow, down or gone, and restarts of our own.
 import { expect, onTestFinished } from 'vitest';
 import { clientConfig } from '../../infra/local/clusters.ts';
-import { joinCluster } from '../../shared/cli/join.ts';
+import { joinCluster } from '../../shared/cli/join/join.ts';
 import { shardOf } from '../../shared/relay/member-watches.ts';
 import { inParallel } from '../bench/measure.ts';
 import { meanwhile, quiet, record, runResync, test, weightsOf } from '../support/fleet.ts';

@@ -7,8 +7,8 @@ import { expect, onTestFinished, vi } from 'vitest';
 import { Children } from '../../infra/local/child.ts';
 import { kubeconfigOf } from '../../infra/local/clusters.ts';
 import { functionsProgram } from '../../infra/local/product.ts';
-import { functionZip } from '../../shared/cli/function-zip.ts';
-import { packagePath } from '../../shared/cli/package-path.ts';
+import { functionZip } from '../../shared/cli/deploy/function-zip.ts';
+import { packagePath } from '../../shared/cli/common/package-path.ts';
 import { meanwhile, test } from '../support/fleet.ts';
 
 const zip = Buffer.from(await functionZip());

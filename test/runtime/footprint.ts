@@ -9,7 +9,7 @@ import { startIdentityService } from '../../infra/local/arm/identity.ts';
 import { loopbackCertificate } from '../../infra/local/certificate.ts';
 import { Children } from '../../infra/local/child.ts';
 import { startServiceBus } from '../../infra/local/service-bus/index.ts';
-import { packagePath } from '../../shared/cli/package-path.ts';
+import { packagePath } from '../../shared/cli/common/package-path.ts';
 import { startInsights, startOtlp } from './collectors.ts';
 
 const RUNS = 7;

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import sample from '../../local.settings.sample.json' with { type: 'json' };
 import { redact } from '../../shared/api/redact.ts';
-import { packagePath } from '../../shared/cli/package-path.ts';
+import { packagePath } from '../../shared/cli/common/package-path.ts';
 import { connectHub } from '../../shared/runtime/settings/connect.ts';
 import { readFunctionSettings, readRelaySettings } from '../../shared/runtime/settings/settings.ts';
 

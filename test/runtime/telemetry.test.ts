@@ -9,7 +9,7 @@ import {
 import { Counter, Gauge, Histogram, Registry } from '@prometheus-io/client';
 import { afterEach, describe, expect, onTestFinished, vi } from 'vitest';
 import { loopbackCertificate } from '../../infra/local/certificate.ts';
-import { packagePath } from '../../shared/cli/package-path.ts';
+import { packagePath } from '../../shared/cli/common/package-path.ts';
 import { againAfter } from '../../shared/runtime/step/outcome.ts';
 import { Reconciler } from '../../shared/runtime/reconciler.ts';
 import { readRelaySettings } from '../../shared/runtime/settings/settings.ts';

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { isLabelValue, quote } from '../../api/names.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
-import { looseKind, type Stored } from '../manifest.ts';
+import { looseKind, type Stored } from '../common/manifest.ts';
 import { type Manifest, manifestsIn } from './manifest.ts';
 
 const SNAPSHOTS = looseKind('placement.kubernetes-fleet.io/v1beta1', 'ClusterResourceSnapshot', 'Cluster');

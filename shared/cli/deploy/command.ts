@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Command, Option } from 'commander';
 import { DEFAULT_SYSTEM_NAMESPACE } from '../../api/names.ts';
 import { KubeClient } from '../../kube/client.ts';
-import { addCommonFlags, progress } from '../flags.ts';
+import { addCommonFlags, progress } from '../common/flags.ts';
 import { awaitRelay } from './hub.ts';
 import { assumedFindings, preflight } from './preflight.ts';
 import { type DeployFlags, type DeployRequest, readRequest } from './request.ts';

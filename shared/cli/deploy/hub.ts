@@ -5,8 +5,8 @@ import { ClusterRole } from '../../api/in-member.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { HUB_LEASE, RELAY_PREFIX, seemsAlive } from '../../runtime/engine/hub-lease.ts';
-import { lookUp, named } from '../manifest.ts';
-import { poll } from '../poll.ts';
+import { lookUp, named } from '../common/manifest.ts';
+import { poll } from '../common/poll.ts';
 
 /** Nobody can grant rights that they lack, so installing the chart takes an administrator. */
 export async function checkAdministrator(hub: KubeClient): Promise<void> {

@@ -2,8 +2,8 @@
 import * as z from 'zod';
 import type { KubeClient } from '../../kube/client.ts';
 import { messageOf } from '../../runtime/step/errors.ts';
-import { progress } from '../flags.ts';
-import { packagePath } from '../package-path.ts';
+import { progress } from '../common/flags.ts';
+import { packagePath } from '../common/package-path.ts';
 import {
   ask,
   az,

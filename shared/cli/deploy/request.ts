@@ -1,7 +1,7 @@
 import type { KubeConfig } from '@kubernetes/client-node';
 import { isNamespaceName, isResourceGroupName, quote } from '../../api/names.ts';
-import { addressOf } from '../address.ts';
-import { hubConfig } from '../kubeconfigs.ts';
+import { addressOf } from '../membership/address.ts';
+import { hubConfig } from '../common/kubeconfigs.ts';
 import { type Parameters, readParameters } from './parameters.ts';
 
 export interface DeployFlags {

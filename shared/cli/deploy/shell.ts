@@ -4,7 +4,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { messageOf } from '../../runtime/step/errors.ts';
-import { progress } from '../flags.ts';
+import { progress } from '../common/flags.ts';
 
 export type CommandLine = readonly ['az' | 'helm', ...string[]];
 

@@ -3,7 +3,7 @@ import { type CustomKind, customResourceDefinition } from '../../api/crd.ts';
 import { CustomResourceDefinition, type SchemaNode } from '../../api/foreign.ts';
 import { type Kind, resourceOf } from '../../api/object.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { lookUp, named } from '../manifest.ts';
+import { lookUp, named } from '../common/manifest.ts';
 import { someOf } from '../inspect/output.ts';
 import { broken, type Node, ok, warning } from '../inspect/tree.ts';
 

@@ -12,7 +12,7 @@ import {
 import { MEMBER_KINDS } from '../../api/kinds.ts';
 import { resourceOf } from '../../api/object.ts';
 import { KubeClient } from '../../kube/client.ts';
-import { looseKind } from '../manifest.ts';
+import { looseKind } from '../common/manifest.ts';
 import { brokenAs } from '../explain/common.ts';
 import { liveHolder } from '../inspect/leader.ts';
 import type { Participant, Visit } from '../inspect/session.ts';

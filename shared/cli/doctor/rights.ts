@@ -5,10 +5,10 @@ import * as z from 'zod';
 import type { Right } from '../../api/in-member.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { KubeError } from '../../kube/errors.ts';
-import { lookUp } from '../manifest.ts';
+import { lookUp } from '../common/manifest.ts';
 import { someOf } from '../inspect/output.ts';
 import { broken, type Node, ok, unknown } from '../inspect/tree.ts';
-import { packagePath } from '../package-path.ts';
+import { packagePath } from '../common/package-path.ts';
 
 const RBAC = 'rbac.authorization.k8s.io/v1';
 

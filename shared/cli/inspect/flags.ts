@@ -1,8 +1,8 @@
 // kubectl's flags, for the commands that only read.
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { isNamespaceName, isSubscriptionId } from '../../api/names.ts';
-import { addHubFlags } from '../flags.ts';
-import type { ClusterFlags } from '../kubeconfigs.ts';
+import { addHubFlags } from '../common/flags.ts';
+import type { ClusterFlags } from '../common/kubeconfigs.ts';
 import type { Format } from './output.ts';
 
 const FORMATS = ['json', 'yaml'];

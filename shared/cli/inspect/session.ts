@@ -14,7 +14,7 @@ import { memberConfig as configOfMember } from '../../kube/member-config.ts';
 import { messageOf } from '../../runtime/step/errors.ts';
 import { type CommandSettings, readCommandSettings } from '../../runtime/settings/settings.ts';
 import { Snapshot } from '../../runtime/resync/snapshot.ts';
-import { contextForMember, onlyHubConfig } from '../kubeconfigs.ts';
+import { contextForMember, onlyHubConfig } from '../common/kubeconfigs.ts';
 import type { InspectFlags } from './flags.ts';
 import { say } from './output.ts';
 import { Reader } from './reader.ts';

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { parseAllDocuments } from 'yaml';
 import { kubeconfigOf } from '../../../infra/local/clusters.ts';
-import { packagePath } from '../../../shared/cli/package-path.ts';
+import { packagePath } from '../../../shared/cli/common/package-path.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 const ACCOUNTS = '/api/v1/namespaces/kube-system/serviceaccounts';

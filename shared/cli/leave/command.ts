@@ -1,11 +1,11 @@
 import type { KubeConfig } from '@kubernetes/client-node';
 import { Command } from 'commander';
-import { messageOf } from '../runtime/step/errors.ts';
-import { addCommonFlags, type CommonFlags, progress } from './flags.ts';
-import { checkNames } from './identity.ts';
-import { hubConfig, memberConfig } from './kubeconfigs.ts';
+import { messageOf } from '../../runtime/step/errors.ts';
+import { addCommonFlags, type CommonFlags, progress } from '../common/flags.ts';
+import { checkNames } from '../membership/identity.ts';
+import { hubConfig, memberConfig } from '../common/kubeconfigs.ts';
 import { leaveCluster } from './leave.ts';
-import { section } from './print.ts';
+import { section } from '../membership/print.ts';
 
 const TIMEOUT_MS = 120_000;
 

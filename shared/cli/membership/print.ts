@@ -1,8 +1,8 @@
 // The YAML of dry runs.
 import { stringify } from 'yaml';
-import { Namespace } from '../api/foreign.ts';
-import { ANNOTATION } from '../api/names.ts';
-import { type Manifest, named } from './manifest.ts';
+import { Namespace } from '../../api/foreign.ts';
+import { ANNOTATION } from '../../api/names.ts';
+import { type Manifest, named } from '../common/manifest.ts';
 import {
   accessObjects,
   ACCOUNT,
@@ -14,7 +14,7 @@ import {
   type Membership,
   writerRole,
 } from './manifests.ts';
-import { TOKEN_SECONDS } from './token.ts';
+import { TOKEN_SECONDS } from '../join/token.ts';
 
 export function section(comment: readonly string[], manifests: readonly Manifest[]): string {
   // kubectl reads YAML 1.1, in which a bare `no` or `on` is a boolean.

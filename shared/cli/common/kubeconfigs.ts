@@ -3,8 +3,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
-import { quote } from '../api/names.ts';
-import { messageOf } from '../runtime/step/errors.ts';
+import { quote } from '../../api/names.ts';
+import { messageOf } from '../../runtime/step/errors.ts';
 
 export interface ClusterFlags {
   kubeconfig?: string;

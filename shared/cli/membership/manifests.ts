@@ -1,11 +1,11 @@
 // Every object that joining makes. `join` writes them, a dry run prints them and `leave` looks for them.
-import { customResourceDefinition } from '../api/crd.ts';
-import { Namespace, Secret } from '../api/foreign.ts';
-import { READ_RIGHTS, READER_ROLE, type Right, WRITE_RIGHTS, WRITER_ROLE } from '../api/in-member.ts';
-import { MEMBER_KINDS } from '../api/kinds.ts';
-import { Member } from '../api/member.ts';
-import { hubNamespaceOf } from '../api/names.ts';
-import { type Manifest, named } from './manifest.ts';
+import { customResourceDefinition } from '../../api/crd.ts';
+import { Namespace, Secret } from '../../api/foreign.ts';
+import { READ_RIGHTS, READER_ROLE, type Right, WRITE_RIGHTS, WRITER_ROLE } from '../../api/in-member.ts';
+import { MEMBER_KINDS } from '../../api/kinds.ts';
+import { Member } from '../../api/member.ts';
+import { hubNamespaceOf } from '../../api/names.ts';
+import { type Manifest, named } from '../common/manifest.ts';
 
 export type Auth = { type: 'token' } | { type: 'entra'; relayPrincipal: string; functionsPrincipal: string };
 

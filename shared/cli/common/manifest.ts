@@ -1,7 +1,7 @@
 // Objects as a user would write them in YAML, and the kinds by which KubeClient reads them whole.
 import * as z from 'zod';
-import { foreignKind } from '../api/foreign.ts';
-import { ANNOTATION } from '../api/names.ts';
+import { foreignKind } from '../../api/foreign.ts';
+import { ANNOTATION } from '../../api/names.ts';
 import {
   apiVersionOf,
   fullName,
@@ -9,8 +9,8 @@ import {
   type KubeObject,
   metadata,
   type ObjectName,
-} from '../api/object.ts';
-import type { KubeClient } from '../kube/client.ts';
+} from '../../api/object.ts';
+import type { KubeClient } from '../../kube/client.ts';
 
 /** An object to write, or just the name of one. */
 export interface Manifest {

@@ -1,18 +1,18 @@
 // Taking a cluster out of traffic is one annotation. The rest is waiting for the functions to act on it.
-import { Namespace } from '../api/foreign.ts';
-import { isDrained } from '../api/member.ts';
-import { ANNOTATION, clusterOf, hubNamespaceOf } from '../api/names.ts';
-import { fullName, type Kind, type KubeObject } from '../api/object.ts';
-import { EndpointSliceImport } from '../api/records.ts';
-import { TrafficManagerBackend } from '../api/traffic-manager.ts';
-import { definedOnly } from '../api/values.ts';
-import type { KubeClient } from '../kube/client.ts';
-import { apiOf, APIS, subjectOf, type Summary } from '../model/apis.ts';
-import { drainedClusters, listedClusters } from '../model/summary.ts';
-import { chosenClusters, view } from '../model/view.ts';
-import { unlessNotServed } from '../runtime/step/errors.ts';
-import type { ClusterReader } from '../runtime/step/step.ts';
-import { drainStateOf } from '../steps/traffic/drain.ts';
+import { Namespace } from '../../api/foreign.ts';
+import { isDrained } from '../../api/member.ts';
+import { ANNOTATION, clusterOf, hubNamespaceOf } from '../../api/names.ts';
+import { fullName, type Kind, type KubeObject } from '../../api/object.ts';
+import { EndpointSliceImport } from '../../api/records.ts';
+import { TrafficManagerBackend } from '../../api/traffic-manager.ts';
+import { definedOnly } from '../../api/values.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { apiOf, APIS, subjectOf, type Summary } from '../../model/apis.ts';
+import { drainedClusters, listedClusters } from '../../model/summary.ts';
+import { chosenClusters, view } from '../../model/view.ts';
+import { unlessNotServed } from '../../runtime/step/errors.ts';
+import type { ClusterReader } from '../../runtime/step/step.ts';
+import { drainStateOf } from '../../steps/traffic/drain.ts';
 
 export interface Traffic {
   /** What has not caught up yet. */

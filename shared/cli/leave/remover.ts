@@ -1,5 +1,5 @@
-import type { KubeClient } from '../kube/client.ts';
-import { describe, kindOf, lookUp, madeFor, type Manifest, nameOf, type Stored } from './manifest.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { describe, kindOf, lookUp, madeFor, type Manifest, nameOf, type Stored } from '../common/manifest.ts';
 
 export interface Removal {
   /** The member's name. */

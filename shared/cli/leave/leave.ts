@@ -1,15 +1,15 @@
 import type { KubeConfig } from '@kubernetes/client-node';
-import { CustomResourceDefinition, Namespace } from '../api/foreign.ts';
-import { MEMBER_KINDS } from '../api/kinds.ts';
-import { Member } from '../api/member.ts';
-import { FINALIZER } from '../api/names.ts';
-import { fullName, isDeleting, type Kind, resourceOf } from '../api/object.ts';
-import { KubeClient } from '../kube/client.ts';
-import { KubeError } from '../kube/errors.ts';
-import { messageOf, unlessNotServed } from '../runtime/step/errors.ts';
-import { describe, lookUp, loosened, madeFor, type Manifest, named } from './manifest.ts';
+import { CustomResourceDefinition, Namespace } from '../../api/foreign.ts';
+import { MEMBER_KINDS } from '../../api/kinds.ts';
+import { Member } from '../../api/member.ts';
+import { FINALIZER } from '../../api/names.ts';
+import { fullName, isDeleting, type Kind, resourceOf } from '../../api/object.ts';
+import { KubeClient } from '../../kube/client.ts';
+import { KubeError } from '../../kube/errors.ts';
+import { messageOf, unlessNotServed } from '../../runtime/step/errors.ts';
+import { describe, lookUp, loosened, madeFor, type Manifest, named } from '../common/manifest.ts';
 import { type Content, contentsOf } from './contents.ts';
-import { clusterId, membersOf, servesAnotherHub, standsFor } from './identity.ts';
+import { clusterId, membersOf, servesAnotherHub, standsFor } from '../membership/identity.ts';
 import {
   accessObjects,
   accountTokenSecret,
@@ -17,8 +17,8 @@ import {
   hubSecret,
   memberCrds,
   writerRole,
-} from './manifests.ts';
-import { poll } from './poll.ts';
+} from '../membership/manifests.ts';
+import { poll } from '../common/poll.ts';
 import { type Removal, Remover } from './remover.ts';
 import { sweep } from './sweep.ts';
 

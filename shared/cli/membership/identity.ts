@@ -1,10 +1,10 @@
 // Which cluster is which. A URL can change, or differ between the user and Fleetwire, so `join` records ids too.
-import { Namespace } from '../api/foreign.ts';
-import { MAX_MEMBER_NAME, Member } from '../api/member.ts';
-import { isNamespaceName, quote } from '../api/names.ts';
-import type { KubeClient } from '../kube/client.ts';
-import { unlessNotServed } from '../runtime/step/errors.ts';
-import { lookUp, loosened, named, type Stored } from './manifest.ts';
+import { Namespace } from '../../api/foreign.ts';
+import { MAX_MEMBER_NAME, Member } from '../../api/member.ts';
+import { isNamespaceName, quote } from '../../api/names.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { unlessNotServed } from '../../runtime/step/errors.ts';
+import { lookUp, loosened, named, type Stored } from '../common/manifest.ts';
 
 /** On a Member: the id of the cluster that joined. */
 export const CLUSTER_ID = 'fleetwire.dev/cluster-id';

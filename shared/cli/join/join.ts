@@ -1,14 +1,14 @@
 import type { KubeConfig } from '@kubernetes/client-node';
 import * as z from 'zod';
-import { type Condition, conditionOf } from '../api/conditions.ts';
-import { Namespace } from '../api/foreign.ts';
-import { Member } from '../api/member.ts';
-import { ANNOTATION, DEFAULT_SYSTEM_NAMESPACE } from '../api/names.ts';
-import { KubeClient } from '../kube/client.ts';
-import { addressOf } from './address.ts';
-import { describe, lookUp, type Manifest, named } from './manifest.ts';
+import { type Condition, conditionOf } from '../../api/conditions.ts';
+import { Namespace } from '../../api/foreign.ts';
+import { Member } from '../../api/member.ts';
+import { ANNOTATION, DEFAULT_SYSTEM_NAMESPACE } from '../../api/names.ts';
+import { KubeClient } from '../../kube/client.ts';
+import { addressOf } from '../membership/address.ts';
+import { describe, lookUp, type Manifest, named } from '../common/manifest.ts';
 import { ensure, type Mark, ownerOf } from './ensure.ts';
-import { checkNames, CLUSTER_ID, HUB_ID } from './identity.ts';
+import { checkNames, CLUSTER_ID, HUB_ID } from '../membership/identity.ts';
 import {
   accessObjects,
   type Address,
@@ -20,8 +20,8 @@ import {
   type Membership,
   PART_OF,
   writerRole,
-} from './manifests.ts';
-import { poll } from './poll.ts';
+} from '../membership/manifests.ts';
+import { poll } from '../common/poll.ts';
 import { checkMembership, checkWritable, type Ids } from './preflight.ts';
 import { tokenFor } from './token.ts';
 

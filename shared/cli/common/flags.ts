@@ -1,7 +1,7 @@
 // What the commands have in common on the command line.
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { DEFAULT_SYSTEM_NAMESPACE } from '../api/names.ts';
-import { printable } from './inspect/output.ts';
+import { DEFAULT_SYSTEM_NAMESPACE } from '../../api/names.ts';
+import { printable } from '../inspect/output.ts';
 import type { ClusterFlags } from './kubeconfigs.ts';
 
 export interface CommonFlags extends ClusterFlags {

@@ -1,12 +1,12 @@
 // The functions' own clean-up of a member, with the user's credentials, for when they could not reach it.
 import type { KubeConfig } from '@kubernetes/client-node';
-import { KubeClient } from '../kube/client.ts';
-import { isLostRace } from '../kube/errors.ts';
-import { Applier } from '../runtime/engine/apply.ts';
-import type { Action } from '../runtime/step/plan.ts';
-import { liveReader } from '../runtime/engine/systems.ts';
-import { findLeftovers, planCleanup } from '../steps/member/cleanup.ts';
-import { type Manifest, named } from './manifest.ts';
+import { KubeClient } from '../../kube/client.ts';
+import { isLostRace } from '../../kube/errors.ts';
+import { Applier } from '../../runtime/engine/apply.ts';
+import type { Action } from '../../runtime/step/plan.ts';
+import { liveReader } from '../../runtime/engine/systems.ts';
+import { findLeftovers, planCleanup } from '../../steps/member/cleanup.ts';
+import { type Manifest, named } from '../common/manifest.ts';
 import type { Removal } from './remover.ts';
 
 const ROUNDS = 5;

@@ -1,13 +1,13 @@
 import type { KubeConfig } from '@kubernetes/client-node';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { isResourceGroupName, quote } from '../api/names.ts';
-import { addressOf } from './address.ts';
-import { addCommonFlags, type CommonFlags, parseDuration, progress } from './flags.ts';
-import { checkNames, isMemberName } from './identity.ts';
+import { isResourceGroupName, quote } from '../../api/names.ts';
+import { addressOf } from '../membership/address.ts';
+import { addCommonFlags, type CommonFlags, parseDuration, progress } from '../common/flags.ts';
+import { checkNames, isMemberName } from '../membership/identity.ts';
 import { JOIN_TIMEOUT_MS, joinCluster } from './join.ts';
-import { hubConfig, memberConfig } from './kubeconfigs.ts';
-import type { Auth, Membership } from './manifests.ts';
-import { hubPart, memberPart } from './print.ts';
+import { hubConfig, memberConfig } from '../common/kubeconfigs.ts';
+import type { Auth, Membership } from '../membership/manifests.ts';
+import { hubPart, memberPart } from '../membership/print.ts';
 
 interface JoinFlags extends CommonFlags {
   server?: string;

@@ -1,8 +1,8 @@
-import { ANNOTATION } from '../api/names.ts';
-import type { OwnerReference } from '../api/object.ts';
-import { definedOnly } from '../api/values.ts';
-import type { KubeClient } from '../kube/client.ts';
-import { kindOf, lookUp, madeFor, type Manifest, nameOf, type Stored } from './manifest.ts';
+import { ANNOTATION } from '../../api/names.ts';
+import type { OwnerReference } from '../../api/object.ts';
+import { definedOnly } from '../../api/values.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { kindOf, lookUp, madeFor, type Manifest, nameOf, type Stored } from '../common/manifest.ts';
 
 export interface Mark {
   /** The member's name. */

@@ -1,10 +1,10 @@
 // Everything that a namespace holds, of whatever kind.
 import * as z from 'zod';
-import type { Kind } from '../api/object.ts';
-import type { KubeClient } from '../kube/client.ts';
-import { isKindNotServed } from '../kube/errors.ts';
-import { unlessNotServed } from '../runtime/step/errors.ts';
-import { looseKind, type Stored } from './manifest.ts';
+import type { Kind } from '../../api/object.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { isKindNotServed } from '../../kube/errors.ts';
+import { unlessNotServed } from '../../runtime/step/errors.ts';
+import { looseKind, type Stored } from '../common/manifest.ts';
 
 export interface Content {
   kind: Kind;

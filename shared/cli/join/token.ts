@@ -1,12 +1,12 @@
 // The token with which Fleetwire signs in to a member.
 import * as z from 'zod';
-import { Secret } from '../api/foreign.ts';
-import type { KubeClient } from '../kube/client.ts';
-import { objectPath } from '../kube/paths.ts';
-import { describe, kindOf, lookUp, nameOf, type Stored } from './manifest.ts';
+import { Secret } from '../../api/foreign.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { objectPath } from '../../kube/paths.ts';
+import { describe, kindOf, lookUp, nameOf, type Stored } from '../common/manifest.ts';
 import { ensure, type Mark } from './ensure.ts';
-import { accountTokenSecret, serviceAccount } from './manifests.ts';
-import { poll } from './poll.ts';
+import { accountTokenSecret, serviceAccount } from '../membership/manifests.ts';
+import { poll } from '../common/poll.ts';
 
 const DAY_SECONDS = 86_400;
 export const TOKEN_SECONDS = 100 * 365 * DAY_SECONDS;

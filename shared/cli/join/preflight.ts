@@ -1,11 +1,11 @@
 // All that `join` checks before its first write.
-import { Namespace } from '../api/foreign.ts';
-import { isDeleting } from '../api/object.ts';
-import type { KubeClient } from '../kube/client.ts';
-import { describe, kindOf, lookUp, madeFor, type Manifest, named } from './manifest.ts';
-import { clusterId, membersOf, servesAnotherHub, standsFor } from './identity.ts';
-import { type Membership, writerRole } from './manifests.ts';
-import { poll } from './poll.ts';
+import { Namespace } from '../../api/foreign.ts';
+import { isDeleting } from '../../api/object.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { describe, kindOf, lookUp, madeFor, type Manifest, named } from '../common/manifest.ts';
+import { clusterId, membersOf, servesAnotherHub, standsFor } from '../membership/identity.ts';
+import { type Membership, writerRole } from '../membership/manifests.ts';
+import { poll } from '../common/poll.ts';
 
 export interface Ids {
   hub: string | undefined;

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { zipSync } from 'fflate';
-import manifest from '../../package.json' with { type: 'json' };
-import { packagePath } from './package-path.ts';
+import manifest from '../../../package.json' with { type: 'json' };
+import { packagePath } from '../common/package-path.ts';
 
 const BUNDLE = 'dist/functions.js';
 const NOTICES = 'dist/NOTICES.txt';

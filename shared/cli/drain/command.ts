@@ -1,11 +1,11 @@
 import { Command } from 'commander';
-import { KubeClient } from '../kube/client.ts';
-import { liveReader } from '../runtime/engine/systems.ts';
+import { KubeClient } from '../../kube/client.ts';
+import { liveReader } from '../../runtime/engine/systems.ts';
 import { markDrained, type Traffic, trafficTo } from './drain.ts';
-import { addHubFlags, progress, timeoutOption } from './flags.ts';
-import { checkMemberName } from './identity.ts';
-import { type ClusterFlags, onlyHubConfig } from './kubeconfigs.ts';
-import { poll } from './poll.ts';
+import { addHubFlags, progress, timeoutOption } from '../common/flags.ts';
+import { checkMemberName } from '../membership/identity.ts';
+import { type ClusterFlags, onlyHubConfig } from '../common/kubeconfigs.ts';
+import { poll } from '../common/poll.ts';
 
 interface DrainFlags extends ClusterFlags {
   timeout: number;
