@@ -12,7 +12,7 @@ import type { ServicePort } from '../../api/services.ts';
 import { TrafficManagerBackend, TrafficManagerProfile } from '../../api/traffic-manager.ts';
 import { type Api, APIS, FLEET, STANDARD, subjectOf } from '../../model/apis.ts';
 import { usableMetadata } from '../../model/exported-metadata.ts';
-import { isInternal } from '../../steps/export/record.ts';
+import { isInternal } from '../../model/exportable.ts';
 import { weightOf } from '../../model/weight.ts';
 import { describeDifference, samePorts } from '../../model/ports.ts';
 import { kindMistakes } from './kinds.ts';

@@ -7,13 +7,13 @@ import { fullName, isDeleting, isSameName } from '../../api/object.ts';
 import type { InternalServiceExport } from '../../api/records.ts';
 import { same } from '../../api/values.ts';
 import { FLEET } from '../../model/apis.ts';
+import { exportKindOf, isExporting } from '../../model/exportable.ts';
 import { clusterOfRecord } from '../../model/records.ts';
 import { readyAddresses } from '../../model/slice-content.ts';
 import { ownerOfSlice } from '../../model/slice-marks.ts';
 import { derivedOnly, importBehind } from '../../model/standard-marks.ts';
 import { chosenClusters, view as viewOf } from '../../model/view.ts';
 import { weightOf } from '../../model/weight.ts';
-import { EXPORT_APIS } from '../../steps/export/index.ts';
 import { apiName, exportedAddresses, type ServiceView } from '../inspect/hub-view.ts';
 import { someOf } from '../inspect/output.ts';
 import { broken, heading, type Node, ok } from '../inspect/tree.ts';
@@ -49,8 +49,7 @@ export function exportLinks(evidence: Evidence): Node[] {
 /** Empty if the cluster does not export through this API. It ends at the first link that nothing can pass. */
 function exportFrom(cluster: Cluster, view: ServiceView, evidence: Evidence): Node[] {
   const local = 'found' in cluster ? cluster.found : undefined;
-  const exportApi = EXPORT_APIS.find(({ api }) => api === view.api);
-  const serviceExport = exportApi && local?.own(exportApi.kind);
+  const serviceExport = local?.own(exportKindOf(view.api));
   const record = view.exports.find((one) => clusterOfRecord(one) === cluster.name);
   if (!serviceExport && !record) return [];
 
@@ -77,7 +76,7 @@ function exportFrom(cluster: Cluster, view: ServiceView, evidence: Evidence): No
   const slices = local.all(EndpointSlice).filter((slice) => isSameName(ownerOfSlice(slice), view));
   const chain = [
     serviceLink(local.own(Service), view),
-    tolerated(own, own.cause !== 'ZeroWeight' && !!record && exportApi.isExporting(serviceExport)),
+    tolerated(own, own.cause !== 'ZeroWeight' && !!record && isExporting(view.api, serviceExport)),
     verdictLink(record, view, evidence, local),
     endpointsLink(slices, local),
     same(readyAddresses(slices), onHub)

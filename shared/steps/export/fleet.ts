@@ -6,6 +6,7 @@ import { fullName, isDeleting } from '../../api/object.ts';
 import { type Action, ensure, ensureStatus, type Note, type Plan, planOf } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import { FLEET } from '../../model/apis.ts';
+import { INVALID_WEIGHT, isExporting } from '../../model/exportable.ts';
 import { liveOne, removeAll, removeSurplus } from '../common/placement.ts';
 import { derivedOnly, importBehind } from '../../model/standard-marks.ts';
 import type { ExportApi } from './export-api.ts';
@@ -13,8 +14,6 @@ import type { Observed } from './observe.ts';
 import { publish } from './publish.ts';
 import { additionsOf } from './record.ts';
 import { weightOf } from '../../model/weight.ts';
-
-const INVALID_WEIGHT = 'ServiceExportInvalidWeightAnnotation';
 
 const SENTENCE_END = /\.(?: |$)/;
 
@@ -153,16 +152,9 @@ function tell(
   );
 }
 
-/** A mistyped weight withdraws nothing. */
-function isExporting(serviceExport: ServiceExport): boolean {
-  const validity = conditionOf(serviceExport, 'Valid');
-  const isValid = validity?.status === 'True' || validity?.reason === INVALID_WEIGHT;
-  return !isDeleting(serviceExport) && isValid && conditionOf(serviceExport, 'Conflict')?.status === 'False';
-}
-
 export const fleetExportApi: ExportApi<ServiceExport> = {
   api: FLEET,
   kind: ServiceExport,
-  isExporting,
+  isExporting: (serviceExport) => isExporting(FLEET, serviceExport),
   plan,
 };

@@ -2,14 +2,11 @@
 import type { Service } from '../../api/in-member.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import type { InternalServiceExport } from '../../api/records.ts';
+import { isInternal } from '../../model/exportable.ts';
 import { AGAIN, DONE, type Outcome, retryFor } from '../../runtime/step/outcome.ts';
 import type { IpLookup } from './observe.ts';
 
 export type ExportSpec = NonNullable<InternalServiceExport['spec']>;
-
-export function isInternal({ metadata, spec }: Service): boolean {
-  return spec.type === 'LoadBalancer' && metadata.annotations[ANNOTATION.internal] === 'true';
-}
 
 export function loadBalancerOf(service: Service): ExportSpec['loadBalancer'] {
   const isPublic = service.spec.type === 'LoadBalancer' && !isInternal(service);

@@ -4,6 +4,7 @@ import { type Service, StandardExport } from '../../api/in-member.ts';
 import { fullName, isDeleting } from '../../api/object.ts';
 import { same } from '../../api/values.ts';
 import { STANDARD } from '../../model/apis.ts';
+import { isExporting } from '../../model/exportable.ts';
 import { usableMetadata } from '../../model/exported-metadata.ts';
 import { derivedOnly, importBehind } from '../../model/standard-marks.ts';
 import { weightOf } from '../../model/weight.ts';
@@ -126,13 +127,6 @@ function tell(serviceExport: StandardExport, findings: Findings, { now }: Pass):
 export const standardExportApi: ExportApi<StandardExport> = {
   api: STANDARD,
   kind: StandardExport,
-  // No verdict can eject it, so its slices need not wait for one.
-  isExporting: (serviceExport) => {
-    const [valid, ready, conflict] = ['Valid', 'Ready', 'Conflict'].map((type) =>
-      conditionOf(serviceExport, type),
-    );
-    const isRefused = ready?.reason === 'Failed' && !conflict;
-    return !isDeleting(serviceExport) && valid?.status === 'True' && !isRefused;
-  },
+  isExporting: (serviceExport) => isExporting(STANDARD, serviceExport),
   plan,
 };
