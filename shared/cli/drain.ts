@@ -7,11 +7,11 @@ import { EndpointSliceImport } from '../api/records.ts';
 import { TrafficManagerBackend } from '../api/traffic-manager.ts';
 import { definedOnly } from '../api/values.ts';
 import { apiOf, APIS, subjectOf, type Summary } from '../model/apis.ts';
+import { drainStateOf } from '../model/dns-drain.ts';
 import { drainedClusters, listedClusters } from '../model/summary.ts';
 import { chosenClusters, view } from '../model/view.ts';
 import { unlessNotServed } from '../runtime/step/errors.ts';
 import type { ClusterReader } from '../runtime/step/step.ts';
-import { drainStateOf } from '../steps/traffic/drain.ts';
 import { type ClusterApi, named, pathOf } from './cluster-api.ts';
 
 export interface Traffic {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { drainFinding, drainStateOf } from '../../shared/steps/traffic/drain.ts';
+import { drainStateOf } from '../../shared/model/dns-drain.ts';
 import { passing } from '../support/model-azure.ts';
 import { reasonsOf } from '../support/model.ts';
 import { backend, change, drain, each, lb, only, routed, says } from '../support/traffic.ts';
@@ -76,17 +76,23 @@ test.for([
   },
 );
 
-test("the condition tells each drained cluster's state apart", () => {
-  const finding = drainFinding([
-    { cluster: 'a', need: 'it has the only region', isServing: true },
-    { cluster: 'b', need: undefined, isServing: true },
-    { cluster: 'c-1', need: undefined, isServing: false },
+test.for([false, true])("the status tells each cluster's state apart (CRDs prune: %s)", async (prunes) => {
+  const regions = { a: { regions: ['DE'] }, b: { regions: ['US-CA'] }, c: { regions: ['US'] } };
+  const model = await routed('Geographic', backend(each(regions)), lb('a'), lb('b'), lb('c'));
+  model.hub.hasReferenceCrds = prunes;
+  const states = () => ['a', 'b', 'c'].map((cluster) => drainStateOf(model.hub.read(backend()), cluster));
+  model.azure.fault = (call) => (call === 'putEndpoint b' ? passing(409) : undefined);
+  await change(model, drain('a', true), drain('b', true));
+  expect(states()).toEqual(['needed', 'serving', 'serving']);
+  model.azure.fault = () => undefined;
+  await change(model, drain('a', false));
+  expect([states(), enabled(model)]).toEqual([
+    ['serving', 'disabled', 'serving'],
+    ['a', 'c'],
   ]);
-  const told = { status: { conditions: [{ type: 'Drained', ...finding }] } };
-  expect(['a', 'b', 'c-1', 'c'].map((cluster) => drainStateOf(told, cluster))).toEqual([
-    'needed',
-    'serving',
-    'disabled',
-    'serving',
+  await change(model, drain('a', true), drain('b', false));
+  expect([states(), enabled(model)]).toEqual([
+    ['needed', 'serving', 'serving'],
+    ['a', 'b', 'c'],
   ]);
 });

@@ -23,7 +23,7 @@ interface Verdict {
   endpoints: EndpointStatus[] | undefined;
   isAzureError: boolean;
   /** Left as it was when absent. */
-  progress?: { shift: Shift | undefined; drained: Finding | undefined };
+  progress?: { shift: Shift | undefined; drained: Record<string, Finding | undefined> };
 }
 
 function withHealth(entry: EndpointStatus, { azure, keepsAddedFields }: Situation): EndpointStatus {
@@ -42,14 +42,14 @@ export function setStatus(
   const findings = {
     Accepted: finding,
     ...health.findings,
-    ...(progress && { Shifted: progress.shift?.finding, Drained: progress.drained }),
+    ...(progress && { Shifted: progress.shift?.finding, ...progress.drained }),
   };
   const status = {
     endpoints: endpoints?.length ? endpoints.map((entry) => withHealth(entry, situation)) : undefined,
     shift: progress ? progress.shift?.status : backend.status?.shift,
     conditions: withConditions(backend, findings, situation.now),
   };
-  const drained = progress?.drained;
+  const drained = progress?.drained.Drained;
   const isNewlyNeeded =
     drained?.status === 'False' && drained.message !== conditionOf(backend, 'Drained')?.message;
   return ensureStatus(kind, backend, status, [

@@ -1,7 +1,8 @@
 // A drained cluster's endpoints are disabled, but only while its clients have somewhere else to go.
-import { conditionOf, type Finding } from '../../api/conditions.ts';
+import type { Finding } from '../../api/conditions.ts';
 import type { RoutingMethod, TrafficManagerBackend } from '../../api/traffic-manager.ts';
 import type { AzureEndpoint } from '../../azure/traffic-manager.ts';
+import { DRAINED_PREFIX } from '../../model/dns-drain.ts';
 import { isFallback, regionsOf } from './rules.ts';
 
 /** Who would get no answer if only `serving` were enabled. Azure looks past a disabled endpoint, to a wider region or the fallback. */
@@ -33,15 +34,17 @@ export interface Drain {
 }
 
 /** Undefined while none of the backend's clusters is drained. */
-export function drainFinding(drains: readonly Drain[]): Finding | undefined {
+function drainFinding(drains: readonly Drain[]): Finding | undefined {
   if (drains.length === 0) return undefined;
-  const needed = drains.flatMap(({ cluster, need }) => (need ? [`${keepsServing(cluster)} ${need}.`] : []));
+  const needed = drains.flatMap(({ cluster, need }) =>
+    need ? [`Cluster ${cluster} is drained but keeps serving: ${need}.`] : [],
+  );
   const late = drains.filter(({ need, isServing }) => !need && isServing);
   const done = drains.filter(({ need, isServing }) => !need && !isServing).map(({ cluster }) => cluster);
   const message = [
     ...needed,
     ...late.map(({ cluster }) => `The endpoint of cluster ${cluster} is not disabled yet.`),
-    ...(done.length > 0 ? [`${DISABLED} ${done.join(', ')}.`] : []),
+    ...(done.length > 0 ? [`Disabled in Azure: ${done.join(', ')}.`] : []),
   ].join(' ');
   if (needed.length > 0) return { status: 'False', reason: 'StillNeeded', message };
   return late.length > 0
@@ -49,20 +52,14 @@ export function drainFinding(drains: readonly Drain[]): Finding | undefined {
     : { status: 'True', reason: 'Drained', message };
 }
 
-const DISABLED = 'Disabled in Azure:';
-const keepsServing = (cluster: string): string => `Cluster ${cluster} is drained but keeps serving:`;
-
-/** Read from the condition, because the reference's CRDs prune `endpoints[].drained`. */
-export function drainStateOf(
-  backend: TrafficManagerBackend,
-  cluster: string,
-): 'disabled' | 'needed' | 'serving' {
-  const message = conditionOf(backend, 'Drained')?.message ?? '';
-  if (message.includes(keepsServing(cluster))) return 'needed';
-  return message
-    .split(DISABLED)[1]
-    ?.split(/[ ,.]+/)
-    .includes(cluster)
-    ? 'disabled'
-    : 'serving';
+/** `Drained`, and a condition for each drained cluster. That of a cluster which is back is removed. */
+export function drainFindings(
+  { status }: TrafficManagerBackend,
+  drains: readonly Drain[],
+): Record<string, Finding | undefined> {
+  const findings: Record<string, Finding | undefined> = { Drained: drainFinding(drains) };
+  for (const { type } of status?.conditions ?? [])
+    if (type.startsWith(DRAINED_PREFIX)) findings[type] = undefined;
+  for (const drain of drains) findings[DRAINED_PREFIX + drain.cluster] = drainFinding([drain]);
+  return findings;
 }
