@@ -45,8 +45,3 @@ export function isDerived(service: Service, name: ObjectName, serviceImport?: St
 export function isOwnedBy(service: Service, { metadata }: StandardImport): boolean {
   return controllerOf(service)?.uid === metadata.uid;
 }
-
-/** Exporting one would keep the service alive, and win its conflicts, with no endpoint. */
-export function derivedOnly(name: string): string {
-  return `Service ${name} is derived from an import, and has no endpoints of its own. Delete this export.`;
-}

@@ -48,6 +48,15 @@ test.for([
   [['NoService'], [serviceExport(), memberManifests('other').service()]],
   [['ExternalName'], [service({ type: 'ExternalName' }), standardExport(), serviceExport()]],
   [['Headless'], [service({ clusterIP: 'None' }), serviceExport(), standardExport()]],
+  [
+    ['NoService'],
+    [
+      service({}, { 'fleetwire.dev/derived-as': 'web', 'fleetwire.dev/imported-service': 'shop/db' }),
+      standardExport(),
+      serviceExport(),
+    ],
+  ],
+  [['Invalid'], [service({ ports: 80 }), serviceExport()]],
   [['InvalidWeight'], [service(), serviceExport(1001)]],
   [['ZeroWeight'], [service(), serviceExport(0)]],
   [['Invalid'], [service(), withMeta(serviceExport(), { annotations: { [`${N}/weight`]: 5 } })]],

@@ -1,9 +1,12 @@
 import { expect, test } from 'vitest';
+import { ANNOTATION } from '../../shared/api/names.ts';
 import { explain, explanationText } from '../../shared/cli/explain/command.ts';
 import { gather } from '../../shared/cli/explain/evidence.ts';
 import { flatten } from '../../shared/cli/inspect/tree.ts';
+import { KubeError } from '../../shared/kube/errors.ts';
 import { HTTP, member, memberManifests, namespace, serviceManifests } from '../support/manifests.ts';
 import { Model } from '../support/model.ts';
+import { drain } from '../support/traffic.ts';
 import { sessionOver } from './model-session.ts';
 
 const web = memberManifests('shop');
@@ -110,5 +113,80 @@ test('a headless service is sound, and the export of a derived Service is not', 
   expect((await (await fleetWith(web.standardExport(), { clusterIP: 'None' })).ask()).cause).toBeUndefined();
   const { b, after } = await fleetWith(web.standardExport());
   b.apply(memberManifests('shop', 'derived-web').standardExport());
-  expect((await after({ name: 'derived-web' })).text).toContain('To mend it: Delete this export.');
+  expect((await after({ name: 'derived-web' })).text).toContain('To fix it: Delete this export.');
+});
+
+const refusing = (start) => (request) => {
+  if (request.startsWith(start)) throw new KubeError('exceeded quota', { status: 403 });
+};
+
+test.for([
+  ['ExportFailed', 'hub', 'create InternalServiceExport'],
+  ['ImportFailed', 'hub', 'create InternalServiceImport'],
+  ['ImportFailed', 'b', 'create ServiceImport'],
+  ['ImportFailed', 'b', 'create Service '],
+])('%s when %s refuses to %s', async ([cause, where, request]) => {
+  const { model, b, c, after } = await fleetWith();
+  (where === 'hub' ? model.hub : b).before = refusing(request);
+  c.apply(service(), web.slice(['10.0.0.3']), web.serviceExport());
+  b.apply(web.multiClusterService());
+  expect(await after()).toMatchObject({ cause, text: expect.stringContaining('exceeded quota') });
+});
+
+test('an import whose condition dates from before the export is only behind', async () => {
+  const { model, a, b, ask, after } = await fleetWith();
+  a.remove(web.serviceExport());
+  b.apply(web.multiClusterService());
+  await model.settle();
+  const stale = [web.multiClusterService(), shop.serviceImport].map((one) => [one, b.read(one).status]);
+  a.apply(web.serviceExport());
+  expect((await after()).cause).toBeUndefined();
+  for (const [one, status] of stale) b.edit(one, (object) => (object.status = status));
+  expect((await ask()).cause).toBe('NotCaughtUp');
+});
+
+test('a drained exporter is shown as left out, or as kept for the ports that only it has', async () => {
+  const admin = { name: 'admin', protocol: 'TCP', port: 81 };
+  const { model, a, b, c, ask, after } = await fleetWith(web.standardExport());
+  b.apply(service(), web.slice(['10.0.0.2']), web.standardExport());
+  model.hub.apply(drain('a'));
+  expect(await after()).toMatchObject({
+    cause: undefined,
+    warnings: ['Drained'],
+    text: expect.stringContaining('is drained, so importers get none of its endpoints'),
+  });
+  const ports = [...web.slice().ports, admin];
+  a.apply(service({ ports: [HTTP, admin] }), web.slice(['10.0.0.1'], { ports }));
+  expect(await after()).toMatchObject({
+    cause: undefined,
+    text: expect.stringContaining('no other cluster can take (IPv4 admin, IPv6 admin)'),
+  });
+  const imported = c.all('EndpointSlice').find(({ endpoints }) => endpoints[0].addresses[0] === '10.0.0.1');
+  c.edit(imported, (slice) => (slice.ports = ports));
+  expect(await ask()).toMatchObject({
+    cause: 'NotCaughtUp',
+    text: expect.stringContaining('other ports than the hub'),
+  });
+});
+
+test('an exporter that the summary has as expired is shown so', async () => {
+  const { model, b, ask } = await fleetWith();
+  b.apply(web.multiClusterService());
+  await model.settle();
+  model.hub.edit(
+    shop.serviceImport,
+    ({ metadata }) => (metadata.annotations[ANNOTATION.absentClusters] = '{"a":["Expired"]}'),
+  );
+  expect(await ask()).toMatchObject({
+    warnings: ['Expired'],
+    text: expect.stringContaining('has expired, but keeps'),
+  });
+});
+
+test('an importer that cannot be read is known from the summary, with no record of its own', async () => {
+  const { model, a, ask } = await fleetWith(web.standardExport());
+  for (const record of model.hub.all('InternalServiceImport')) model.hub.destroy(record);
+  const { text } = await ask({ clusters: new Map([['a', a]]) });
+  expect(text).toContain('b, standard API');
+  expect(text).not.toContain('Clusters that cannot be read');
 });

@@ -204,7 +204,7 @@ test('explain finds no fault in a working service, and then a failing probe, an 
   await expect.poll(async () => stateOf(await hub.read(shop.backend()), 'Healthy')).toBe('False/Degraded');
   mend();
   expect((await run('explain', shop.key)).stdout).toMatch(
-    /✗ Endpoint of member-1.*Degraded +◀ first broken link[^]*To mend it: Azure's probe fails/,
+    /✗ Endpoint of member-1.*Degraded +◀ first broken link[^]*To fix it: Azure's probe fails/,
   );
 
   await withMember(hub, 'member-1', { '/spec/server': 'https://127.0.0.1:1' }, async () => {

@@ -11,9 +11,7 @@ import { fullName, type KubeObject, type ObjectName, splitName } from '../../api
 import type { ServicePort } from '../../api/services.ts';
 import { TrafficManagerBackend, TrafficManagerProfile } from '../../api/traffic-manager.ts';
 import { type Api, APIS, FLEET, STANDARD, subjectOf } from '../../model/apis.ts';
-import { usableMetadata } from '../../model/exported-metadata.ts';
-import { isInternal } from '../../model/exportable.ts';
-import { weightOf } from '../../model/weight.ts';
+import { causeOf, describeProblem, isInternal, judgeExport, type Refusal } from '../../model/exportable.ts';
 import { describeDifference, samePorts } from '../../model/ports.ts';
 import { kindMistakes } from './kinds.ts';
 import { type Manifest, type Problem, problemIn } from './manifest.ts';
@@ -55,11 +53,10 @@ export function findMistakes(manifests: readonly Manifest[], live: Live | undefi
   const services: Services = Map.groupBy(ofKind(Service, relevant, problems), fullName);
 
   const asExported = (api: Api, exports: readonly Typed<KubeObject>[]): Problem[] => [
-    ...exports.flatMap((one) => exportMistakes(api, one, services.has(fullName(one)))),
-    ...[...new Set(exports.map(fullName))].flatMap((name) => {
-      const variants = services.get(name) ?? [];
-      return [...variants.flatMap((one) => typeMistakes(api, one)), ...portMistakes(api, variants, live)];
-    }),
+    ...exports.flatMap((one) => exportMistakes(api, one, services.get(fullName(one)))),
+    ...[...new Set(exports.map(fullName))].flatMap((name) =>
+      portMistakes(api, services.get(name) ?? [], live),
+    ),
   ];
   // The hub's manifests are often kept apart from the members', and then a missing export proves nothing.
   const knowsExports = exported.size > 0 || !!live;
@@ -68,7 +65,6 @@ export function findMistakes(manifests: readonly Manifest[], live: Live | undefi
     ...manifests.flatMap(kindMistakes),
     ...asExported(FLEET, fleet),
     ...asExported(STANDARD, standard),
-    ...standard.flatMap(metadataMistakes),
     ...[...services].flatMap(([name, variants]) =>
       variants.flatMap((one) =>
         (behind.get(name) ?? []).flatMap((backend) => backendMistakes(backend, one, isExported(one))),
@@ -89,47 +85,37 @@ export function findMistakes(manifests: readonly Manifest[], live: Live | undefi
 const serviceOf = ({ metadata, spec }: TrafficManagerBackend): string =>
   fullName({ ...metadata, name: spec.backend.name });
 
-function exportMistakes(api: Api, serviceExport: Typed<KubeObject>, hasService: boolean): Problem[] {
-  if (!serviceExport.object) return [];
-  const weight = weightOf(serviceExport.object);
-  const at = annotation(ANNOTATION.weight);
-  return [
-    ...(!hasService
-      ? [
-          problemIn(
-            serviceExport,
-            [],
-            'NoService',
-            'There is no Service of this namespace and name. Add it, or correct the name.',
-          ),
-        ]
-      : []),
-    ...('problem' in weight ? [problemIn(serviceExport, at, 'InvalidWeight', weight.problem)] : []),
-    ...('weight' in weight && weight.weight === 0 && api === FLEET
-      ? [problemIn(serviceExport, at, 'ZeroWeight', 'Its weight is 0, so nothing is exported.', 'warning')]
-      : []),
-  ];
-}
+const REFUSED_FIELD: Record<Refusal['reason'], string[]> = {
+  NoService: [],
+  ExternalName: ['spec', 'type'],
+  Headless: ['spec', 'clusterIP'],
+  Derived: annotation(ANNOTATION.derivedAs),
+};
 
-function typeMistakes(api: Api, service: Typed<Service>): Problem[] {
-  if (service.object?.spec.type === 'ExternalName')
-    return [
-      problemIn(
-        service,
-        ['spec', 'type'],
-        'ExternalName',
-        'It is exported, but an ExternalName has no endpoints to export.',
-      ),
-    ];
-  if (service.object?.spec.clusterIP !== 'None' || api !== FLEET) return [];
-  return [
-    problemIn(
-      service,
-      ['spec', 'clusterIP'],
-      'Headless',
-      'It is headless, which only a ServiceExport of multicluster.x-k8s.io can export.',
-    ),
-  ];
+function exportMistakes(
+  api: Api,
+  serviceExport: Typed<KubeObject>,
+  variants: readonly (Typed<Service> | undefined)[] = [undefined],
+): Problem[] {
+  const { object } = serviceExport;
+  if (!object) return [];
+  return variants.flatMap((service) => {
+    const { refusal, weightProblem, metadataProblems } = judgeExport(api, object, service?.object);
+    const problems = metadataProblems.map((message) =>
+      problemIn(serviceExport, ['spec'], 'Invalid', message),
+    );
+    // A Service that does not fit its schema is not missing, and has been reported already.
+    if (refusal && (!service || service.object)) {
+      const field = REFUSED_FIELD[refusal.reason];
+      problems.push(problemIn(service ?? serviceExport, field, causeOf(refusal), describeProblem(refusal)));
+    }
+    if (weightProblem) {
+      const { reason, message } = weightProblem;
+      const severity = reason === 'ZeroWeight' ? 'warning' : 'error';
+      problems.push(problemIn(serviceExport, annotation(ANNOTATION.weight), reason, message, severity));
+    }
+    return problems;
+  });
 }
 
 /** A Service that is written more than once is taken to be for several clusters. */
@@ -160,12 +146,6 @@ function portMistakes(api: Api, variants: readonly Typed<Service>[], live: Live 
     // Only a warning, because this may be the change that that cluster is about to get.
     return other ? conflict(other.ports, `those that cluster ${other.cluster} exports now`, 'warning') : [];
   });
-}
-
-function metadataMistakes(serviceExport: Typed<StandardExport>): Problem[] {
-  return usableMetadata(serviceExport.object?.spec ?? {}).problems.map((message) =>
-    problemIn(serviceExport, ['spec'], 'Invalid', message),
-  );
 }
 
 function backendMistakes(

@@ -2,6 +2,7 @@ import { Command, Option } from 'commander';
 import { isNamespaceName, isShortName, quote } from '../../api/names.ts';
 import { fullName, type ObjectName, splitName } from '../../api/object.ts';
 import { inspectCommand, type InspectFlags, OPTIONS } from '../inspect/flags.ts';
+import { exportOf, isImporter } from '../inspect/hub-view.ts';
 import { formatted, FOUND, paint, someOf, withProgress } from '../inspect/output.ts';
 import { Session } from '../inspect/session.ts';
 import { drawTree, flatten, heading, type Node, unknown } from '../inspect/tree.ts';
@@ -61,13 +62,13 @@ export function explain(evidence: Evidence): Explanation {
     ...heading('Imports', importLinks(evidence)),
     ...heading('DNS', dnsLinks(evidence)),
   ];
-  const shown = flatten(path).map(({ node }) => node.text);
+  const isShown = (name: string): boolean =>
+    name === evidence.from ||
+    evidence.services.some(
+      (service) => exportOf(service, name) ?? (evidence.from === undefined && isImporter(service, name)),
+    );
   const unread = evidence.clusters.flatMap((cluster) =>
-    'problem' in cluster &&
-    cluster.name !== evidence.from &&
-    !shown.some((text) => text.startsWith(`${cluster.name}, `))
-      ? [unknown(`${cluster.name}: ${cluster.problem}`)]
-      : [],
+    'problem' in cluster && !isShown(cluster.name) ? [unknown(`${cluster.name}: ${cluster.problem}`)] : [],
   );
   const first = flatten(path).find(({ node }) => node.state === 'broken');
   return {
@@ -94,7 +95,7 @@ export function explanationText({ service, firstBroken, path }: Explanation): st
   const first = flatten(path).find(({ node }) => node.state === 'broken')?.node;
   const tree = drawTree(path, (node) => (node === first ? paint('red', '   ◀ first broken link') : ''));
   const verdict = firstBroken
-    ? `${paint('red', 'Broken')} at ${firstBroken.path.join(' > ')}: ${firstBroken.text}.\nTo mend it: ${firstBroken.mend ?? ''}`
+    ? `${paint('red', 'Broken')} at ${firstBroken.path.join(' > ')}: ${firstBroken.text}.\nTo fix it: ${firstBroken.mend ?? ''}`
     : allClear(path);
   return `${paint('bold', service)}\n${tree}\n${verdict}`;
 }

@@ -1,20 +1,19 @@
 // Links that several parts of a service's path have.
 import { conditionOf, type Finding } from '../../api/conditions.ts';
 import type { EndpointSlice, Service } from '../../api/in-member.ts';
-import { isExpired } from '../../api/member.ts';
 import type { ImportPort } from '../../api/multicluster.ts';
-import { broken, type Node, unknown, warning } from '../inspect/tree.ts';
+import { broken, type Node, unknown } from '../inspect/tree.ts';
 import type { Cluster, Evidence, Local } from './evidence.ts';
 
-/** Our conditions give the cause in their first sentence, and the cure after it. */
+/** Our conditions give the cause in their first sentence, and the fix after it. */
 export function brokenAs(
   cause: string,
   what: string,
   { message }: Pick<Finding, 'message'>,
-  otherwise = 'Mend what that names.',
+  otherwise = 'Fix what that names.',
 ): Node {
-  const [, trouble = message, cure = otherwise] = /^(.+?)\. ([A-Z].*)$/s.exec(message) ?? [];
-  return broken(cause, `${what}: ${trouble.replace(/\.$/, '')}`, cure);
+  const [, trouble = message, fix = otherwise] = /^(.+?)\. ([A-Z].*)$/s.exec(message) ?? [];
+  return broken(cause, `${what}: ${trouble.replace(/\.$/, '')}`, fix);
 }
 
 /** Something should have been written and is missing or out of date. `local` is given if that is a cluster's half of the work. */
@@ -40,11 +39,11 @@ export function tolerated(link: Node, isTolerable: boolean): Node {
 }
 
 /** Those of a Service's ports that no slice has. */
-export function portLinks({ spec }: Service, slices: readonly EndpointSlice[], mend: string): Node[] {
+export function portLinks({ spec }: Service, slices: readonly EndpointSlice[], fix: string): Node[] {
   const offered = slices.flatMap(({ ports }) => ports.map(({ name = '' }) => name));
   const lacking = spec.ports.filter(({ name = '' }) => !offered.includes(name));
   return lacking.length > 0
-    ? [broken('PortNotInSlices', `No EndpointSlice has the port ${portsText(lacking)}`, mend)]
+    ? [broken('PortNotInSlices', `No EndpointSlice has the port ${portsText(lacking)}`, fix)]
     : [];
 }
 
@@ -53,26 +52,14 @@ export function clusterLinks(cluster: Cluster): Node[] {
   const [left, reach] = ['Joined', 'Reachable'].map((type) => member && conditionOf(member, type));
   const links: Node[] = [];
   if (left?.status === 'False') links.push(broken('MemberLeft', left.message, 'Have it join again.'));
-  else if (member && reach?.status === 'False') {
-    const what = `Fleetwire cannot use the cluster (${reach.reason})${isExpired(member) ? ', and its endpoints have expired' : ''}`;
+  else if (reach?.status === 'False') {
+    const what = `Fleetwire cannot use the cluster (${reach.reason})`;
     links.push(
       brokenAs('MemberUnreachable', what, reach, `See \`kubectl describe member ${name}\` on the hub.`),
     );
   }
   if ('problem' in cluster) links.push(unknown(`The cluster cannot be read from here: ${cluster.problem}`));
   return links;
-}
-
-export function drainLink({ name, isDrained }: Cluster): Node[] {
-  return isDrained
-    ? [
-        warning(
-          'Drained',
-          'The cluster is drained, and gets traffic only if no other can',
-          `Run \`fleetwire undrain ${name}\`.`,
-        ),
-      ]
-    : [];
 }
 
 export function portsText(ports: readonly ImportPort[] = []): string {

@@ -31,7 +31,7 @@ function backendLinks(backend: TrafficManagerBackend, evidence: Evidence): Node[
         'ProfileNotProgrammed',
         what,
         programmed,
-        'Mend what Azure names. `fleetwire doctor` checks the rights there.',
+        'Fix what Azure names. `fleetwire doctor` checks the rights there.',
       ),
     ];
 

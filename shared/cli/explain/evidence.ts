@@ -10,14 +10,12 @@ import {
   StandardExport,
   StandardImport,
 } from '../../api/in-member.ts';
-import { isDrained } from '../../api/member.ts';
-import { clusterOf } from '../../api/names.ts';
 import { isDeleting, isSameName, type Kind, type KubeObject, type ObjectName } from '../../api/object.ts';
 import { TrafficManagerBackend, TrafficManagerProfile } from '../../api/traffic-manager.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { Snapshot } from '../../runtime/resync/snapshot.ts';
 import { APIS } from '../../model/apis.ts';
-import { HUB_VIEW_KINDS, participantsOf, servicesOf, type ServiceView } from '../inspect/hub-view.ts';
+import { HUB_VIEW_KINDS, participantsOf, servicesOf, type HubService } from '../inspect/hub-view.ts';
 import { judgeLeader } from '../inspect/leader.ts';
 import { complete, type FleetAccess, listSignal, type Participant, type Visit } from '../inspect/session.ts';
 import type { Node } from '../inspect/tree.ts';
@@ -33,14 +31,14 @@ export interface Local {
   all<T extends KubeObject>(kind: Kind<T>): T[];
 }
 
-export type Cluster = Visit<Local> & { isDrained: boolean };
+export type Cluster = Visit<Local>;
 
 export interface Evidence {
   service: ObjectName;
   /** The one cluster that is asked about, for which having no import is a fault. */
   from: string | undefined;
   /** One for each API. */
-  views: ServiceView[];
+  services: HubService[];
   clusters: Cluster[];
   hubHasNamespace: boolean;
   backends: TrafficManagerBackend[];
@@ -94,23 +92,22 @@ export async function gather(
   const hub = await session.readFleet(HUB_VIEW_KINDS);
   const participants = participantsOf(hub).filter(({ member }) => !member?.spec.heartbeatOnly);
   doing(`Reading ${participants.length} clusters`);
-  const [visits, leader] = await Promise.all([
+  const [clusters, leader] = await Promise.all([
     session.visit(participants, (client, _config, participant) =>
       readLocal(participant, client, service, systemNamespace),
     ),
     judgeLeader(session.hub, systemNamespace),
   ]);
   const namespaces = hub.objects(Namespace);
-  const drained = namespaces.filter(isDrained).map(({ metadata }) => clusterOf(metadata.name));
-  const known = servicesOf(hub).filter((view) => isSameName(view, service));
+  const known = servicesOf(hub).filter((one) => isSameName(one, service));
   return {
     service,
     from,
-    views: APIS.map(
+    services: APIS.map(
       (api) =>
-        known.find((view) => view.api === api) ?? { ...service, api, exports: [], imports: [], slices: [] },
+        known.find((one) => one.api === api) ?? { ...service, api, exports: [], imports: [], slices: [] },
     ),
-    clusters: visits.map((visit) => ({ ...visit, isDrained: drained.includes(visit.name) })),
+    clusters,
     hubHasNamespace: namespaces.some((one) => one.metadata.name === service.namespace && !isDeleting(one)),
     backends: hub
       .objects(TrafficManagerBackend, service.namespace)

@@ -2,28 +2,33 @@
 import { conditionOf, type HasConditions } from '../../api/conditions.ts';
 import { counted } from '../../api/counted.ts';
 import { EndpointSlice, Service } from '../../api/in-member.ts';
-import { ANNOTATION } from '../../api/names.ts';
 import { fullName, isDeleting, isSameName } from '../../api/object.ts';
 import type { InternalServiceExport } from '../../api/records.ts';
 import { same } from '../../api/values.ts';
 import { FLEET } from '../../model/apis.ts';
-import { exportKindOf, isExporting } from '../../model/exportable.ts';
+import {
+  causeOf,
+  exportKindOf,
+  type ExportProblem,
+  isExporting,
+  judgeExport,
+  PENDING_VERDICT,
+} from '../../model/exportable.ts';
 import { clusterOfRecord } from '../../model/records.ts';
 import { readyAddresses } from '../../model/slice-content.ts';
 import { ownerOfSlice } from '../../model/slice-marks.ts';
-import { derivedOnly, importBehind } from '../../model/standard-marks.ts';
-import { chosenClusters, view as viewOf } from '../../model/view.ts';
-import { weightOf } from '../../model/weight.ts';
-import { apiName, exportedAddresses, type ServiceView } from '../inspect/hub-view.ts';
+import { chosenClusters, view } from '../../model/view.ts';
+import { apiName, exportedAddresses, exportOf, type HubService } from '../inspect/hub-view.ts';
 import { someOf } from '../inspect/output.ts';
 import { broken, heading, type Node, ok } from '../inspect/tree.ts';
-import { behind, brokenAs, clusterLinks, drainLink, portLinks, portsText, tolerated } from './common.ts';
+import { choiceLinks } from './choice.ts';
+import { behind, brokenAs, clusterLinks, portLinks, portsText, tolerated } from './common.ts';
 import type { Cluster, Evidence, Local } from './evidence.ts';
 
 export function exportLinks(evidence: Evidence): Node[] {
-  const links = evidence.views.flatMap((view) =>
+  const links = evidence.services.flatMap((service) =>
     evidence.clusters.flatMap((cluster) =>
-      heading(`${cluster.name}, ${apiName(view.api)} API`, exportFrom(cluster, view, evidence)),
+      heading(`${cluster.name}, ${apiName(service.api)} API`, exportFrom(cluster, service, evidence)),
     ),
   );
   if (links.length > 0) return links;
@@ -47,24 +52,32 @@ export function exportLinks(evidence: Evidence): Node[] {
 }
 
 /** Empty if the cluster does not export through this API. It ends at the first link that nothing can pass. */
-function exportFrom(cluster: Cluster, view: ServiceView, evidence: Evidence): Node[] {
+function exportFrom(cluster: Cluster, service: HubService, evidence: Evidence): Node[] {
   const local = 'found' in cluster ? cluster.found : undefined;
-  const serviceExport = local?.own(exportKindOf(view.api));
-  const record = view.exports.find((one) => clusterOfRecord(one) === cluster.name);
+  const serviceExport = local?.own(exportKindOf(service.api));
+  const record = exportOf(service, cluster.name);
   if (!serviceExport && !record) return [];
 
-  const links = [...clusterLinks(cluster), ...drainLink(cluster)];
-  const onHub = exportedAddresses(view.slices.filter((one) => clusterOfRecord(one) === cluster.name));
-  if (!local) return [...links, verdictLink(record, view, evidence), endpointsOnHub(onHub)];
+  const links = [
+    ...clusterLinks(cluster),
+    ...choiceLinks(view(service.summary, evidence.from), cluster.name),
+  ];
+  const onHub = exportedAddresses(service.slices.filter((one) => clusterOfRecord(one) === cluster.name));
+  if (!local) return [...links, verdictLink(record, service, evidence), endpointsOnHub(onHub)];
   if (!serviceExport)
     return [...links, behind('The ServiceExport is gone, but the hub still has its record', evidence, local)];
-  if (local.hasAgents && view.api !== FLEET) {
-    const mend =
+  if (local.hasAgents && service.api !== FLEET) {
+    const fix =
       'Export it with a ServiceExport of networking.fleet.azure.com, or `fleetwire join` the cluster.';
-    return [...links, broken('OtherApi', "The cluster's agents do not serve multicluster.x-k8s.io", mend)];
+    return [...links, broken('OtherApi', "The cluster's agents do not serve multicluster.x-k8s.io", fix)];
   }
-  const own = exportLink(serviceExport, view, evidence, local);
-  const hasOthers = chosenClusters(viewOf(view.summary)).some((name) => name !== cluster.name);
+  const judgement = judgeExport(service.api, serviceExport, local.own(Service));
+  const own = isDeleting(serviceExport)
+    ? broken('NotExported', 'The ServiceExport is being deleted', 'Create it again once it has gone.')
+    : judgement.weightProblem
+      ? problemLink(judgement.weightProblem)
+      : conditionsLink(serviceExport, record, evidence, local);
+  const hasOthers = chosenClusters(view(service.summary)).some((name) => name !== cluster.name);
   // Taking one cluster out by its weight is as deliberate as a drain.
   if (own.cause === 'ZeroWeight' && hasOthers)
     return [
@@ -73,11 +86,11 @@ function exportFrom(cluster: Cluster, view: ServiceView, evidence: Evidence): No
       ...(record ? [behind('The hub still has its record', evidence, local)] : []),
     ];
 
-  const slices = local.all(EndpointSlice).filter((slice) => isSameName(ownerOfSlice(slice), view));
+  const slices = local.all(EndpointSlice).filter((slice) => isSameName(ownerOfSlice(slice), service));
   const chain = [
-    serviceLink(local.own(Service), view),
-    tolerated(own, own.cause !== 'ZeroWeight' && !!record && isExporting(view.api, serviceExport)),
-    verdictLink(record, view, evidence, local),
+    judgement.refusal ? problemLink(judgement.refusal) : serviceLink(judgement.service),
+    tolerated(own, own.cause !== 'ZeroWeight' && !!record && isExporting(service.api, serviceExport)),
+    verdictLink(record, service, evidence, local),
     endpointsLink(slices, local),
     same(readyAddresses(slices), onHub)
       ? endpointsOnHub(onHub)
@@ -92,56 +105,32 @@ const endpointsOnHub = (addresses: readonly string[]): Node =>
     ? ok(`The hub has ${counted(addresses.length, 'ready endpoint')}`)
     : broken('NoReadyEndpoints', 'The hub has no ready endpoint of it', 'Check its pods in that cluster.');
 
-function serviceLink(service: Service | undefined, view: ServiceView): Node {
-  if (!service || isDeleting(service))
-    return broken(
-      'NoService',
-      `There is no Service ${fullName(view)}`,
-      'Create it, or delete the ServiceExport.',
-    );
-  if (importBehind(service))
-    return brokenAs('NoService', 'Service', { message: derivedOnly(fullName(view)) });
-  const { type, clusterIP, ports } = service.spec;
-  if (type === 'ExternalName')
-    return broken(
-      'ExternalName',
-      'The Service is an ExternalName, which has no endpoints',
-      'Export the Service that it stands for.',
-    );
-  if (clusterIP === 'None' && view.api === FLEET)
-    return broken(
-      'Headless',
-      'The Service is headless, which the fleet API cannot export',
-      'Use a ServiceExport of multicluster.x-k8s.io.',
-    );
-  return ok(`Service: ${clusterIP === 'None' ? 'headless' : type}, ${portsText(ports)}`);
-}
+const problemLink = (problem: ExportProblem): Node =>
+  broken(causeOf(problem), problem.message.replace(/\.$/, ''), problem.fix);
 
-function exportLink(serviceExport: HasConditions, view: ServiceView, evidence: Evidence, local: Local): Node {
-  if (isDeleting(serviceExport))
-    return broken('NotExported', 'The ServiceExport is being deleted', 'Create it again once it has gone.');
-  const weight = weightOf(serviceExport);
-  const mend = `Set the annotation ${ANNOTATION.weight} to a number from 1 to 1000, or remove it.`;
-  if ('problem' in weight) return broken('InvalidWeight', weight.problem.replace(/\.$/, ''), mend);
-  if (weight.weight === 0 && view.api === FLEET)
-    return broken('ZeroWeight', 'The ServiceExport has the weight 0, so nothing is exported', mend);
+const serviceLink = ({ spec: { type, clusterIP, ports } }: Service): Node =>
+  ok(`Service: ${clusterIP === 'None' ? 'headless' : type}, ${portsText(ports)}`);
+
+function conditionsLink(
+  serviceExport: HasConditions,
+  record: InternalServiceExport | undefined,
+  evidence: Evidence,
+  local: Local,
+): Node {
   const [validity, ready, conflict] = ['Valid', 'Ready', 'Conflict'].map((type) =>
     conditionOf(serviceExport, type),
   );
   if (validity?.status !== 'True')
     return behind('The ServiceExport has not been found valid', evidence, local);
-  const refusal =
-    ready?.reason === 'Failed'
-      ? ready
-      : conflict?.message.includes('could not be exported')
-        ? conflict
-        : undefined;
-  return refusal ? brokenAs('ExportFailed', 'ServiceExport', refusal) : ok('ServiceExport: valid');
+  if (ready?.reason === 'Failed') return brokenAs('ExportFailed', 'ServiceExport', ready);
+  // Unlike agents, the functions report this only after trying to write the record. So with none, the hub refused it.
+  const isRefused = conflict?.reason === PENDING_VERDICT && !record && !local.hasAgents;
+  return isRefused ? brokenAs('ExportFailed', 'ServiceExport', conflict) : ok('ServiceExport: valid');
 }
 
 function verdictLink(
   record: InternalServiceExport | undefined,
-  view: ServiceView,
+  service: HubService,
   evidence: Evidence,
   local?: Local,
 ): Node {
@@ -149,12 +138,12 @@ function verdictLink(
   if (verdict?.status === 'False') return ok('The hub accepts it');
   // In the standard API the cluster still serves the ports that it has in common.
   if (verdict?.status === 'True')
-    return tolerated(brokenAs('Conflict', 'Conflict', verdict), view.api !== FLEET);
-  if (view.api === FLEET && !evidence.hubHasNamespace)
+    return tolerated(brokenAs('Conflict', 'Conflict', verdict), service.api !== FLEET);
+  if (service.api === FLEET && !evidence.hubHasNamespace)
     return broken(
       'HubNamespaceMissing',
-      `The hub has no namespace ${view.namespace}`,
-      `Create the namespace ${view.namespace} on the hub.`,
+      `The hub has no namespace ${service.namespace}`,
+      `Create the namespace ${service.namespace} on the hub.`,
     );
   return verdict
     ? brokenAs('ExportFailed', 'The hub refuses it', verdict)
@@ -172,9 +161,9 @@ function endpointsLink(slices: readonly EndpointSlice[], local: Local): Node {
   if (ready.length === 0)
     return broken('NoReadyEndpoints', 'None of its endpoints is ready', "Check the pods' readiness probes.");
   const service = local.own(Service);
-  const mend =
+  const fix =
     "Give its targetPort a container port that exists. In a slice written by hand, use the Service's name for the port.";
-  const [lacking] = service ? portLinks(service, slices, mend) : [];
+  const [lacking] = service ? portLinks(service, slices, fix) : [];
   return (
     lacking ?? ok(`${counted(ready.length, 'ready endpoint')} in ${counted(slices.length, 'EndpointSlice')}`)
   );

@@ -10,39 +10,33 @@ import {
 } from '../../api/in-member.ts';
 import { LABEL } from '../../api/names.ts';
 import { byAge, controllerOf, fullName, isSameName } from '../../api/object.ts';
-import type { InternalServiceImport } from '../../api/records.ts';
 import { same } from '../../api/values.ts';
 import { FLEET } from '../../model/apis.ts';
 import { requesterOf } from '../../model/fleet-marks.ts';
 import { clusterOfRecord, heldElsewhere, isAccepted } from '../../model/records.ts';
-import { readyAddresses } from '../../model/slice-content.ts';
+import { readyAddresses, type SliceContent } from '../../model/slice-content.ts';
 import { recordNameOf } from '../../model/slice-marks.ts';
 import { isDerived } from '../../model/standard-marks.ts';
-import { claimsOf, listedClusters } from '../../model/summary.ts';
-import { chosenClusters, view as viewOf } from '../../model/view.ts';
-import { apiName, exportedAddresses, type ServiceView } from '../inspect/hub-view.ts';
+import { importersOf, listedClusters } from '../../model/summary.ts';
+import { chosenClusters, view } from '../../model/view.ts';
+import { apiName, type HubService, importOf, isImporter, slicesInView } from '../inspect/hub-view.ts';
 import { someOf } from '../inspect/output.ts';
 import { broken, heading, type Node, ok, unknown } from '../inspect/tree.ts';
 import { behind, brokenAs, clusterLinks, portLinks, portsText, tolerated } from './common.ts';
 import type { Cluster, Evidence, Local } from './evidence.ts';
 
-function expectedOf({ slices, summary }: ServiceView, importer?: string): string[] {
-  const sources = chosenClusters(viewOf(summary, importer));
-  return exportedAddresses(slices.filter((slice) => sources.includes(clusterOfRecord(slice))));
-}
-
-const isExported = ({ summary }: ServiceView): boolean => listedClusters(summary).length > 0;
+const isExported = ({ summary }: HubService): boolean => listedClusters(summary).length > 0;
 
 export function hubLinks(evidence: Evidence): Node[] {
-  return evidence.views.flatMap((view) => {
-    const { kind } = view.api.summary;
-    const listed = listedClusters(view.summary);
-    const accepted = view.exports.filter(isAccepted).map(clusterOfRecord);
+  return evidence.services.flatMap((service) => {
+    const { kind } = service.api.summary;
+    const listed = listedClusters(service.summary);
+    const accepted = service.exports.filter(isAccepted).map(clusterOfRecord);
     const missing = accepted.filter((name) => !listed.includes(name));
     if (missing.length > 0) return [behind(`No ${kind} lists the export of ${someOf(missing)}`, evidence)];
-    const ready = counted(expectedOf(view).length, 'ready endpoint');
-    return isExported(view)
-      ? [ok(`${kind}: ${ready} from ${someOf(chosenClusters(viewOf(view.summary)))}`)]
+    const ready = counted(readyAddresses(slicesInView(service)).length, 'ready endpoint');
+    return isExported(service)
+      ? [ok(`${kind}: ${ready} from ${someOf(chosenClusters(view(service.summary)))}`)]
       : [];
   });
 }
@@ -50,9 +44,9 @@ export function hubLinks(evidence: Evidence): Node[] {
 export function importLinks(evidence: Evidence): Node[] {
   const { from } = evidence;
   const clusters = evidence.clusters.filter(({ name }) => from === undefined || name === from);
-  const links = evidence.views.flatMap((view) =>
+  const links = evidence.services.flatMap((service) =>
     clusters.flatMap((cluster) =>
-      heading(`${cluster.name}, ${apiName(view.api)} API`, importInto(cluster, view, evidence)),
+      heading(`${cluster.name}, ${apiName(service.api)} API`, importInto(cluster, service, evidence)),
     ),
   );
   if (links.length > 0 || (from === undefined && evidence.backends.length > 0)) return links;
@@ -67,96 +61,97 @@ export function importLinks(evidence: Evidence): Node[] {
         `Create the namespace ${namespace} there.`,
       ),
     ];
-  const mend = `Create a MultiClusterService for ${name} in ${from ?? 'the cluster that needs it'}, or export it with multicluster.x-k8s.io, which each cluster that has a Member and the namespace imports.`;
+  const fix = `Create a MultiClusterService for ${name} in ${from ?? 'the cluster that needs it'}, or export it with multicluster.x-k8s.io, which each cluster that has a Member and the namespace imports.`;
   return [
     ...trouble,
     broken(
       'NotImported',
       from ? `${from} does not import it` : 'No cluster imports it, and no TrafficManagerBackend names it',
-      mend,
+      fix,
     ),
   ];
 }
 
-function importInto(cluster: Cluster, view: ServiceView, evidence: Evidence): Node[] {
-  if (!('found' in cluster)) {
-    const record = view.imports.find((one) => clusterOfRecord(one) === cluster.name);
-    return record ? [...clusterLinks(cluster), ...answerLinks(record, view, evidence)] : [];
-  }
+function importInto(cluster: Cluster, service: HubService, evidence: Evidence): Node[] {
+  if (!('found' in cluster))
+    return isImporter(service, cluster.name)
+      ? [...clusterLinks(cluster), ...answerLinks(cluster.name, service, evidence)]
+      : [];
   const links =
-    view.api === FLEET
-      ? fleetImport(cluster.found, view, evidence)
-      : standardImport(cluster.found, view, evidence);
+    service.api === FLEET
+      ? fleetImport(cluster.found, service, evidence)
+      : standardImport(cluster.found, service, evidence);
   return links.length > 0 ? [...clusterLinks(cluster), ...links] : [];
 }
 
 /** The clusters that hold the import, unless this one is among them. */
-function rivalsOf(cluster: string, { summary }: ServiceView): string[] {
-  const claims = summary ? claimsOf(summary) : {};
-  const holders = claims === 'corrupt' ? [] : Object.values(claims);
+function rivalsOf(cluster: string, { summary }: HubService): string[] {
+  const holders = importersOf(summary);
   return holders.includes(cluster) ? [] : holders;
 }
 
-function unexportedLink(what: string, { views }: Evidence): Node {
-  const mend =
-    'Export it with a ServiceExport of networking.fleet.azure.com too, or use its standard import.';
-  return views.some(isExported)
-    ? broken('OtherApi', `${what} cannot import a multicluster.x-k8s.io export`, mend)
+function unexportedLink(what: string, { services }: Evidence): Node {
+  const fix = 'Export it with a ServiceExport of networking.fleet.azure.com too, or use its standard import.';
+  return services.some(isExported)
+    ? broken('OtherApi', `${what} cannot import a multicluster.x-k8s.io export`, fix)
     : unknown(`${what} waits for an export`);
 }
 
 /** What the hub alone can tell of an import. */
-function answerLinks(record: InternalServiceImport, view: ServiceView, evidence: Evidence): Node[] {
-  if (view.api !== FLEET) return [];
-  if (!isExported(view)) return [unexportedLink('Its ServiceImport', evidence)];
-  if (record.status?.clusters?.length) return [ok('The hub grants its import')];
-  const rivals = rivalsOf(clusterOfRecord(record), view);
+function answerLinks(cluster: string, service: HubService, evidence: Evidence): Node[] {
+  if (service.api !== FLEET) return [];
+  if (!isExported(service)) return [unexportedLink('Its ServiceImport', evidence)];
+  if (importOf(service, cluster)?.status?.clusters?.length) return [ok('The hub grants its import')];
+  const rivals = rivalsOf(cluster, service);
   return rivals.length > 0
-    ? [brokenAs('ImportedElsewhere', 'Its ServiceImport', { message: heldElsewhere(view, rivals) })]
+    ? [brokenAs('ImportedElsewhere', 'Its ServiceImport', { message: heldElsewhere(service, rivals) })]
     : [behind('The hub has not answered its import', evidence)];
 }
 
-function fleetImport(local: Local, view: ServiceView, evidence: Evidence): Node[] {
+function fleetImport(local: Local, service: HubService, evidence: Evidence): Node[] {
   const requests = local
     .all(MultiClusterService)
-    .filter(({ spec }) => spec.serviceImport?.name === view.name)
+    .filter(({ spec }) => spec.serviceImport?.name === service.name)
     .sort(byAge);
   const serviceImport = local.own(LocalServiceImport);
-  const request =
-    requests.find(({ metadata }) => metadata.uid === (serviceImport && controllerOf(serviceImport)?.uid)) ??
-    requests[0];
+  const holder = requests.find(
+    ({ metadata }) => metadata.uid === (serviceImport && controllerOf(serviceImport)?.uid),
+  );
+  const request = holder ?? requests[0];
   if (!request) {
     const text = 'Its ServiceImport counts as an import, but gives clients no address';
     const link = broken(
       'NotImported',
       text,
-      `Create a MultiClusterService for ${view.name} in ${local.cluster}.`,
+      `Create a MultiClusterService for ${service.name} in ${local.cluster}.`,
     );
     return serviceImport ? [tolerated(link, evidence.from === undefined)] : [];
   }
   const what = `MultiClusterService ${request.metadata.name}`;
-  if (!isExported(view)) return [unexportedLink(what, evidence)];
+  if (!isExported(service)) return [unexportedLink(what, evidence)];
   const validity = conditionOf(request, 'Valid');
   if (validity?.status !== 'True') {
-    const rivals = rivalsOf(local.cluster, view);
-    // The message of fleet-networking's agents names no cause.
-    const isRefused = validity && !local.hasAgents && !validity.message.startsWith('No cluster exports');
-    if (rivals.length > 0 && (isRefused || (validity && local.hasAgents)))
-      return [brokenAs('ImportedElsewhere', what, { message: heldElsewhere(view, rivals) })];
+    const hasAsked = isImporter(service, local.cluster);
+    const rivals = rivalsOf(local.cluster, service);
+    if (validity && hasAsked && rivals.length > 0)
+      return [brokenAs('ImportedElsewhere', what, { message: heldElsewhere(service, rivals) })];
+    // Its question is on the hub and no answer has come back, so the condition dates from before the export.
+    const isWaiting = hasAsked && request === holder && !serviceImport?.status?.clusters?.length;
+    // The condition of fleet-networking's agents names no cause.
     return [
-      isRefused
+      validity && !isWaiting && !local.hasAgents
         ? brokenAs('ImportFailed', what, validity)
         : behind(`${what} has not been served`, evidence, local),
     ];
   }
   const derived = local.all(Service).find((one) => isSameName(requesterOf(one), request.metadata));
-  return [ok(`${what}: valid`), ...derivedLinks(derived, local, view, evidence)];
+  return [ok(`${what}: valid`), ...derivedLinks(derived, local, service, evidence)];
 }
 
-function standardImport(local: Local, view: ServiceView, evidence: Evidence): Node[] {
+function standardImport(local: Local, service: HubService, evidence: Evidence): Node[] {
   const serviceImport = local.own(StandardImport);
   if (!serviceImport)
-    return !local.hasAgents && local.hasNamespace && isExported(view)
+    return !local.hasAgents && local.hasNamespace && isExported(service)
       ? [behind('There is no ServiceImport', evidence)]
       : [];
   const ready = conditionOf(serviceImport, 'Ready');
@@ -166,36 +161,36 @@ function standardImport(local: Local, view: ServiceView, evidence: Evidence): No
         ready.reason === 'Failed' || ready.reason === 'Pending' ? 'ImportFailed' : ready.reason,
         'ServiceImport',
         ready,
-        'Mend what that names, or export the Service in a form that this cluster can use.',
+        'Fix what that names, or export the Service in a form that this cluster can use.',
       ),
     ];
   const { type, ports } = serviceImport.spec ?? {};
   const link = ok(`ServiceImport: ${type ?? 'no type'}, ${portsText(ports)}`);
   if (type === 'ClusterSetIP') {
-    const derived = local.all(Service).find((one) => isDerived(one, view, serviceImport));
+    const derived = local.all(Service).find((one) => isDerived(one, service, serviceImport));
     return [
       link,
-      ...derivedLinks(derived, local, view, evidence),
-      ...localPolicyLinks(derived, local, view, evidence),
+      ...derivedLinks(derived, local, service, evidence),
+      ...localPolicyLinks(derived, local, service, evidence),
     ];
   }
   const slices = local
     .all(EndpointSlice)
     .filter(
       (one) =>
-        recordNameOf(view.api, one) &&
-        isSameName({ ...one.metadata, name: one.metadata.labels[LABEL.importName] ?? '' }, view),
+        recordNameOf(service.api, one) &&
+        isSameName({ ...one.metadata, name: one.metadata.labels[LABEL.importName] ?? '' }, service),
     );
-  return [link, slicesLink(slices, local, view, evidence)];
+  return [link, slicesLink(slices, local, service, evidence)];
 }
 
 function localPolicyLinks(
   derived: Service | undefined,
   { cluster }: Local,
-  view: ServiceView,
+  service: HubService,
   { from }: Evidence,
 ): Node[] {
-  if (derived?.spec.internalTrafficPolicy !== 'Local' || listedClusters(view.summary).includes(cluster))
+  if (derived?.spec.internalTrafficPolicy !== 'Local' || listedClusters(service.summary).includes(cluster))
     return [];
   const text = 'Its internalTrafficPolicy is Local, and this cluster exports no pod of it';
   const link = broken('LocalTrafficPolicy', text, 'Set it to Cluster in the exported Service.');
@@ -205,7 +200,7 @@ function localPolicyLinks(
 function derivedLinks(
   derived: Service | undefined,
   local: Local,
-  view: ServiceView,
+  service: HubService,
   evidence: Evidence,
 ): Node[] {
   if (!derived) return [behind('There is no derived Service', evidence, local)];
@@ -219,30 +214,45 @@ function derivedLinks(
     .filter((one) =>
       isSameName({ ...one.metadata, name: one.metadata.labels[LABEL.serviceName] ?? '' }, metadata),
     );
-  const endpoints = slicesLink(slices, local, view, evidence);
-  const mend = 'Use the port names of the exported Service, and check that its pods have each port.';
+  const endpoints = slicesLink(slices, local, service, evidence);
+  const fix = 'Use the port names of the exported Service, and check that its pods have each port.';
   return [
     ok(`Service ${fullName(metadata)} at ${addresses.join(', ')}`),
     endpoints,
-    ...(endpoints.state === 'ok' ? portLinks(derived, slices, mend) : []),
+    ...(endpoints.state === 'ok' ? portLinks(derived, slices, fix) : []),
   ];
+}
+
+/** Each ready address with each of its ports, sorted. */
+function readyTargets(slices: readonly SliceContent[]): string[] {
+  const targets = slices.flatMap((slice) =>
+    readyAddresses([slice]).flatMap((address) =>
+      slice.ports.map(({ name = '', port }) => [address, name, port].join()),
+    ),
+  );
+  return [...new Set(targets)].sort();
 }
 
 function slicesLink(
   slices: readonly EndpointSlice[],
   local: Local,
-  view: ServiceView,
+  service: HubService,
   evidence: Evidence,
 ): Node {
   const isImported = ({ metadata }: EndpointSlice): boolean =>
-    view.api === FLEET || LABEL.sourceCluster in metadata.labels;
-  const [imported, expected] = [readyAddresses(slices.filter(isImported)), expectedOf(view, local.cluster)];
-  if (!same(imported, expected))
-    return behind(
-      `Its EndpointSlices have other endpoints (${imported.length}) than the hub (${expected.length})`,
-      evidence,
-      local,
-    );
+    service.api === FLEET || LABEL.sourceCluster in metadata.labels;
+  const imported = slices.filter(isImported);
+  // The agents of fleet-networking know no IPv6.
+  const expected = slicesInView(service, local.cluster).filter(
+    ({ addressType }) => !local.hasAgents || addressType === 'IPv4',
+  );
+  const [has, wants] = [readyAddresses(imported), readyAddresses(expected)];
+  if (!same(has, wants)) {
+    const text = `Its EndpointSlices have other endpoints (${has.length}) than the hub (${wants.length})`;
+    return behind(text, evidence, local);
+  }
+  if (!same(readyTargets(imported), readyTargets(expected)))
+    return behind('Its EndpointSlices have other ports than the hub', evidence, local);
   const ready = readyAddresses(slices).length;
   return ready > 0
     ? ok(`${counted(ready, 'ready endpoint')} in ${counted(slices.length, 'EndpointSlice')}`)

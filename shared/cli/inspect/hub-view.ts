@@ -6,8 +6,10 @@ import { isDeleting, type Kind, type KubeObject, type ObjectName } from '../../a
 import { EndpointSliceExport, InternalServiceExport, InternalServiceImport } from '../../api/records.ts';
 import { TrafficManagerBackend, TrafficManagerProfile } from '../../api/traffic-manager.ts';
 import { type Api, apiOf, APIS, FLEET, subjectOf, type Summary } from '../../model/apis.ts';
-import { readyAddresses, sliceContentOf } from '../../model/slice-content.ts';
-import { exportedService, importedService, serviceNamed } from '../../model/records.ts';
+import { inView, readyAddresses, type SliceContent, sliceContentOf } from '../../model/slice-content.ts';
+import { clusterOfRecord, exportedService, importedService, serviceNamed } from '../../model/records.ts';
+import { importersOf } from '../../model/summary.ts';
+import { view } from '../../model/view.ts';
 import type { Participant } from './session.ts';
 
 export interface Objects {
@@ -25,7 +27,8 @@ export const HUB_VIEW_KINDS: readonly Kind[] = [
   TrafficManagerBackend,
 ];
 
-export interface ServiceView extends ObjectName {
+/** All that the hub has of one service, through one API. */
+export interface HubService extends ObjectName {
   api: Api;
   summary?: Summary;
   exports: InternalServiceExport[];
@@ -45,32 +48,53 @@ export function participantsOf(hub: Objects): Participant[] {
   return [...names].sort().map((name) => ({ name, member: members.get(name) }));
 }
 
-export function servicesOf(hub: Objects): ServiceView[] {
-  const views = new Map<string, ServiceView>();
-  const viewOf = (api: Api, service: ObjectName | undefined): ServiceView | undefined => {
-    if (!service) return undefined;
-    const view = views.get(subjectOf(api, service)) ?? {
-      ...service,
+export function servicesOf(hub: Objects): HubService[] {
+  const services = new Map<string, HubService>();
+  const entryOf = (api: Api, name: ObjectName | undefined): HubService | undefined => {
+    if (!name) return undefined;
+    const service = services.get(subjectOf(api, name)) ?? {
+      ...name,
       api,
       exports: [],
       imports: [],
       slices: [],
     };
-    views.set(subjectOf(api, service), view);
-    return view;
+    services.set(subjectOf(api, name), service);
+    return service;
   };
   const live = <T extends KubeObject>(kind: Kind<T>): T[] =>
     hub.objects(kind).filter((one) => !isDeleting(one));
   for (const api of APIS)
     for (const summary of hub.objects(api.summary))
-      Object.assign(viewOf(api, api.serviceOf(summary)) ?? {}, { summary });
-  for (const one of live(InternalServiceExport)) viewOf(apiOf(one), exportedService(one))?.exports.push(one);
-  for (const one of live(InternalServiceImport)) viewOf(apiOf(one), importedService(one))?.imports.push(one);
+      Object.assign(entryOf(api, api.serviceOf(summary)) ?? {}, { summary });
+  for (const one of live(InternalServiceExport)) entryOf(apiOf(one), exportedService(one))?.exports.push(one);
+  for (const one of live(InternalServiceImport)) entryOf(apiOf(one), importedService(one))?.imports.push(one);
   for (const one of live(EndpointSliceExport))
-    viewOf(apiOf(one), serviceNamed(one.spec.ownerServiceReference))?.slices.push(one);
-  return [...views.values()].sort(
+    entryOf(apiOf(one), serviceNamed(one.spec.ownerServiceReference))?.slices.push(one);
+  return [...services.values()].sort(
     (a, b) => a.namespace.localeCompare(b.namespace, 'en') || a.name.localeCompare(b.name, 'en'),
   );
+}
+
+export const exportOf = ({ exports }: HubService, cluster: string): InternalServiceExport | undefined =>
+  exports.find((record) => clusterOfRecord(record) === cluster);
+
+export const importOf = ({ imports }: HubService, cluster: string): InternalServiceImport | undefined =>
+  imports.find((record) => clusterOfRecord(record) === cluster);
+
+/** It imports the service, or has asked to. */
+export const isImporter = (service: HubService, cluster: string): boolean =>
+  importersOf(service.summary).includes(cluster) || !!importOf(service, cluster);
+
+/** The slices that an importer should have. */
+export function slicesInView(
+  { summary, slices }: Pick<HubService, 'summary' | 'slices'>,
+  importer?: string,
+): SliceContent[] {
+  const seen = view(summary, importer);
+  return slices
+    .flatMap((record) => inView(seen, clusterOfRecord(record), record.spec) ?? [])
+    .map(sliceContentOf);
 }
 
 export const exportedAddresses = (records: readonly EndpointSliceExport[]): string[] =>

@@ -11,15 +11,15 @@ import {
   TrafficManagerProfile,
 } from '../../api/traffic-manager.ts';
 import { clusterOfRecord } from '../../model/records.ts';
+import { readyAddresses } from '../../model/slice-content.ts';
 import { importersOf, listedClusters } from '../../model/summary.ts';
-import { chosenClusters, view } from '../../model/view.ts';
 import {
   apiName,
-  exportedAddresses,
+  type HubService,
   type Objects,
   participantsOf,
   servicesOf,
-  type ServiceView,
+  slicesInView,
 } from '../inspect/hub-view.ts';
 
 export interface MemberStatus {
@@ -80,7 +80,7 @@ function stateOf(member: Member | undefined): Pick<MemberStatus, 'state' | 'mess
   return { state: conditionOf(member, 'Reachable') ? 'Reachable' : 'Pending' };
 }
 
-function serviceStatus({ namespace, name, api, summary, exports, slices }: ServiceView): ServiceStatus {
+function serviceStatus({ namespace, name, api, summary, exports, slices }: HubService): ServiceStatus {
   const bySource = Map.groupBy(slices, clusterOfRecord);
   return {
     namespace,
@@ -88,8 +88,8 @@ function serviceStatus({ namespace, name, api, summary, exports, slices }: Servi
     api: apiName(api),
     exporters: listedClusters(summary).sort(),
     importers: importersOf(summary).sort(),
-    readyEndpoints: chosenClusters(view(summary)).reduce(
-      (sum, cluster) => sum + exportedAddresses(bySource.get(cluster) ?? []).length,
+    readyEndpoints: [...bySource.values()].reduce(
+      (sum, own) => sum + readyAddresses(slicesInView({ summary, slices: own })).length,
       0,
     ),
     conflicts: exports

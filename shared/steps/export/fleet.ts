@@ -6,14 +6,18 @@ import { fullName, isDeleting } from '../../api/object.ts';
 import { type Action, ensure, ensureStatus, type Note, type Plan, planOf } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import { FLEET } from '../../model/apis.ts';
-import { INVALID_WEIGHT, isExporting } from '../../model/exportable.ts';
+import {
+  describeProblem,
+  INVALID_WEIGHT,
+  isExporting,
+  judgeExport,
+  PENDING_VERDICT,
+} from '../../model/exportable.ts';
 import { liveOne, removeAll, removeSurplus } from '../common/placement.ts';
-import { derivedOnly, importBehind } from '../../model/standard-marks.ts';
 import type { ExportApi } from './export-api.ts';
 import type { Observed } from './observe.ts';
 import { publish } from './publish.ts';
 import { additionsOf } from './record.ts';
-import { weightOf } from '../../model/weight.ts';
 
 const SENTENCE_END = /\.(?: |$)/;
 
@@ -34,13 +38,13 @@ const invalid = (reason: string, message: string, event = reason): Told => ({
 });
 const pending = (message: string): Told => ({
   status: 'Unknown',
-  reason: 'ServicePendingConflictResolution',
+  reason: PENDING_VERDICT,
   message,
   event: 'PendingExportConflictResolution',
 });
 
 function plan(observed: Observed<ServiceExport>, pass: Pass): Plan {
-  const { serviceExport, service, record } = observed;
+  const { serviceExport, record } = observed;
   const name = fullName(observed.name);
   if (!serviceExport) return planOf([removeAll(record)]);
   const release = ensure(ServiceExport, serviceExport, { finalizers: { [FINALIZER.serviceExport]: false } });
@@ -49,39 +53,24 @@ function plan(observed: Observed<ServiceExport>, pass: Pass): Plan {
   // Conflict goes too, and with it the slices.
   const unexport = (why: Told): Plan =>
     planOf([removeAll(record), release, tell(serviceExport, why, undefined, pass)]);
-  if (!service || isDeleting(service)) {
+  const { service, refusal, weight, weightProblem } = judgeExport(FLEET, serviceExport, observed.service);
+  if (refusal) {
+    const message = describeProblem(refusal);
     return unexport(
-      invalid('ServiceNotFound', `Service ${name} does not exist. Create it, or delete this export.`),
+      refusal.reason === 'NoService'
+        ? invalid('ServiceNotFound', message)
+        : invalid('ServiceIneligible', message, 'ServiceNotEligible'),
     );
   }
-  if (service.spec.type === 'ExternalName' || service.spec.clusterIP === 'None') {
-    const what = service.spec.type === 'ExternalName' ? 'of type ExternalName' : 'headless';
-    const message = `Service ${name} is ${what}, and only a Service with a cluster IP can be exported.`;
-    return unexport(invalid('ServiceIneligible', message, 'ServiceNotEligible'));
-  }
-  if (importBehind(service))
-    return unexport(invalid('ServiceIneligible', derivedOnly(name), 'ServiceNotEligible'));
-  const asked = weightOf(serviceExport);
-  if ('problem' in asked) {
-    const stored = liveOne(record)?.spec;
-    if (!stored)
-      return unexport(
-        invalid(INVALID_WEIGHT, `${asked.problem} Service ${name} is not exported until it is mended.`),
-      );
-    const validity = invalid(
-      INVALID_WEIGHT,
-      `${asked.problem} Service ${name} stays exported with its last good weight.`,
-    );
-    return planExport({ ...observed, service, serviceExport }, stored.weight, validity, pass);
-  }
-  if (asked.weight === 0)
-    return unexport(valid(`Service ${name} is not exported, because its weight is 0.`, 'Service'));
-  return planExport(
-    { ...observed, service, serviceExport },
-    asked.weight,
-    valid(`Service ${name} is valid for export.`),
-    pass,
-  );
+  const exported = { ...observed, service, serviceExport };
+  if (!weightProblem)
+    return planExport(exported, weight, valid(`Service ${name} is valid for export.`), pass);
+  const { reason, message } = weightProblem;
+  if (reason === 'ZeroWeight') return unexport(valid(message, 'Service'));
+  const stored = liveOne(record)?.spec;
+  const effect = stored ? 'stays exported with its last good weight' : 'is not exported until it is fixed';
+  const validity = invalid(INVALID_WEIGHT, `${message} Service ${name} ${effect}.`);
+  return stored ? planExport(exported, stored.weight, validity, pass) : unexport(validity);
 }
 
 function planExport(

@@ -4,10 +4,7 @@ import { type Service, StandardExport } from '../../api/in-member.ts';
 import { fullName, isDeleting } from '../../api/object.ts';
 import { same } from '../../api/values.ts';
 import { STANDARD } from '../../model/apis.ts';
-import { isExporting } from '../../model/exportable.ts';
-import { usableMetadata } from '../../model/exported-metadata.ts';
-import { derivedOnly, importBehind } from '../../model/standard-marks.ts';
-import { weightOf } from '../../model/weight.ts';
+import { describeProblem, isExporting, type Judgement, judgeExport } from '../../model/exportable.ts';
 import { type Action, ensureStatus, type Note, type Plan, planOf } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import { liveOne, removeAll, removeSurplus } from '../common/placement.ts';
@@ -20,31 +17,23 @@ type Findings = Record<'Valid' | 'Ready' | 'Conflict', Finding | undefined>;
 const failed = (message: string): Finding => ({ status: 'False', reason: 'Failed', message });
 
 function plan(observed: Observed<StandardExport>, pass: Pass): Plan {
-  const { serviceExport, service, record } = observed;
-  const name = fullName(observed.name);
+  const { serviceExport, record } = observed;
   if (!serviceExport || isDeleting(serviceExport)) return planOf([removeAll(record)]);
+  const judgement = judgeExport(STANDARD, serviceExport, observed.service);
+  const { service, refusal } = judgement;
+  if (!refusal) return planExport({ ...observed, service, serviceExport }, judgement, pass);
 
-  const unexport = (reason: string, message: string): Plan => {
-    const Valid = { status: 'False', reason, message } as const;
-    return planOf([
-      removeAll(record),
-      tell(serviceExport, { Valid, Ready: failed(message), Conflict: undefined }, pass),
-    ]);
-  };
-  if (!service || isDeleting(service))
-    return unexport('NoService', `Service ${name} does not exist. Create it, or delete this export.`);
-  if (service.spec.type === 'ExternalName') {
-    return unexport(
-      'InvalidServiceType',
-      `Service ${name} is of type ExternalName, which has no endpoints to export.`,
-    );
-  }
-  if (importBehind(service)) return unexport('NoService', derivedOnly(name));
-  return planExport({ ...observed, service, serviceExport }, pass);
+  const reason = refusal.reason === 'ExternalName' ? 'InvalidServiceType' : 'NoService';
+  const Valid = { status: 'False', reason, message: describeProblem(refusal) } as const;
+  return planOf([
+    removeAll(record),
+    tell(serviceExport, { Valid, Ready: failed(Valid.message), Conflict: undefined }, pass),
+  ]);
 }
 
 function planExport(
   observed: Observed<StandardExport> & { service: Service; serviceExport: StandardExport },
+  { weight: asked, weightProblem, metadata, metadataProblems }: Judgement,
   pass: Pass,
 ): Plan {
   const { serviceExport, service, record } = observed;
@@ -57,10 +46,7 @@ function planExport(
   if (!observed.keepsAdditions)
     return planOf([tellFailure("the hub's CRDs cannot hold this API's exports. Install Fleetwire's.")]);
 
-  // The weight only shares out DNS traffic here, so 0 unexports nothing.
-  const asked = weightOf(serviceExport);
-  const weight = 'weight' in asked ? asked.weight : liveOne(record)?.spec?.weight;
-  const { metadata, problems } = usableMetadata(serviceExport.spec ?? {});
+  const weight = asked ?? liveOne(record)?.spec?.weight;
   const clusterSet = {
     createdAt: serviceExport.metadata.creationTimestamp,
     headless: service.spec.clusterIP === 'None' || undefined,
@@ -70,7 +56,7 @@ function planExport(
   };
   const publication = publish(observed, { weight, clusterSet }, pass);
   const Conflict = publication.verdict ?? publication.previous;
-  const mistakes = [...('problem' in asked ? [asked.problem] : []), ...problems];
+  const mistakes = [...(weightProblem ? [weightProblem.message] : []), ...metadataProblems];
   const Ready = readiness(name, Conflict, mistakes, publication.remark);
   return {
     ...planOf(
