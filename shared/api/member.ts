@@ -91,6 +91,11 @@ export function isActive(member: Member): boolean {
   return isConfirmed && !hasLeft && !member.spec.heartbeatOnly;
 }
 
+/** Whether Fleetwire has ever reached the cluster to serve it. Until then, agents of its own may be doing so. */
+export function isAgentless({ spec, status }: Member): boolean {
+  return status?.confirmedGeneration !== undefined && !spec.heartbeatOnly;
+}
+
 export function isExpired(member: Member): boolean {
   return conditionOf(member, 'Expired')?.status === 'True';
 }

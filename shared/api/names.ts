@@ -158,3 +158,8 @@ export function withHash(name: string, identity: string, maxLength: number): str
 export function quote(text: string): string {
   return JSON.stringify(text.length > 120 ? `${text.slice(0, 120)}...` : text);
 }
+
+/** A name, and one to fall back on if that is taken. */
+export function usualAndSpare(usual: string, identity: string): string[] {
+  return [usual, withHash(usual, identity, MAX_NAME)];
+}

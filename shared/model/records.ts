@@ -1,8 +1,32 @@
 // Members' records on the hub: whose they are, what they name, and whether they can be believed.
+import { hash } from 'node:crypto';
 import { conditionOf } from '../api/conditions.ts';
-import { clusterOf, hubNamespaceOf, isNamespaceName, isShortName, quote } from '../api/names.ts';
-import { fullName, isDeleting, type KubeObject, type ObjectName } from '../api/object.ts';
-import type { InternalServiceExport, InternalServiceImport, ServiceName } from '../api/records.ts';
+import {
+  ANNOTATION,
+  clusterOf,
+  hubNamespaceOf,
+  isNamespacedName,
+  isNamespaceName,
+  isObjectName,
+  isShortName,
+  quote,
+  usualAndSpare,
+} from '../api/names.ts';
+import {
+  fullName,
+  isDeleting,
+  isSameName,
+  type KubeObject,
+  type ObjectName,
+  splitName,
+} from '../api/object.ts';
+import type {
+  EndpointSliceExport,
+  EndpointSliceImport,
+  InternalServiceExport,
+  InternalServiceImport,
+  ServiceName,
+} from '../api/records.ts';
 import { type Api, STANDARD } from './apis.ts';
 
 /** The service that a reference names, unless no ServiceImport could have that name. */
@@ -53,6 +77,10 @@ export function isAccepted(record: InternalServiceExport): boolean {
   return !isDeleting(record) && (conflict === 'False' || (conflict === 'True' && STANDARD.owns(record)));
 }
 
+export function recordNamesOf(api: Api, service: ObjectName): string[] {
+  return usualAndSpare(api.recordName(service), fullName(service));
+}
+
 /** Where a member puts its record of a service, unless that name was taken. */
 export function usualRecordName(api: Api, hubNamespace: string, service: ObjectName): ObjectName {
   return { namespace: hubNamespace, name: api.recordName(service) };
@@ -63,4 +91,42 @@ export function heldElsewhere(service: ObjectName, holders: readonly string[]): 
     `Service ${fullName(service)} is already imported by cluster ${[...new Set(holders)].join(', ')}, and only one cluster may import it. ` +
     'Delete that import, or set FLEETWIRE_IMPORT_POLICY to shared.'
   );
+}
+
+/** The export that a copy was made from. The reference's copies have no annotation, but their spec tells. */
+export function sourceOfCopy({ metadata, spec }: EndpointSliceImport): ObjectName {
+  const noted = splitName(metadata.annotations[ANNOTATION.source] ?? '');
+  if (isNamespacedName(noted)) return noted;
+  return { namespace: hubNamespaceOf(spec.endpointSliceReference.clusterId), name: metadata.name };
+}
+
+export function sliceProblem(slice: EndpointSliceExport): string | undefined {
+  const { endpointSliceReference, ownerServiceReference } = slice.spec;
+  return recordProblem(slice, endpointSliceReference.clusterId, ownerServiceReference);
+}
+
+/** Whether importers may be given this slice of the service. */
+export function isSliceRecordOf(api: Api, service: ObjectName, record: EndpointSliceExport): boolean {
+  return (
+    api.owns(record) &&
+    !isDeleting(record) &&
+    !sliceProblem(record) &&
+    isSameName(record.spec.ownerServiceReference, service)
+  );
+}
+
+const NAME_PART_LENGTH = 81;
+
+/** The name that the reference stored, else one in its shape whose random part is derived, so that it need not be stored. */
+export function sliceRecordNames(
+  api: Api,
+  cluster: string,
+  source: ObjectName,
+  slice: KubeObject | undefined,
+): string[] {
+  const digest = hash('sha256', `${api.prefix && `${api.prefix}:`}${cluster}/${fullName(source)}`, 'buffer');
+  const parts = [cluster, source.namespace, source.name].map((part) => part.slice(0, NAME_PART_LENGTH));
+  const letters = [...digest.subarray(0, 25)].map((byte) => String.fromCharCode(97 + (byte % 26))).join('');
+  const stored = (api !== STANDARD && slice?.metadata.annotations[ANNOTATION.uniqueName]) || '';
+  return [stored, [...parts, digest.toString('hex').slice(0, 5)].join('-'), letters].filter(isObjectName);
 }

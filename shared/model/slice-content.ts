@@ -78,6 +78,10 @@ export function readyAddresses(slices: readonly Pick<SliceContent, 'endpoints'>[
   return [...new Set(ready.flatMap(({ addresses }) => addresses.slice(0, 1)))].sort();
 }
 
+export function readyInRecord(content: RecordContent | undefined): string[] {
+  return content ? readyAddresses([sliceContentOf(content)]) : [];
+}
+
 /** The families and ports on which these slices can take traffic, sorted. */
 export function readyPortsOf(api: Api, slices: readonly SliceContent[]): string[] {
   const ready = slices.filter(({ endpoints }) =>

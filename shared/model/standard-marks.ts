@@ -1,4 +1,5 @@
 // How to tell what Fleetwire made for the standard API from what others did.
+import type { ImportPort } from '../api/multicluster.ts';
 import type { Service, StandardImport } from '../api/in-member.ts';
 import { ANNOTATION, isNamespacedName, isServiceName, MAX_LABEL, withHash } from '../api/names.ts';
 import { controllerOf, isSameName, type ObjectName, splitName } from '../api/object.ts';
@@ -44,4 +45,9 @@ export function isDerived(service: Service, name: ObjectName, serviceImport?: St
 
 export function isOwnedBy(service: Service, { metadata }: StandardImport): boolean {
   return controllerOf(service)?.uid === metadata.uid;
+}
+
+/** A Service with several ports must name each, and the union of several Services' ports need not. */
+export function derivedPortName(port: ImportPort, all: readonly ImportPort[]): string {
+  return port.name || (all.length > 1 ? `port-${port.port}-${(port.protocol || 'TCP').toLowerCase()}` : '');
 }

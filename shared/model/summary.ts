@@ -67,3 +67,15 @@ export function copyImportersOf(summary: Summary | undefined): string[] {
 export function importersOf(summary: Summary | undefined): string[] {
   return [...new Set([...claimantsOf(summary), ...directImportersOf(summary).keys()])];
 }
+
+/**
+ * Whether a Member can do without copies on the hub. The functions of version 1 delete a slice that has none, so it
+ * gets them while that version's relay leads: then an upgrade is not over, or is being undone.
+ */
+export function isServedDirectly(
+  summary: Summary | undefined,
+  importer: string,
+  leadingRelay: 'current' | 'previous' | undefined,
+): boolean {
+  return leadingRelay ? leadingRelay === 'current' : !copyImportersOf(summary).includes(importer);
+}

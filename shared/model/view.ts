@@ -80,7 +80,7 @@ export function view(summary: Summary | undefined, importer?: string): View {
       const served = exporter.ports.filter((port) => isWhole || serves(exporter, family, port));
       if (isWhole || served.length > 0 || preferred.includes(exporter)) ports[family] = served;
       if (ports[family]?.length !== exporter.ports.length)
-        withheld.push(`${cluster} ${family} ${served.join()}`);
+        withheld.push(`${cluster} ${family} ${JSON.stringify(served)}`);
     }
     if (reason && Object.keys(ports).length === 0) result.leftOut.push({ cluster, reason });
     else result.chosen.push({ cluster, ports, ...(reason && { despite: reason }) });

@@ -8,7 +8,7 @@ import { setTimeout } from 'node:timers/promises';
 import { Registry } from '@prometheus-io/client';
 import { connectHub, connectMembers, connectQueue } from '../runtime/settings/connect.ts';
 import { messageOf } from '../runtime/step/errors.ts';
-import { RELAY_PREFIX } from '../runtime/engine/hub-lease.ts';
+import { CURRENT_RELAY_PREFIX } from '../runtime/engine/hub-lease.ts';
 import { jsonLogger } from '../runtime/telemetry/log.ts';
 import { SettingsError } from '../runtime/settings/reader.ts';
 import { readRelaySettings } from '../runtime/settings/settings.ts';
@@ -45,7 +45,7 @@ async function main(): Promise<void> {
     log,
     trace: telemetry.trace,
     registry,
-    identity: `${RELAY_PREFIX}${hostname()}_${randomUUID()}`,
+    identity: `${CURRENT_RELAY_PREFIX}${hostname()}_${randomUUID()}`,
   });
   registerMetrics(relay);
 

@@ -1,7 +1,8 @@
 import { backoffMs } from '../runtime/messages/backoff.ts';
 
 export interface OutboxOptions<Item> {
-  send(item: Item): Promise<void>;
+  /** May give the least time until the key's next send. */
+  send(item: Item): Promise<number | undefined>;
   onFailure(error: unknown): void;
 }
 
@@ -92,8 +93,9 @@ export class Outbox<Item> {
     entry.changes = 0;
     entry.isSending = true;
     this.#sending++;
+    let restMs = 0;
     const failure = await this.#options.send(entry.item).then(
-      () => undefined,
+      (ms = 0) => void (restMs = ms),
       (error: unknown) => ({ error }),
     );
     entry.isSending = false;
@@ -102,7 +104,7 @@ export class Outbox<Item> {
     if (!wasCleared && failure) this.#retryLater(id, entry, failure.error);
     else if (!wasCleared) {
       this.#failures = 0;
-      entry.timer = setTimeout(() => this.#endWindow(id, entry), entry.windowMs);
+      entry.timer = setTimeout(() => this.#endWindow(id, entry), Math.max(entry.windowMs, restMs));
     }
     this.#pump();
   }

@@ -4,14 +4,15 @@ import { Member } from '../api/member.ts';
 import { type Kind, type KubeObject, type ObjectName, resourceOf } from '../api/object.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Queue } from '../queue/sender.ts';
-import { messageOf } from '../runtime/step/errors.ts';
 import { HUB_LEASE } from '../runtime/engine/hub-lease.ts';
-import { KeyIndex, watchedKinds } from '../runtime/index/key-index.ts';
-import { type Logger, withFields } from '../runtime/telemetry/log.ts';
+import { KeyIndex } from '../runtime/index/key-index.ts';
 import type { MemberPool } from '../runtime/members/member-pool.ts';
-import { envelopeOf, resyncRequest } from '../runtime/messages/message.ts';
+import { envelopeOf } from '../runtime/messages/message.ts';
+import { RESYNC, resyncRequests } from '../runtime/resync/requests.ts';
 import type { RelaySettings } from '../runtime/settings/settings.ts';
-import type { Step } from '../runtime/step/step.ts';
+import { messageOf } from '../runtime/step/errors.ts';
+import { type Step, watchedKinds } from '../runtime/step/step.ts';
+import { type Logger, withFields } from '../runtime/telemetry/log.ts';
 import type { Trace } from '../runtime/telemetry/trace.ts';
 import { Backlog } from './backlog.ts';
 import { Leader } from './leader.ts';
@@ -23,6 +24,8 @@ import { type Pending, Waker } from './waker.ts';
 import { type Wake, WatchGroup } from './watch-group.ts';
 
 const FLUSH_TIMEOUT_MS = 5000;
+const REST_PER_SLICE_MS = 15;
+const LONGEST_REST_MS = 1500;
 
 export interface RelayOptions {
   steps: readonly Step[];
@@ -49,6 +52,8 @@ export class Relay {
   readonly #gauges: ReturnType<typeof statusGauges>;
   readonly #trace: Trace;
   readonly #otherShardsMembers = new Set<string>();
+  /** The members whose resync has yet to be asked for, and the hub under the empty name. */
+  readonly #unsynced = new Set<string>();
   readonly #isOurs: (cluster: string) => boolean;
   readonly #servesHub: boolean;
 
@@ -66,21 +71,10 @@ export class Relay {
       trace,
       isLeading: () => this.leader.isLeading,
       takesChanges: (name) => this.members.takesChanges(name),
-      isDriven: (name) => this.members.takesChanges(name) || this.#otherShardsMembers.has(name),
       send: (id, pending) => (this.leader.isLeading ? this.outbox : this.#backlog).add(id, pending),
     });
     this.outbox = new Outbox({
-      send: async (pending) => {
-        for (const message of pending.messages()) {
-          await pending.trace.span(
-            'producer',
-            `send ${message.step}`,
-            { key: message.key },
-            ({ traceparent }) => queue.send({ ...envelopeOf(message), traceparent }),
-          );
-          this.sent++;
-        }
-      },
+      send: (pending) => this.#send(queue, pending),
       onFailure: (error) => log.warn('The queue did not take a message', { error: messageOf(error) }),
     });
     this.hub = new WatchGroup({
@@ -139,7 +133,7 @@ export class Relay {
 
   /** Keys with a change that the queue has not taken yet. */
   get pending(): number {
-    return this.outbox.pending + this.#waker.postponed;
+    return this.outbox.pending + this.#waker.rechecks;
   }
 
   /** What keeps this replica from doing its job. A CRD that is not installed does not, nor does a sick member. */
@@ -185,9 +179,44 @@ export class Relay {
 
   #requestResync(cluster: string | undefined): void {
     if (!this.leader.isLeading) return;
-    this.outbox.add(`resync:${cluster ?? ''}`, {
-      messages: () => [resyncRequest(cluster)],
+    this.#unsynced.add(cluster ?? '');
+    // After this turn of the event loop, so that all that are found together share the first request.
+    queueMicrotask(() => this.outbox.add(RESYNC, this.#resyncRequest()));
+  }
+
+  #resyncRequest(): Pending {
+    let asked: string[] = [];
+    return {
       trace: this.#trace,
-    });
+      messages: () => {
+        asked = [...this.#unsynced];
+        this.#unsynced.clear();
+        return asked.length > 0 ? resyncRequests(asked.includes(''), asked.filter(Boolean)) : [];
+      },
+      failed: () => asked.forEach((cluster) => this.#unsynced.add(cluster)),
+    };
+  }
+
+  /** Gives how long the key should rest. The more slices wait, the longer, so that a busy key builds no backlog. */
+  async #send(queue: Queue, pending: Pending): Promise<number> {
+    const messages = pending.messages();
+    try {
+      for (const message of messages) {
+        await pending.trace.span(
+          'producer',
+          `send ${message.step}`,
+          { key: message.key },
+          ({ traceparent }) => queue.send({ ...envelopeOf(message), traceparent }),
+        );
+        this.sent++;
+      }
+    } catch (error) {
+      pending.failed?.();
+      throw error;
+    }
+    const slices = messages[0]?.slices;
+    return slices?.coverage === 'none'
+      ? LONGEST_REST_MS
+      : Object.keys(slices?.sources ?? {}).length * REST_PER_SLICE_MS;
   }
 }

@@ -1,20 +1,15 @@
-import { clusterOf } from '../api/names.ts';
 import { fullName, type Kind, type KubeObject, type ObjectName } from '../api/object.ts';
-import { CARRY_MS } from '../runtime/engine/carry.ts';
 import type { KeyIndex } from '../runtime/index/key-index.ts';
 import { clusterKey, clusterOfKey, formatKey } from '../runtime/step/key.ts';
 import { type Message, messagesFor } from '../runtime/messages/message.ts';
 import type { Trace } from '../runtime/telemetry/trace.ts';
-import { Postponed } from './postponed.ts';
 import type { Wake } from './watch-group.ts';
-
-/** Long enough for the rest of a pass's writes, and for the next step's answer to them. */
-const ECHO_MS = 250;
 
 export interface Pending {
   /** Made when they are sent, so that they carry the newest names. */
   messages: () => Message[];
   trace: Trace;
+  failed?: () => void;
 }
 
 export interface WakerOptions {
@@ -23,8 +18,6 @@ export interface WakerOptions {
   isLeading(): boolean;
   /** Whether this relay sends the member's keys. */
   takesChanges(member: string): boolean;
-  /** Whether the functions write the cluster's records, and not agents of its own. */
-  isDriven(cluster: string): boolean;
   send(id: string, pending: Pending): void;
 }
 
@@ -37,66 +30,69 @@ export interface Change {
   cluster?: string;
 }
 
-const idOf = ({ step }: KeyIndex, key: string): string => `${step.name}:${key}`;
-
 /** Decides which keys a change wakes, and when. */
 export class Waker {
   readonly #options: WakerOptions;
-  readonly #postponed = { echo: new Postponed(ECHO_MS), carried: new Postponed(CARRY_MS) };
+  readonly #rechecks = new Map<NodeJS.Timeout, () => void>();
 
   constructor(options: WakerOptions) {
     this.#options = options;
   }
 
-  get postponed(): number {
-    return this.#postponed.echo.size + this.#postponed.carried.size;
+  /** Those that have not fallen due. */
+  get rechecks(): number {
+    return this.#rechecks.size;
   }
 
   /** The indexes take the change at once. */
   note({ kind, name, object, cluster }: Change): Wake {
     const options = this.#options;
-    const noted = options.indexes.map((index) => ({
-      index,
-      ...(object ? index.put(kind, object, cluster) : index.remove(kind, name, cluster)),
-    }));
-    // Not with the wake, which may be held until a later change has set its own timer.
-    for (const { index, levelled } of noted)
-      if (levelled) this.#postponed.carried.cancel(idOf(index, levelled));
-    const woken = noted.filter(({ keys }) => keys.length > 0);
-    const [{ namespace }, fields] = [name, { cluster, object: fullName(name) }];
+    const noted = options.indexes
+      .map((index) => ({ index, ...index.note(kind, name, object, cluster) }))
+      .filter(({ keys, rechecks }) => keys.length + rechecks.length > 0);
+    const fields = { cluster, object: fullName(name) };
     return () => {
       // A standby's changes are traced by the leader.
       let trace = options.isLeading() ? undefined : options.trace;
-      for (const { index, keys, cause } of woken) {
-        const isUrgent =
-          cause === 'change' || (cause === 'carried' && !options.isDriven(clusterOf(namespace) ?? ''));
+      const wake = (index: KeyIndex, keys: readonly string[]): void => {
         for (const key of keys) {
           const member = clusterOfKey(key);
           if (member !== undefined && !options.takesChanges(member)) continue;
           trace ??= options.trace.mark('consumer', `watch ${kind.kind}`, fields);
-          const wake = (): void => this.#wake(index, key, trace);
-          if (isUrgent) wake();
-          else this.#postponed[cause].add(idOf(index, key), wake);
+          this.#send(index, key, trace);
         }
+      };
+      for (const { index, keys, rechecks } of noted) {
+        wake(index, keys);
+        for (const recheck of rechecks) this.#later(recheck.delayMs, () => wake(index, recheck.keys()));
       }
     };
   }
 
-  /** A standby has no say: its watches start and fail on their own, and a new leader's resyncs check every member. */
+  /** A standby has no say: its watches start and fail on their own, and a new leader's resync checks every member. */
   doubtConnection(cluster: string): void {
     if (!this.#options.isLeading()) return;
     const key = formatKey({ ...clusterKey(cluster), cluster });
-    for (const index of this.#options.indexes) if (index.step.judgesConnection) this.#wake(index, key);
+    for (const index of this.#options.indexes) if (index.step.judgesConnection) this.#send(index, key);
   }
 
-  /** Sends all that is postponed. */
+  /** Makes every recheck now. */
   flush(): void {
-    for (const postponed of Object.values(this.#postponed)) postponed.flush();
+    for (const recheck of this.#rechecks.values()) recheck();
   }
 
-  #wake(index: KeyIndex, key: string, trace = this.#options.trace): void {
-    const id = idOf(index, key);
-    for (const postponed of Object.values(this.#postponed)) postponed.cancel(id);
-    this.#options.send(id, { messages: () => messagesFor(index.step.name, key, index.related(key)), trace });
+  #later(delayMs: number, work: () => void): void {
+    const recheck = (): void => {
+      clearTimeout(timer);
+      this.#rechecks.delete(timer);
+      work();
+    };
+    const timer = setTimeout(recheck, delayMs);
+    this.#rechecks.set(timer, recheck);
+  }
+
+  #send(index: KeyIndex, key: string, trace = this.#options.trace): void {
+    const { name } = index.step;
+    this.#options.send(`${name}:${key}`, { messages: () => messagesFor(name, key, index.hints(key)), trace });
   }
 }

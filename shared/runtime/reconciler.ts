@@ -1,23 +1,17 @@
 import type { Queue } from '../queue/sender.ts';
 import { Dedupe } from './messages/dedupe.ts';
-import { carryMs, type Revising, toCarry } from './engine/carry.ts';
 import type { Delivery } from './messages/delivery.ts';
 import { failureOf, messageOf } from './step/errors.ts';
 import { HubLease, LeaseHeld, Permit } from './engine/hub-lease.ts';
 import { clusterKey, clusterOfKey, formatKey, parseKey } from './step/key.ts';
 import { type Logger, onceAMinute } from './telemetry/log.ts';
-import {
-  envelopeOf,
-  type Message,
-  messagesFor,
-  readMessage,
-  RESYNC,
-  UnreadableMessage,
-} from './messages/message.ts';
+import { envelopeOf, type Message, messagesFor, readMessage, UnreadableMessage } from './messages/message.ts';
 import { PassMetrics } from './telemetry/metrics.ts';
 import { DONE, type Outcome } from './step/outcome.ts';
 import { type PassSetting, runPass } from './engine/pass.ts';
-import { Resync, type ResyncScope } from './resync/resync.ts';
+import { Pacer } from './resync/pacer.ts';
+import { RESYNC, ResyncQueue, type ResyncScope, scopeOf, WHOLE_FLEET } from './resync/requests.ts';
+import { Resync } from './resync/resync.ts';
 import { nextPass } from './messages/retry.ts';
 import { ResyncPriority } from './resync/priority.ts';
 import type { Policy } from './settings/settings.ts';
@@ -47,12 +41,10 @@ type PassContext = Required<Pick<PassSetting, 'log' | 'trace' | 'permit'>>;
 interface Result {
   outcome: Outcome;
   writes?: number;
-  /** The passes of later steps that it has begun. */
-  carrying?: Promise<void>[];
+  messages?: Message[];
 }
 type Run = (context: PassContext) => Promise<Result>;
-interface Ended {
-  outcome: Outcome;
+interface Ended extends Result {
   isWithheld: boolean;
   trace: Trace;
 }
@@ -65,7 +57,9 @@ export class Reconciler {
   readonly #lastDoubted = new Map<string, number>();
   readonly #lease: HubLease;
   readonly #priority = new ResyncPriority();
-  readonly #answered = new Dedupe();
+  readonly #pacer: Pacer;
+  readonly #resyncs = new ResyncQueue();
+  readonly #dedupe = new Dedupe();
   readonly #mentionsLease = onceAMinute();
   #closing = false;
 
@@ -73,6 +67,7 @@ export class Reconciler {
     this.#options = { deadlines: DEADLINES, ...options };
     const names = [...options.steps.map(({ name }) => name), RESYNC];
     this.metrics = new PassMetrics(names, options.slots);
+    this.#pacer = new Pacer(options.resyncMs);
     this.#lease = new HubLease(options.systems.hub, options.policy.systemNamespace);
   }
 
@@ -85,16 +80,21 @@ export class Reconciler {
   ): Promise<void> {
     return this.#admit(async () => {
       const { message, run, isRepeat } = this.#read(body, log, isRedelivery);
-      const receipt = serial && this.#answered.receive(message, serial);
+      const receipt = serial && this.#dedupe.receive(message, serial);
       // A repeat has timers to set as well.
       if (receipt?.isDuplicate && !isRepeat) {
         this.metrics.skipped(message.step);
         return;
       }
       const work = (): Promise<Ended> => this.#pass(message, run, log, parent);
-      const { outcome, isWithheld, trace } = await (message.step === RESYNC
-        ? work()
-        : this.#priority.live(work));
+      const {
+        outcome,
+        isWithheld,
+        trace,
+        messages = [],
+      } = await (message.step === RESYNC ? work() : this.#priority.live(work));
+      for (const other of messages)
+        await this.#options.queue.send({ ...envelopeOf(other), traceparent: trace.traceparent });
       if (outcome.type === 'success' && !isWithheld) receipt?.finish();
       if (outcome.type === 'error' && outcome.class === 'user' && message.attempt > 0)
         await this.#doubtConnection(message);
@@ -112,7 +112,7 @@ export class Reconciler {
     return this.#admit(async () => {
       const { outcome } = await this.#pass(
         { step: RESYNC, key: 'fleet/all', attempt: 0 },
-        this.#resyncOf('all'),
+        (context) => this.#resync(WHOLE_FLEET, false, context),
         log,
         parent,
       );
@@ -141,16 +141,19 @@ export class Reconciler {
     try {
       const message = readMessage(body);
       const isRepeat = isRedelivery || message.attempt > 0;
-      if (message.step !== RESYNC) return { message, isRepeat, run: this.#passFor(message, { isRepeat }) };
-      const member = clusterOfKey(message.key);
-      return { message, isRepeat, run: this.#resyncOf(member ? { member } : 'hub') };
+      if (message.step !== RESYNC) return { message, isRepeat, run: this.#passFor(message, isRepeat) };
+      const run: Run = async (context) =>
+        (await this.#resyncs.run(isRepeat ? WHOLE_FLEET : scopeOf(message), (scope) =>
+          this.#resync(scope, true, context),
+        )) ?? { outcome: DONE };
+      return { message, isRepeat, run };
     } catch (error) {
       log.error('A message cannot be handled, and will be dead-lettered', { error: messageOf(error) });
       throw error;
     }
   }
 
-  #passFor(message: Message, particulars: Partial<PassSetting>): Run {
+  #passFor(message: Message, isRepeat: boolean): Run {
     const { steps, policy, deadlines } = this.#options;
     const step = steps.find(({ name }) => name === message.step);
     const key = parseKey(message.key);
@@ -161,61 +164,30 @@ export class Reconciler {
     if (!!step.perMember !== !!key.cluster)
       throw new UnreadableMessage(`${message.key} is not a key of step ${step.name}`);
     if (step.enabled?.(policy) === false) return () => Promise.resolve({ outcome: DONE });
-    return async (context) => {
-      const carrying: Promise<void>[] = [];
-      const began = performance.now();
-      const result = await runPass(step, key, message.related, {
-        ...this.#setting(deadlines.passMs, context),
-        ...particulars,
-        onRevising: (revising) => {
-          const readingMs = performance.now() - began;
-          const deadline = (): AbortSignal => particulars.signal ?? AbortSignal.timeout(carryMs(readingMs));
-          carrying.push(this.#carry(revising, context, deadline));
-        },
-      });
-      return { ...result, carrying };
-    };
+    return (context) =>
+      runPass(step, key, message, { ...this.#setting(deadlines.passMs, context), isRepeat });
   }
 
-  /** What fails here is not retried, as the relay wakes that key. */
-  async #carry(revising: Revising, from: PassContext, deadline: () => AbortSignal): Promise<void> {
-    const { steps, systems, queue } = this.#options;
-    const passes = (await toCarry(revising, steps)).map(async ({ message, carried }) => {
-      const member = clusterOfKey(message.key);
-      if (!member || systems.limiter.isQuick(member)) {
-        const run = this.#passFor(message, { carried, signal: deadline() });
-        const { outcome } = await this.#pass(message, run, from.log, from.trace, from.permit);
-        if (outcome.type !== 'requeue') return;
-      }
-      if (await carried.isStored)
-        await queue.send({ ...envelopeOf(message), traceparent: from.trace.traceparent });
-    });
-    await Promise.allSettled(passes);
-  }
-
-  #resyncOf(scope: ResyncScope): Run {
+  async #resync(scope: ResyncScope, isRequested: boolean, context: PassContext): Promise<Result> {
     const { steps, policy, queue, resyncMs, deadlines } = this.#options;
     const enabled = steps.filter((step) => step.enabled?.(policy) !== false);
-    return async (context) => {
-      try {
-        await context.permit.check();
-        const report = await new Resync(
-          enabled,
-          queue,
-          resyncMs,
-          this.#setting(deadlines.resyncMs, context),
-          this.#priority,
-        ).run(scope);
-        context.log.info('Resynced', {
-          scope: typeof scope === 'object' ? `member ${scope.member}` : scope,
-          ...report,
-        });
-        return { outcome: DONE };
-      } catch (error) {
-        if (error instanceof LeaseHeld) return { outcome: DONE };
-        return { outcome: { ...failureOf(error), costMs: RESYNC_COST_MS } };
-      }
-    };
+    try {
+      const setting = this.#setting(deadlines.resyncMs, context);
+      const relay = await setting.leadingRelay();
+      const report = await new Resync(
+        enabled,
+        queue,
+        resyncMs,
+        { ...setting, leadingRelay: () => Promise.resolve(relay) },
+        { priority: this.#priority, pacer: this.#pacer },
+      ).run(scope, { isRequested });
+      const members = scope.members === 'all' ? 'all' : [...scope.members].join(' ');
+      context.log.info('Resynced', { hub: scope.hub, members, ...report });
+      return { outcome: DONE };
+    } catch (error) {
+      if (error instanceof LeaseHeld) return { outcome: DONE };
+      return { outcome: { ...failureOf(error), costMs: RESYNC_COST_MS } };
+    }
   }
 
   /** A member's key was refused again. The relay's watches may not see why, as with a right to write that was taken away. */
@@ -225,7 +197,9 @@ export class Reconciler {
     const judge = steps.find((step) => step.judgesConnection && step.name !== failed.step);
     if (!cluster || !judge || Date.now() - (this.#lastDoubted.get(cluster) ?? 0) < DOUBT_INTERVAL_MS) return;
     this.#lastDoubted.set(cluster, Date.now());
-    for (const message of messagesFor(judge.name, formatKey({ ...clusterKey(cluster), cluster }), {})) {
+    for (const message of messagesFor(judge.name, formatKey({ ...clusterKey(cluster), cluster }), {
+      related: {},
+    })) {
       await queue.send(envelopeOf({ ...message, attempt: DOUBT_ATTEMPT }));
     }
   }
@@ -238,21 +212,15 @@ export class Reconciler {
       ...context,
       signal: AbortSignal.timeout(deadlineMs),
       now: () => new Date(),
+      leadingRelay: () => context.permit.check().then(() => this.#lease.relay),
       sample: (sample) => this.metrics.record(sample),
     };
   }
 
-  #pass(
-    subject: Subject,
-    run: Run,
-    log: Logger,
-    parent: Trace,
-    permit = new Permit(this.#lease),
-  ): Promise<Ended> {
+  #pass(subject: Subject, run: Run, log: Logger, parent: Trace): Promise<Ended> {
     return parent.span('consumer', `reconcile ${subject.step}`, {}, async (trace) => {
-      const context = { log: trace.logger(log), trace, permit };
-      const { outcome, carrying = [] } = await this.#measure(subject, run, context);
-      await Promise.all(carrying);
+      const context = { log: trace.logger(log), trace, permit: new Permit(this.#lease) };
+      const result = await this.#measure(subject, run, context);
       const holder = context.permit.refusedFor;
       if (holder) {
         this.metrics.withheld(subject.step);
@@ -260,7 +228,7 @@ export class Reconciler {
         if (this.#mentionsLease())
           log.warn('Another controller holds the Lease, so nothing is written', { holder });
       }
-      return { outcome, isWithheld: !!holder, trace };
+      return { ...result, isWithheld: !!holder, trace };
     });
   }
 

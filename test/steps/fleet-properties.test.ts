@@ -1,8 +1,7 @@
 import * as fc from 'fast-check';
-import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { memberManifests } from '../support/manifests.ts';
 import { Model } from '../support/model.ts';
-import { Pipeline } from '../support/pipeline.ts';
 import { chooser, choices, SEEDED } from '../support/seeded.ts';
 
 const { service, serviceExport, slice, multiClusterService } = memberManifests('shop');
@@ -20,30 +19,25 @@ const edit = fc.record({
   passes: fc.nat(12),
 });
 
-beforeEach(() => void vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] }));
-afterEach(() => void vi.useRealTimers());
-
 const addressesIn = (cluster, space) =>
   cluster
     .all('EndpointSlice')
     .filter(({ metadata }) => metadata.namespace === space)
     .map(({ endpoints }) => endpoints[0].addresses[0]);
 
-test.for([
-  ['each key woken at once', Model],
-  ['changes carried', Pipeline],
-])(
-  'after any edits in members, with %s and messages late and out of order, each importer has exactly what is exported',
-  async ([, Fleet]) => {
+test.for(['when the queue is empty', 'after each edit'])(
+  'after any edits in members, with rechecks %s and messages late and out of order, each importer has exactly what is exported',
+  async (when) => {
     await fc.assert(
       fc.property(fc.array(edit, { minLength: 8, maxLength: 30 }), choices, async (edits, numbers) => {
-        const model = new Fleet();
+        const model = new Model();
         model.policy.importPolicy = 'shared';
         const clusters = { a: model.join('a'), b: model.join('b') };
         const choose = chooser(numbers);
         for (const { cluster, manifest: one, removes, passes } of edits) {
           model.time += 1000;
           clusters[cluster][removes ? 'remove' : 'apply'](one);
+          if (when === 'after each edit') model.recheck();
           await model.handle(passes, choose);
         }
         await model.settle(choose);

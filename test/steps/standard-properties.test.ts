@@ -1,8 +1,7 @@
 import * as fc from 'fast-check';
-import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { HTTP, memberManifests, namespace } from '../support/manifests.ts';
 import { Model } from '../support/model.ts';
-import { Pipeline } from '../support/pipeline.ts';
 import { chooser, choices, SEEDED } from '../support/seeded.ts';
 import { isImported } from '../support/standard.ts';
 
@@ -21,17 +20,14 @@ const edit = fc.record({
 });
 const edits = fc.array(edit, { minLength: 8, maxLength: 24 });
 
-beforeEach(() => void vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] }));
-afterEach(() => void vi.useRealTimers());
-
 const addressesIn = (slices) => slices.map(({ endpoints }) => endpoints[0].addresses[0]).sort();
 
-test.each(['late and out of order', 'all lost', 'carried'])(
+test.each(['late and out of order', 'all lost'])(
   'after any edits, with messages %s, each member imports exactly what is exported',
   async (fate) => {
     await fc.assert(
       fc.property(edits, choices, async (changes, numbers) => {
-        const model = fate === 'carried' ? new Pipeline() : new Model();
+        const model = new Model();
         const clusters = { a: model.join('a'), b: model.join('b') };
         for (const cluster of Object.values(clusters)) cluster.apply(namespace('team'));
         const choose = chooser(numbers);

@@ -1,5 +1,6 @@
 // The real index, observers, planners and engine, over clusters and an Azure that live in memory.
 import { expect } from 'vitest';
+import { WHOLE_FLEET } from '../../shared/runtime/resync/requests.ts';
 import { KeyIndex } from '../../shared/runtime/index/key-index.ts';
 import { clusterOfKey, parseKey } from '../../shared/runtime/step/key.ts';
 import { jsonLogger } from '../../shared/runtime/telemetry/log.ts';
@@ -33,15 +34,19 @@ export class Model {
   samples: object[] = [];
   readonly members = new Map<string, ModelCluster>();
   readonly azure = new ModelAzure();
-  /** Wakes every key at once, and no pass carries a change. `Pipeline` puts the relay's own ways in its place. */
-  onChange = (change) => this.#wake(change);
+  /** Which release's relay leads. */
+  relay: string | undefined = 'current';
+  /** The step of each message that has been handled. */
+  handled: string[] = [];
+  /** Made once the queue is empty, which is when they fall due in a fleet that keeps up. */
+  rechecks: (() => void)[] = [];
   #isCopying = false;
   readonly #versions = { last: 0 };
   readonly hub = new ModelCluster({
     versions: this.#versions,
     now: () => new Date(this.time),
-    changed: (kind, object) => this.onChange({ kind, name: object.metadata, object }),
-    removed: (kind, name) => this.onChange({ kind, name }),
+    changed: (kind, object) => this.#wake({ kind, name: object.metadata, object }),
+    removed: (kind, name) => this.#wake({ kind, name }),
   });
 
   constructor(...manifests) {
@@ -68,7 +73,12 @@ export class Model {
     fork.#isCopying = false;
     const { profiles, ips, probes } = this.azure;
     Object.assign(fork.azure, structuredClone({ profiles, ips, probes }));
-    return Object.assign(fork, { time: this.time, policy: { ...this.policy }, inbox: [...this.inbox] });
+    return Object.assign(fork, {
+      time: this.time,
+      policy: { ...this.policy },
+      relay: this.relay,
+      inbox: [...this.inbox],
+    });
   }
 
   #addCluster(name) {
@@ -76,8 +86,8 @@ export class Model {
       isMember: true,
       versions: this.#versions,
       now: () => new Date(this.time),
-      changed: (kind, object) => this.onChange({ kind, name: object.metadata, object, cluster: name }),
-      removed: (kind, gone) => this.onChange({ kind, name: gone, cluster: name }),
+      changed: (kind, object) => this.#wake({ kind, name: object.metadata, object, cluster: name }),
+      removed: (kind, gone) => this.#wake({ kind, name: gone, cluster: name }),
     });
     this.members.set(name, cluster);
     return cluster;
@@ -104,14 +114,15 @@ export class Model {
       signal: new AbortController().signal,
       now: () => new Date(this.time),
       sample: (sample) => this.samples.push(sample),
+      leadingRelay: () => Promise.resolve(this.relay),
     };
   }
 
   /** The planner's answer, with nothing applied. */
   async plan(stepName, key) {
-    const { step, related } = this.#lookUp(stepName, key);
+    const { step, hints } = this.#lookUp(stepName, key);
     const { now, policy } = this.setting;
-    const observed = await step.observe(new LiveAccess(this.setting).world(related), parseKey(key));
+    const observed = await step.observe(new LiveAccess(this.setting).world(hints), parseKey(key));
     const [plan, again] = [1, 2].map(() => {
       const { stages, outcome } = step.plan(observed, { now: now(), policy, attempts: [] });
       return { stages, outcome };
@@ -122,8 +133,13 @@ export class Model {
 
   /** One pass, with the names that the relay has now unless others are given. */
   async pass(stepName, key, names?, setting = {}) {
-    const { step, related } = this.#lookUp(stepName, key);
-    const { outcome } = await runPass(step, parseKey(key), names ?? related, { ...this.setting, ...setting });
+    const { step, hints } = this.#lookUp(stepName, key);
+    const given = names && ('related' in names ? names : { related: names });
+    const { outcome, messages } = await runPass(step, parseKey(key), given ?? hints, {
+      ...this.setting,
+      ...setting,
+    });
+    this.inbox.push(...messages);
     if (outcome.type === 'error' && outcome.class === 'unexpected') throw new Error(outcome.stack);
     return outcome;
   }
@@ -131,14 +147,24 @@ export class Model {
   /** Handles at most so many messages, and gives the number of passes. Retries are not followed. */
   async handle(most, pick = (_count: number) => 0) {
     let passes = 0;
-    for (; passes < most && this.inbox.length > 0; passes++) {
+    for (; passes < most && this.hasWork(); passes++) {
       await this.deliver(this.inbox.splice(pick(this.inbox.length), 1)[0]);
     }
     return passes;
   }
 
-  async deliver({ step, key, related }) {
-    await this.pass(step, key, related);
+  hasWork() {
+    if (this.inbox.length === 0) this.recheck();
+    return this.inbox.length > 0;
+  }
+
+  recheck() {
+    for (const recheck of this.rechecks.splice(0)) recheck();
+  }
+
+  async deliver({ step, key, related, slices }) {
+    this.handled.push(step);
+    await this.pass(step, key, { related, slices });
   }
 
   async settle(pick?) {
@@ -160,14 +186,17 @@ export class Model {
     for (const cluster of [this.hub, ...this.members.values()])
       Object.assign(cluster, { requests: [], events: [] });
     this.samples = [];
+    this.handled = [];
     Object.assign(this.azure, { writes: [], reads: 0, ipCalls: [] });
   }
 
   /** Gives the messages that it enqueued. */
-  async resync(scope = 'all') {
+  async resync(scope = WHOLE_FLEET) {
     const sent: typeof this.inbox = [];
     const send = ({ body }) => Promise.resolve(void (sent.push(body), this.inbox.push(body)));
-    await new Resync(STEPS, { send }, 86_400_000, this.setting).run(scope);
+    await new Resync(STEPS, { send }, 86_400_000, this.setting).run(scope, {
+      isRequested: scope !== WHOLE_FLEET,
+    });
     return sent;
   }
 
@@ -182,18 +211,22 @@ export class Model {
   #lookUp(stepName, key) {
     const index = this.#indexes.find(({ step }) => step.name === stepName);
     if (!index) throw new Error(`No step ${stepName}`);
-    return { step: index.step, related: index.related(key) };
+    return { step: index.step, hints: index.hints(key) };
   }
 
   #wake({ kind, name, object, cluster: from }) {
     for (const index of this.#indexes) {
-      if (!index.step.watches.some((watch) => watch.kind === kind)) continue;
-      const { keys } = object ? index.put(kind, object, from) : index.remove(kind, name, from);
-      for (const key of keys) {
-        const cluster = clusterOfKey(key);
-        if (!this.#isCopying && (!cluster || this.members.has(cluster)))
-          this.inbox.push(...messagesFor(index.step.name, key, index.related(key)));
-      }
+      const { keys, rechecks } = index.note(kind, name, object, from);
+      if (this.#isCopying) continue;
+      const send = (woken) => {
+        for (const key of woken) {
+          const cluster = clusterOfKey(key);
+          if (!cluster || this.members.has(cluster))
+            this.inbox.push(...messagesFor(index.step.name, key, index.hints(key)));
+        }
+      };
+      send(keys);
+      this.rechecks.push(...rechecks.map((recheck) => () => send(recheck.keys())));
     }
   }
 }

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { KubeClient } from '../../kube/client.ts';
-import { liveReader } from '../../runtime/engine/systems.ts';
+import { ReadCache } from '../../runtime/engine/read-cache.ts';
 import { markDrained, type Traffic, trafficTo } from './drain.ts';
 import { addHubFlags, progress, timeoutOption } from '../common/flags.ts';
 import { checkMemberName } from '../membership/identity.ts';
@@ -47,7 +47,7 @@ async function run(name: string, drained: boolean, flags: DrainFlags): Promise<v
     if (dryRun || timeout === 0) return;
     let traffic: Traffic = { pending: [], kept: [] };
     const isDone = await poll(timeout, async () => {
-      traffic = await trafficTo(liveReader(client, AbortSignal.timeout(READ_MS)), name, drained);
+      traffic = await trafficTo(new ReadCache(client, AbortSignal.timeout(READ_MS)), name, drained);
       return traffic.pending.length === 0 || undefined;
     });
     for (const what of traffic.kept)

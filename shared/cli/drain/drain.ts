@@ -1,15 +1,23 @@
 // Taking a cluster out of traffic is one annotation. The rest is waiting for the functions to act on it.
 import { Namespace } from '../../api/foreign.ts';
-import { isDrained } from '../../api/member.ts';
-import { ANNOTATION, clusterOf, hubNamespaceOf } from '../../api/names.ts';
-import { fullName, type Kind, type KubeObject } from '../../api/object.ts';
-import { EndpointSliceImport } from '../../api/records.ts';
+import { isDrained, Member } from '../../api/member.ts';
+import { ANNOTATION, hubNamespaceOf } from '../../api/names.ts';
+import { fullName, isDeleting, type Kind, type KubeObject, type ObjectName } from '../../api/object.ts';
+import { EndpointSliceExport, EndpointSliceImport } from '../../api/records.ts';
 import { TrafficManagerBackend } from '../../api/traffic-manager.ts';
-import { definedOnly } from '../../api/values.ts';
+import { definedOnly, same } from '../../api/values.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { apiOf, APIS, subjectOf, type Summary } from '../../model/apis.ts';
 import { drainStateOf } from '../../model/dns-drain.ts';
-import { drainedClusters, listedClusters } from '../../model/summary.ts';
+import { clusterOfRecord, sliceProblem, sourceOfCopy } from '../../model/records.ts';
+import { inView } from '../../model/slice-content.ts';
+import {
+  copyImportersOf,
+  directImportersOf,
+  drainedClusters,
+  listedClusters,
+  readyPortsIn,
+} from '../../model/summary.ts';
 import { chosenClusters, view } from '../../model/view.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
 import type { ClusterReader } from '../../runtime/step/step.ts';
@@ -46,24 +54,39 @@ export async function trafficTo(hub: ClusterReader, cluster: string, drained: bo
   const all = async <T extends KubeObject>(kind: Kind<T>): Promise<T[]> =>
     (await hub.list(kind).catch(unlessNotServed)) ?? [];
   const traffic: Traffic = { pending: [], kept: [] };
-  const withdrawn = new Map<string, Summary>();
+  const summaries = new Map<string, Summary>();
+  const members = new Set((await all(Member)).map(({ metadata }) => metadata.name));
+  const behind = (service: ObjectName, importer: string): void =>
+    void traffic.pending.push(`the endpoints of ${fullName(service)} in ${importer}`);
   for (const api of APIS) {
     for (const summary of (await all(api.summary)).filter((one) => listedClusters(one).includes(cluster))) {
-      const service = `service ${fullName(api.serviceOf(summary))}`;
-      if (drainedClusters(summary).includes(cluster) !== drained) traffic.pending.push(service);
-      else if (drained && chosenClusters(view(summary)).includes(cluster)) traffic.kept.push(service);
-      else if (drained) withdrawn.set(subjectOf(api, api.serviceOf(summary)), summary);
+      const service = api.serviceOf(summary);
+      // Until the exporters' readiness is noted, the view takes each to be able to replace this one.
+      if (drainedClusters(summary).includes(cluster) !== drained || (drained && !readyPortsIn(summary))) {
+        traffic.pending.push(`service ${fullName(service)}`);
+        continue;
+      }
+      if (drained && chosenClusters(view(summary)).includes(cluster))
+        traffic.kept.push(`service ${fullName(service)}`);
+      for (const [importer, applied] of directImportersOf(summary))
+        if (members.has(importer) && applied !== view(summary, importer).revision) behind(service, importer);
+      if (copyImportersOf(summary).length > 0) summaries.set(subjectOf(api, service), summary);
     }
   }
-  // A copy is held until its importer's slice has gone.
-  for (const copy of drained ? await all(EndpointSliceImport) : []) {
-    const { endpointSliceReference: source, ownerServiceReference: service } = copy.spec;
-    const summary = withdrawn.get(subjectOf(apiOf(copy), service));
-    const stays = chosenClusters(view(summary, clusterOf(copy.metadata.namespace))).includes(cluster);
-    if (summary && source.clusterId.toLowerCase() === cluster && !stays)
-      traffic.pending.push(
-        `the endpoints of ${fullName(service)} in ${clusterOf(copy.metadata.namespace) ?? ''}`,
-      );
+  // Of a cluster that runs its own agents the hub knows only its copies. One is held until its slice has gone.
+  const records = summaries.size > 0 ? await hub.list(EndpointSliceExport, hubNamespaceOf(cluster)) : [];
+  const copies = Map.groupBy(records.length > 0 ? await all(EndpointSliceImport) : [], (copy) =>
+    fullName(sourceOfCopy(copy)),
+  );
+  for (const record of records.filter((one) => !isDeleting(one) && !sliceProblem(one))) {
+    const service = record.spec.ownerServiceReference;
+    const summary = summaries.get(subjectOf(apiOf(record), service));
+    for (const importer of copyImportersOf(summary)) {
+      const wanted = inView(view(summary, importer), cluster, record.spec);
+      const copy = copies.get(fullName(record.metadata))?.find((one) => clusterOfRecord(one) === importer);
+      if (wanted ? !copy || isDeleting(copy) || !same(copy.spec.ports, wanted.ports) : copy)
+        behind(service, importer);
+    }
   }
   for (const backend of await all(TrafficManagerBackend)) {
     const state = dnsState(backend, cluster, drained);

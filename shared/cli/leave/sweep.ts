@@ -4,7 +4,7 @@ import { KubeClient } from '../../kube/client.ts';
 import { isLostRace } from '../../kube/errors.ts';
 import { Applier } from '../../runtime/engine/apply.ts';
 import type { Action } from '../../runtime/step/plan.ts';
-import { liveReader } from '../../runtime/engine/systems.ts';
+import { ReadCache } from '../../runtime/engine/read-cache.ts';
 import { findLeftovers, planCleanup } from '../../steps/member/cleanup.ts';
 import { type Manifest, named } from '../common/manifest.ts';
 import type { Removal } from './remover.ts';
@@ -23,7 +23,7 @@ export async function sweep(
   try {
     for (let round = 0; round < ROUNDS; round++) {
       const signal = AbortSignal.timeout(ROUND_MS);
-      const leftovers = await findLeftovers(liveReader(client, signal), systemNamespace);
+      const leftovers = await findLeftovers(new ReadCache(client, signal), systemNamespace);
       // The hub's ServiceImports belong to the whole fleet.
       const stages = planCleanup(isHub ? { ...leftovers, imports: [] } : leftovers, new Date());
       deleted.push(...stages.flat().flatMap(deletedBy));

@@ -1,6 +1,7 @@
 // A rehearsal's writes, as one change for each object.
 import { structuredPatch } from 'diff';
 import { stringify } from 'yaml';
+import { ANNOTATION } from '../../api/names.ts';
 import type { Condition } from '../../api/conditions.ts';
 import { counted } from '../../api/counted.ts';
 import { fullName, isDeleting, type KubeObject, resourceOf } from '../../api/object.ts';
@@ -28,6 +29,7 @@ export interface PlanReport {
 
 /** What the server keeps for itself, and times that mean only "now". */
 const NOISE = [
+  ANNOTATION.writes,
   'resourceVersion',
   'creationTimestamp',
   'lastTransitionTime',

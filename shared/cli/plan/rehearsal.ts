@@ -2,20 +2,23 @@
 import { setImmediate as letOthersRun } from 'node:timers/promises';
 import { conditionOf } from '../../api/conditions.ts';
 import { counted } from '../../api/counted.ts';
+import { Lease } from '../../api/foreign.ts';
 import { isActive, Member } from '../../api/member.ts';
 import { clusterOf } from '../../api/names.ts';
 import { isDeleting, type Kind, type KubeObject } from '../../api/object.ts';
 import { EndpointSliceExport, EndpointSliceImport } from '../../api/records.ts';
 import { TrafficManagerProfile } from '../../api/traffic-manager.ts';
-import { KubeError } from '../../kube/errors.ts';
-import { KeyIndex, watchedKinds } from '../../runtime/index/key-index.ts';
-import { clusterOfKey, parseKey } from '../../runtime/step/key.ts';
-import { SILENT } from '../../runtime/telemetry/log.ts';
-import { type PassSetting, runPass } from '../../runtime/engine/pass.ts';
 import { PublicIpFinder } from '../../azure/public-ip-finder.ts';
+import { KubeError } from '../../kube/errors.ts';
+import { HUB_LEASE, relayHolding } from '../../runtime/engine/hub-lease.ts';
+import { type PassSetting, runPass } from '../../runtime/engine/pass.ts';
+import { KeyIndex } from '../../runtime/index/key-index.ts';
 import { MemberLimiter } from '../../runtime/members/member-limiter.ts';
+import { hintsForWorld } from '../../runtime/messages/message.ts';
 import { Snapshot } from '../../runtime/resync/snapshot.ts';
-import { relatedNames } from '../../runtime/engine/systems.ts';
+import { clusterOfKey, parseKey } from '../../runtime/step/key.ts';
+import { kindsOf, watchedKinds } from '../../runtime/step/step.ts';
+import { SILENT } from '../../runtime/telemetry/log.ts';
 import { STEPS } from '../../steps/index.ts';
 import { complete, type FleetAccess, listSignal, type Visit } from '../inspect/session.ts';
 import { type AzureEdit, AzureOverlay } from './azure-overlay.ts';
@@ -84,14 +87,24 @@ export async function rehearse(session: FleetAccess, doing: (what: string) => vo
   const wake = (index: KeyIndex, keys: string[]): void => {
     for (const key of keys) due.set(`${index.step.name} ${key}`, { index, key });
   };
+  const rechecks: (() => void)[] = [];
   const overlays = new Map(
     snapshots.entries().map(([cluster, snapshot]) => {
       for (const index of indexes)
-        for (const { kind } of index.step.watches)
-          for (const object of snapshot.objects(kind)) index.put(kind, object, cluster);
+        for (const kind of kindsOf(index.step))
+          for (const object of snapshot.objects(kind)) index.note(kind, object.metadata, object, cluster);
       const changed = ({ kind, name, after }: Edit): void => {
-        for (const index of indexes)
-          wake(index, (after ? index.put(kind, after, cluster) : index.remove(kind, name, cluster)).keys);
+        for (const index of indexes) {
+          const wakes = index.note(kind, name, after, cluster);
+          wake(index, wakes.keys);
+          rechecks.push(
+            ...wakes.rechecks.map(
+              ({ keys }) =>
+                () =>
+                  wake(index, keys()),
+            ),
+          );
+        }
       };
       return [cluster, new Overlay(snapshot, changed)];
     }),
@@ -121,13 +134,15 @@ export async function rehearse(session: FleetAccess, doing: (what: string) => vo
       await letOthersRun();
     }
     if (count > MOST_PASSES_A_KEY) problems.add(`${id} does not settle`);
-    if (!key || count > MOST_PASSES_A_KEY) continue;
-    const { outcome } = await runPass(index.step, key, index.related(text), {
-      ...setting,
-      signal: new AbortController().signal,
-    });
-    if (outcome.type === 'error')
-      problems.add(`${clusterOfKey(text) ?? 'The hub'}, step ${index.step.name}: ${outcome.message}`);
+    if (key && count <= MOST_PASSES_A_KEY) {
+      const { outcome } = await runPass(index.step, key, index.hints(text, 'all'), {
+        ...setting,
+        signal: new AbortController().signal,
+      });
+      if (outcome.type === 'error')
+        problems.add(`${clusterOfKey(text) ?? 'The hub'}, step ${index.step.name}: ${outcome.message}`);
+    }
+    if (due.size === 0) for (const recheck of rechecks.splice(0)) recheck();
   }
   const clusters = new Map(overlays.entries().map(([cluster, { edits }]) => [cluster, [...edits.values()]]));
   return { clusters, azure: azure.edits, problems: [...problems] };
@@ -145,7 +160,12 @@ function settingFor(
   };
   const members = { clientFor: ({ metadata }: Member) => overlayOf(metadata.name), forget: () => undefined };
   const ipFinder = new PublicIpFinder(publicIps, Infinity);
+  // A user who may not read the Lease is shown the plan for a fleet with no relay.
+  const relay = session.hub
+    .get(Lease, { namespace: session.settings.policy.systemNamespace, name: HUB_LEASE })
+    .then(relayHolding, () => undefined);
   return {
+    leadingRelay: () => relay,
     systems: {
       hub: overlayOf(''),
       members,
@@ -163,7 +183,7 @@ function settingFor(
 
 /** The namespace of the service that a key is about. A slice's key does not have it, and its record does. */
 async function namespaceOf(index: KeyIndex, key: string, hub: Snapshot): Promise<string | undefined> {
-  const related = relatedNames(index.related(key));
+  const related = hintsForWorld(index.hints(key)).related;
   for (const kind of [EndpointSliceExport, EndpointSliceImport] as Kind<
     KubeObject & Pick<EndpointSliceImport, 'spec'>
   >[]) {

@@ -1,3 +1,4 @@
+import { mapInTurns } from '../step/concurrency.ts';
 import { timestamp } from '../../api/conditions.ts';
 import { Event } from '../../api/foreign.ts';
 import { apiVersionOf, fullName, kindId, type KubeObject } from '../../api/object.ts';
@@ -10,7 +11,10 @@ import type { Logger } from '../telemetry/log.ts';
 import type { Action, Note, Sample, Target } from '../step/plan.ts';
 import type { AzureAttempt } from '../step/step.ts';
 
-type ClusterWriter = Pick<KubeClient, 'create' | 'tryCreate' | 'update' | 'setStatus' | 'delete'>;
+type ClusterWriter = Pick<
+  KubeClient,
+  'create' | 'tryCreate' | 'update' | 'setStatus' | 'annotate' | 'delete'
+>;
 
 /** A plan may use only the systems that are given. */
 export interface Writers {
@@ -49,21 +53,19 @@ export class Applier {
 
   apply(stages: readonly Action[][]): Promise<void> {
     this.#written.clear();
-    return this.carryOn(stages);
+    return this.resume(stages);
   }
 
   /** Applies more of the same plan. */
-  async carryOn(stages: readonly Action[][]): Promise<void> {
+  async resume(stages: readonly Action[][]): Promise<void> {
     for (const stage of stages) {
       // Azure refuses overlapping writes to one profile.
       for (const action of stage) if (action.type === 'azure') await this.#writeAzure(action.write);
       const failures: { action: Action; error: unknown }[] = [];
-      await Promise.all(
-        stage
-          .filter((action) => action.type !== 'azure')
-          .map((action) =>
-            this.#writeCluster(action).catch((error: unknown) => failures.push({ action, error })),
-          ),
+      await mapInTurns(
+        stage.filter((action) => action.type !== 'azure'),
+        (action) =>
+          this.#writeCluster(action).catch((error: unknown) => void failures.push({ action, error })),
       );
       const worst = failures.find(({ error }) => !isLostRace(error)) ?? failures[0];
       this.failed = worst?.action;
@@ -94,6 +96,9 @@ export class Applier {
         break;
       case 'status':
         remember(await cluster.setStatus(target.kind, this.#revision(target), action.status, this.#signal));
+        break;
+      case 'annotate':
+        remember(await cluster.annotate(target.kind, this.#revision(target), action.values, this.#signal));
         break;
       case 'delete':
         await cluster.delete(target.kind, this.#revision(target), this.#signal);

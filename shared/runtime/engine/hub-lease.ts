@@ -1,11 +1,21 @@
 // Keeps the functions from writing while the reference's hub controller leads.
 import { Lease } from '../../api/foreign.ts';
+import type { LeadingRelay } from '../step/step.ts';
 import type { Cluster } from './systems.ts';
 
 /** The reference's hub controller elects its leader on this Lease too. */
 export const HUB_LEASE = '2bf2b407.hub.networking.fleet.azure.com';
 /** Begins each relay's identity. The reference's begin with a host name, which has no slash. */
 export const RELAY_PREFIX = 'fleetwire-relay/';
+
+/** Begins the identity of a relay of this release. Earlier ones have their host name next. */
+export const CURRENT_RELAY_PREFIX = `${RELAY_PREFIX}2/`;
+
+export function relayHolding(lease: Lease | undefined): LeadingRelay {
+  const holder = lease?.spec.holderIdentity ?? '';
+  if (holder.startsWith(CURRENT_RELAY_PREFIX)) return 'current';
+  return holder.startsWith(RELAY_PREFIX) ? 'previous' : undefined;
+}
 
 const READ_TIMEOUT_MS = 10_000;
 /** How far the holder's clock may be behind ours, when we have only its word for when it renewed. */
@@ -36,6 +46,8 @@ interface Sighting {
 }
 
 export class HubLease {
+  /** As of the latest read. */
+  relay: LeadingRelay;
   readonly #hub: Pick<Cluster, 'get'>;
   readonly #namespace: string;
   #reading: Promise<string | undefined> | undefined;
@@ -58,6 +70,7 @@ export class HubLease {
     const name = { namespace: this.#namespace, name: HUB_LEASE };
     const lease = await this.#hub.get(Lease, name, AbortSignal.timeout(READ_TIMEOUT_MS));
     const holder = lease?.spec.holderIdentity;
+    this.relay = relayHolding(lease);
     return holder && !holder.startsWith(RELAY_PREFIX) && this.#isAlive(lease.spec) ? holder : undefined;
   }
 

@@ -1,22 +1,16 @@
 import { Member } from '../../api/member.ts';
 import { refusesUs } from '../../kube/errors.ts';
-import type { Writers } from './apply.ts';
-import type { Revised, Revising } from './carry.ts';
-import { unlessNotServed } from '../step/errors.ts';
 import { checkMember } from '../members/member-check.ts';
-import type { Related } from '../messages/message.ts';
-import type { Sample } from '../step/plan.ts';
-import type { Policy } from '../settings/settings.ts';
 import type { Turn } from '../members/member-limiter.ts';
-import type { ClusterReader, MemberAccess, World } from '../step/step.ts';
-import {
-  lazyCluster,
-  linkMember,
-  liveReader,
-  type MemberLink,
-  relatedNames,
-  type Systems,
-} from './systems.ts';
+import { type Hints, hintsForWorld } from '../messages/message.ts';
+import type { Policy } from '../settings/settings.ts';
+import { unlessNotServed } from '../step/errors.ts';
+import type { Sample } from '../step/plan.ts';
+import type { LeadingRelay, MemberAccess, World } from '../step/step.ts';
+import type { Writers } from './apply.ts';
+import { ReadCache } from './read-cache.ts';
+import { StalePlanGuard } from './stale-plan.ts';
+import { lazyCluster, linkMember, type MemberLink, type Systems } from './systems.ts';
 import { azureWriter, clusterWriter, type Oversight } from './writers.ts';
 
 export interface AccessSetting extends Oversight {
@@ -25,91 +19,98 @@ export interface AccessSetting extends Oversight {
   signal: AbortSignal;
   now: () => Date;
   sample: (sample: Sample) => void;
-  /** Told as the update of a hub object's spec begins. */
-  onRevising?: (revising: Revising) => void;
+  leadingRelay: () => Promise<LeadingRelay>;
 }
 
-interface Shortcuts {
-  /** Need not be read. */
-  known?: Revised | undefined;
-  /** A member is read at once, by the way that last led to it. The view then counts only if `isConfirmed`. */
-  presumesMember?: boolean;
+/** A member that is reached at once, by the way that last led to it. */
+export interface Presumed {
+  cluster: string;
+  /** How long ago its Member and its Secret may have been read. */
+  maxAgeMs: number;
+  /** Its Member is read meanwhile, and what was observed counts only if `isConfirmed`. */
+  confirms: boolean;
 }
 
-/** The live systems for one pass, which deals with at most one member. */
+/** The live systems for one pass, which writes to at most one member. */
 export class LiveAccess {
   readonly writers: Writers;
+  readonly guard: StalePlanGuard;
   readonly #setting: AccessSetting;
-  #turn: Turn | undefined;
-  #hub: ClusterReader | undefined;
+  readonly #presumed: Presumed | undefined;
+  readonly #hub: ReadCache;
+  readonly #members = new Map<string, Promise<MemberAccess | undefined>>();
+  readonly #turns = new Map<string, Turn>();
   #confirmation: Promise<boolean> | undefined;
 
-  constructor(setting: AccessSetting) {
-    const hub = clusterWriter(setting.systems.hub, setting);
+  constructor(setting: AccessSetting, presumed?: Presumed) {
+    const { systems, signal, now, sample } = setting;
     this.#setting = setting;
+    this.#presumed = presumed;
+    this.guard = new StalePlanGuard(now);
+    this.#hub = new ReadCache(this.guard.timedCluster(systems.hub), signal);
     this.writers = {
-      hub: {
-        ...hub,
-        update: (kind, seen, changes, signal) => {
-          const [written, reader] = [hub.update(kind, seen, changes, signal), this.#hub];
-          if (reader && 'spec' in changes)
-            setting.onRevising?.({ kind, read: () => reader.get(kind, seen), spec: changes.spec, written });
-          return written;
-        },
-      },
-      trafficManager: azureWriter(setting.systems.trafficManager, setting),
-      sample: setting.sample,
+      hub: clusterWriter(systems.hub, this.#hub, setting),
+      trafficManager: azureWriter(systems.trafficManager, setting),
+      sample,
     };
   }
 
-  /** A new view, which remembers nothing that was read before. */
-  world(related: Related, { known, presumesMember }: Shortcuts = {}): World {
-    const { systems, policy, signal, now } = this.#setting;
-    const hub = (this.#hub = liveReader(systems.hub, signal, known));
-    this.#confirmation = undefined;
+  world(hints: Hints): World {
+    const { systems, policy, signal, now, leadingRelay } = this.#setting;
     return {
-      hub,
+      hub: this.#hub,
       policy,
       now,
-      related: relatedNames(related),
-      readAzureProfile: (address) => systems.trafficManager.read(address, signal),
+      leadingRelay,
+      ...hintsForWorld(hints),
+      readAzureProfile: this.guard.timedAzure((address) => systems.trafficManager.read(address, signal)),
       findPublicIp: (query) => systems.ipFinder.find(query, signal),
-      member: async (name) => {
-        const link =
-          (presumesMember ? this.#presume(name, hub) : undefined) ??
-          (await linkMember(name, hub, systems, policy));
-        return link && this.#enter(name, link);
+      member: (name) => {
+        const access = this.#members.get(name) ?? this.#enter(name, this.#members.size === 0);
+        this.#members.set(name, access);
+        return access;
       },
     };
   }
 
-  /** Whether the latest view's Member is as it was presumed to be. */
+  /** Whatever is asked for next is read again. */
+  forget(): void {
+    this.#hub.clear();
+    this.#members.clear();
+    this.#confirmation = undefined;
+    this.guard.beginReading();
+  }
+
   async isConfirmed(): Promise<boolean> {
     return (await this.#confirmation) ?? true;
   }
 
   end(): void {
-    this.#turn?.end();
+    for (const turn of this.#turns.values()) turn.end();
   }
 
-  #presume(name: string, hub: ClusterReader): MemberLink | undefined {
+  #presume(name: string): MemberLink | undefined {
     const { members } = this.#setting.systems;
-    const recent = members.recent?.(name);
+    const recent =
+      name === this.#presumed?.cluster ? members.recent?.(name, this.#presumed.maxAgeMs) : undefined;
     if (!recent) return undefined;
     const confirm = async (): Promise<boolean> => {
-      const member = await hub.get(Member, { namespace: '', name }).catch(unlessNotServed);
+      const member = await this.#hub.get(Member, { namespace: '', name }).catch(unlessNotServed);
       const isSame = member?.metadata.resourceVersion === recent.member.metadata.resourceVersion;
       if (!isSame) members.distrust?.(name);
       return isSame;
     };
     // A pass that fails while observing never asks.
-    (this.#confirmation = confirm()).catch(() => undefined);
+    if (this.#presumed?.confirms) (this.#confirmation = confirm()).catch(() => undefined);
     return { object: recent.member, connect: () => Promise.resolve(recent.client) };
   }
 
-  #enter(name: string, link: MemberLink): MemberAccess {
-    const { systems, signal } = this.#setting;
-    const turn = (this.#turn ??= systems.limiter.turn(name, signal));
+  async #enter(name: string, isWritten: boolean): Promise<MemberAccess | undefined> {
+    const { systems, policy, signal } = this.#setting;
+    const link = this.#presume(name) ?? (await linkMember(name, this.#hub, systems, policy));
+    if (!link) return undefined;
+    const turn = this.#turns.get(name) ?? systems.limiter.turn(name, signal);
+    this.#turns.set(name, turn);
     const client = lazyCluster(link.connect, (request) =>
       turn.run(request).catch((error: unknown) => {
         // The retry reads the Secret again.
@@ -117,11 +118,8 @@ export class LiveAccess {
         throw error;
       }),
     );
-    this.writers.member = clusterWriter(client, this.#setting, name);
-    return {
-      object: link.object,
-      reader: liveReader(client, signal),
-      check: () => checkMember(link, { thorough: true }),
-    };
+    const reader = new ReadCache(this.guard.timedCluster(client), signal);
+    if (isWritten) this.writers.member = clusterWriter(client, reader, this.#setting, name);
+    return { object: link.object, reader, check: () => checkMember(link, { thorough: true }) };
   }
 }

@@ -1,29 +1,18 @@
 import { Secret } from '../../api/foreign.ts';
 import { Member } from '../../api/member.ts';
 import { isObjectName } from '../../api/names.ts';
-import {
-  fullName,
-  type Kind,
-  kindId,
-  type KubeObject,
-  type ObjectName,
-  splitName,
-} from '../../api/object.ts';
 import type { PublicIps } from '../../azure/public-ips.ts';
 import type { TrafficManager } from '../../azure/traffic-manager.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { KubeError } from '../../kube/errors.ts';
-import type { Revised } from './carry.ts';
 import { unlessNotServed } from '../step/errors.ts';
-import { type Related, relatedGroup } from '../messages/message.ts';
 import type { PublicIpFinder } from '../../azure/public-ip-finder.ts';
 import type { Policy } from '../settings/settings.ts';
 import type { MemberLimiter } from '../members/member-limiter.ts';
-import type { ClusterReader, World } from '../step/step.ts';
+import type { ClusterReader } from '../step/step.ts';
 
 export type Cluster = Pick<
   KubeClient,
-  'get' | 'pages' | 'create' | 'tryCreate' | 'update' | 'setStatus' | 'delete'
+  'get' | 'pages' | 'create' | 'tryCreate' | 'update' | 'setStatus' | 'annotate' | 'delete'
 >;
 export type MemberCluster = Cluster & Pick<KubeClient, 'touch' | 'may'>;
 
@@ -33,7 +22,7 @@ export interface Systems {
   members: {
     clientFor(member: Member, secret: Secret | undefined): MemberCluster;
     /** The Member whose Secret was read a short while ago, and the client for the two. */
-    recent?(name: string): { member: Member; client: MemberCluster } | undefined;
+    recent?(name: string, maxAgeMs: number): { member: Member; client: MemberCluster } | undefined;
     /** Until its Secret has been read again. */
     distrust?(name: string): void;
     forget(name: string): void;
@@ -42,45 +31,6 @@ export interface Systems {
   trafficManager: Pick<TrafficManager, 'read' | 'list' | 'write'>;
   publicIps: Pick<PublicIps, 'get' | 'list'>;
   ipFinder: PublicIpFinder;
-}
-
-/** Reads each thing once, so observers can ask freely and see one version of it. */
-export function liveReader(
-  client: Pick<Cluster, 'get' | 'pages'>,
-  signal: AbortSignal,
-  known?: Revised,
-): ClusterReader {
-  const idOf = (kind: Kind, name: ObjectName): string => `${kindId(kind)}/${fullName(name)}`;
-  const reads = new Map<string, Promise<unknown>>();
-  if (known) reads.set(idOf(known.kind, known.object.metadata), Promise.resolve(known.object));
-  const once = <T>(id: string, read: () => Promise<T>): Promise<T> => {
-    if (!reads.has(id)) reads.set(id, read());
-    return reads.get(id) as Promise<T>;
-  };
-  return {
-    get(kind, name, how) {
-      if (how === 'afresh') reads.delete(idOf(kind, name));
-      return once(idOf(kind, name), () => client.get(kind, name, signal));
-    },
-    list: <T extends KubeObject>(kind: Kind<T>, namespace?: string) =>
-      once(`${kindId(kind)} in ${namespace ?? 'all namespaces'}`, async () => {
-        const all: T[] = [];
-        for await (const { objects, invalidObjects } of client.pages(kind, { namespace, signal })) {
-          // A list with a hole in it is no proof of absence.
-          if (invalidObjects[0]) throw new KubeError(invalidObjects[0].problem, { status: 422 });
-          all.push(...objects);
-        }
-        return all;
-      }),
-  };
-}
-
-export function relatedNames(related: Related): World['related'] {
-  return (kind, which) =>
-    (which === 'live' ? [false] : [false, true])
-      .flatMap((wasDeleting) => related[relatedGroup(kind, wasDeleting)] ?? [])
-      .map(splitName)
-      .filter(({ namespace }) => kind.namespaced === !!namespace);
 }
 
 export interface MemberLink {
@@ -128,6 +78,7 @@ export function lazyCluster(
     tryCreate: (kind, object) => call((client, signal) => client.tryCreate(kind, object, signal)),
     update: (kind, seen, changes) => call((client, signal) => client.update(kind, seen, changes, signal)),
     setStatus: (kind, seen, status) => call((client, signal) => client.setStatus(kind, seen, status, signal)),
+    annotate: (kind, seen, values) => call((client, signal) => client.annotate(kind, seen, values, signal)),
     delete: (kind, seen) => call((client, signal) => client.delete(kind, seen, signal)),
     async *pages(kind, options) {
       yield* (await connect()).pages(kind, options);

@@ -1,5 +1,6 @@
-// Every write of a pass goes through here, to be checked against the Lease and traced.
-import { fullName, type Kind, type ObjectName } from '../../api/object.ts';
+// Every write of a pass goes through here, to be checked against the Lease, traced, and shown to its later reads.
+import type { ReadCache } from './read-cache.ts';
+import { fullName, type Kind, type KubeObject, type ObjectName } from '../../api/object.ts';
 import type { Writers } from './apply.ts';
 import type { Permit } from './hub-lease.ts';
 import type { Fields } from '../telemetry/log.ts';
@@ -24,20 +25,22 @@ async function overseen<T>(
 }
 
 /** `member` is absent for the hub. */
-export function clusterWriter(client: ClusterWriter, oversight: Oversight, member?: string): ClusterWriter {
-  const write = <T>(
+export function clusterWriter(
+  client: ClusterWriter,
+  cache: ReadCache,
+  oversight: Oversight,
+  member?: string,
+): ClusterWriter {
+  const write = async <T extends KubeObject | undefined>(
     verb: string,
     kind: Kind,
-    object: Partial<ObjectName>,
+    { namespace = '', name = '' }: Partial<ObjectName>,
     run: () => Promise<T>,
   ): Promise<T> => {
-    const { namespace = '', name = '' } = object;
-    return overseen(
-      oversight,
-      `${verb} ${kind.kind}`,
-      { cluster: member, object: fullName({ namespace, name }) },
-      run,
-    );
+    const fields = { cluster: member, object: fullName({ namespace, name }) };
+    const stored = await overseen(oversight, `${verb} ${kind.kind}`, fields, run);
+    cache.wrote(kind, { namespace, name }, stored);
+    return stored;
   };
   return {
     create: (kind, object, signal) =>
@@ -47,7 +50,11 @@ export function clusterWriter(client: ClusterWriter, oversight: Oversight, membe
       write('update', kind, seen, () => client.update(kind, seen, changes, signal)),
     setStatus: (kind, seen, status, signal) =>
       write('status', kind, seen, () => client.setStatus(kind, seen, status, signal)),
-    delete: (kind, seen, signal) => write('delete', kind, seen, () => client.delete(kind, seen, signal)),
+    annotate: (kind, seen, values, signal) =>
+      write('annotate', kind, seen, () => client.annotate(kind, seen, values, signal)),
+    async delete(kind, seen, signal) {
+      await write('delete', kind, seen, () => client.delete(kind, seen, signal).then(() => undefined));
+    },
   };
 }
 

@@ -8,6 +8,10 @@ export class Groups<T> {
     return name === undefined ? [] : [...(this.#groups.get(name) ?? [])];
   }
 
+  has(name: string | undefined): boolean {
+    return name !== undefined && this.#groups.has(name);
+  }
+
   names(): string[] {
     return [...this.#groups.keys()];
   }

@@ -1,12 +1,15 @@
-import { hash } from 'node:crypto';
 import { clusterOf } from '../../api/names.ts';
 import { fullName, isDeleting, type Kind, type KubeObject, type ObjectName } from '../../api/object.ts';
+import { type Hints, type Related, relatedGroup } from '../messages/message.ts';
 import { messageOf } from '../step/errors.ts';
-import { Groups } from './groups.ts';
 import { formatKey } from '../step/key.ts';
+import { writeCountOf } from '../step/plan.ts';
+import type { Step } from '../step/step.ts';
+import type { Watch } from '../step/watch.ts';
 import type { Logger } from '../telemetry/log.ts';
-import { type Related, relatedGroup } from '../messages/message.ts';
-import type { Step, Watch } from '../step/step.ts';
+import { Groups } from './groups.ts';
+import { MirrorIndex } from './mirror-index.ts';
+import { after, allOf, digestOf, NOTHING, now, type Wakes, WATCH_LAG_MS } from './wakes.ts';
 
 /** All that is kept of an object. */
 interface Entry {
@@ -15,117 +18,118 @@ interface Entry {
   name: string;
   uid: string;
   isDeleting: boolean;
-  digest: string;
-  writtenDigest: string | undefined;
+  isSecondary: boolean;
+  digest: string | undefined;
+  ownedDigest: string | undefined;
+  writes: number;
   key: string | undefined;
-  follows: readonly string[];
-  announces: string | undefined;
+  dependsOn: readonly string[];
+  provides: readonly string[];
 }
-
-export interface Wakening {
-  keys: string[];
-  /** An echo is most likely the step's own write. A carried change needs a message only if its copies stay behind. */
-  cause: 'change' | 'echo' | 'carried';
-  /** A key whose copies have now all caught up. */
-  levelled?: string | undefined;
-}
-
-const NOTHING: Wakening = { keys: [], cause: 'change' };
 
 const NONE: readonly string[] = [];
-
-const digestOf = (value: unknown): string => hash('sha1', JSON.stringify([value]), 'base64');
 
 /** One step's view of the watched objects: which keys a change wakes, and which objects a key's pass should read. */
 export class KeyIndex {
   readonly step: Step;
   readonly #log: Logger;
   readonly #covers: (cluster: string) => boolean;
+  readonly #mirror: MirrorIndex | undefined;
   readonly #entries: Map<Kind, { watch: Watch; byName: Map<string, Entry> }>;
   readonly #byKey = new Groups<Entry>();
-  readonly #followers = new Groups<Entry>();
-  readonly #announcers = new Groups<Entry>();
-  /** The two sides of `whereverThereIs`, by subject. Their pairs are keys, which are too many to store. */
-  readonly #guests = new Groups<Entry>();
-  readonly #hosts = new Groups<Entry>();
+  readonly #dependents = new Groups<Entry>();
+  readonly #providers = new Groups<Entry>();
+  /** The two sides of a broadcast, by subject. Their pairs are keys, which are too many to store. */
+  readonly #broadcasts = new Groups<Entry>();
+  readonly #broadcastsByKey = new Groups<Entry>();
+  readonly #receivers = new Groups<Entry>();
 
   constructor(step: Step, log: Logger, covers: (cluster: string) => boolean = () => true) {
     this.#covers = covers;
     this.step = step;
     this.#log = log;
+    this.#mirror = step.mirror && new MirrorIndex(step.mirror, covers);
     this.#entries = new Map(step.watches.map((watch) => [watch.kind, { watch, byName: new Map() }]));
   }
 
-  /** `member` is where an object of a member's kind lives. */
-  put(kind: Kind, object: KubeObject, member?: string): Wakening {
+  /** `object` is absent once it has gone. `member` is where an object of a member's kind lives. */
+  note(kind: Kind, name: ObjectName, object: KubeObject | undefined, member?: string): Wakes {
     const watched = this.#entries.get(kind);
-    const cluster = this.#clusterOf(kind, object.metadata, member);
-    if (!watched || cluster === undefined) return NOTHING;
-    const after = this.#describe(watched.watch, object, cluster);
-    if (!after) return this.remove(kind, object.metadata, member);
-    const id = `${cluster}:${after.name}`;
-    const before = watched.byName.get(id);
-    const isEdit = !!before && sameLinks(before, after);
-    if (isEdit && before.digest === after.digest && before.writtenDigest === after.writtenDigest)
-      return NOTHING;
-    if (before) this.#link(before, 'delete');
-    this.#link(after, 'add');
-    watched.byName.set(id, after);
-    if (isEdit && this.#matchesItsSource(after))
-      return { ...NOTHING, levelled: this.#isLevel(after.key) ? after.key : undefined };
-    return { keys: this.#wokenBy(before ? [before, after] : [after]), cause: causeOf(before, after) };
-  }
+    if (!watched && !this.#mirror) return NOTHING;
+    const owner = kind.inMember ? member : kind.namespaced ? clusterOf(name.namespace) : name.name;
+    const covered = owner && this.#covers(owner) ? owner : undefined;
+    const mirrored = this.#mirror?.note(kind, name, object, covered) ?? NOTHING;
+    // Empty for a step of the hub's, and for what members share.
+    const cluster = !this.step.perMember || watched?.watch.role === 'broadcast' ? '' : covered;
+    if (!watched || cluster === undefined) return mirrored;
 
-  remove(kind: Kind, name: ObjectName, member?: string): Wakening {
-    const byName = this.#entries.get(kind)?.byName;
-    const id = `${this.#clusterOf(kind, name, member) ?? ''}:${fullName(name)}`;
-    const before = byName?.get(id);
-    if (!before) return NOTHING;
-    byName?.delete(id);
-    this.#link(before, 'delete');
-    return { keys: this.#wokenBy([before]), cause: 'change' };
+    const id = `${cluster}:${fullName(name)}`;
+    const before = watched.byName.get(id);
+    const entry = object && this.#describe(watched.watch, object, cluster);
+    if (before) this.#link(before, 'delete');
+    if (entry) this.#link(entry, 'add');
+    if (entry) watched.byName.set(id, entry);
+    else watched.byName.delete(id);
+    return allOf(mirrored, this.#wakesFor(before, entry));
   }
 
   keys(): string[] {
-    const guests = this.#guests.names().flatMap((subject) => this.#guests.get(subject));
-    const keys = new Set([...this.#byKey.names(), ...guests.flatMap((guest) => this.#pairedKeys(guest))]);
-    return [...keys].filter((key) => !this.#isDormant(key));
+    const broadcasts = this.#broadcasts.names().flatMap((subject) => this.#broadcasts.get(subject));
+    const keys = [...this.#byKey.names(), ...broadcasts.flatMap((entry) => this.#pairedKeys(entry))];
+    return [...new Set([...keys.filter((key) => !this.#isDormant(key)), ...(this.#mirror?.keys() ?? [])])];
   }
 
-  related(key: string): Related {
+  hints(key: string, slices: 'all' | 'differing' = 'differing'): Hints {
     const own = this.#byKey.get(key);
+    const alike = (entry: Entry): unknown =>
+      entry.watch.namesOneOfEach ? `${entry.name.split('/', 1).join()} ${entry.digest ?? ''}` : entry;
     const related: Related = {};
-    for (const entry of new Set([...own, ...this.#followedBy(own)])) {
+    for (const entry of new Map([...own, ...this.#providersOf(own)].map((one) => [alike(one), one])).values())
       (related[relatedGroup(entry.watch.kind, entry.isDeleting)] ??= []).push(entry.name);
-    }
-    return related;
+    return { related, ...(this.#mirror && { slices: this.#mirror.hints(key, slices) }) };
   }
 
-  /** Empty for a step of the hub's, and for what members share. Undefined for an object that is no member's, or not one of ours. */
-  #clusterOf(kind: Kind, { namespace, name }: ObjectName, member: string | undefined): string | undefined {
-    if (!this.step.perMember || this.#entries.get(kind)?.watch.whereverThereIs) return '';
-    const cluster = kind.inMember ? member : kind.namespaced ? clusterOf(namespace) : name;
-    return cluster && this.#covers(cluster) ? cluster : undefined;
+  #wakesFor(before: Entry | undefined, entry: Entry | undefined): Wakes {
+    const changed = [before, entry].filter((one) => !!one);
+    const [{ watch } = {}] = changed;
+    const keys = (): string[] => this.#wokenBy(changed);
+    const isSame = !!entry && before?.uid === entry.uid && before.isDeleting === entry.isDeleting;
+    const isUnchanged = isSame && before.digest === entry.digest;
+    if (watch?.role !== 'owned') return isUnchanged && sameLinks(before, entry) ? NOTHING : now(keys());
+
+    // A deletion cannot be signed. Ours mostly leave nothing of their key behind.
+    if (!entry || (entry.isDeleting && !isSame))
+      return after(WATCH_LAG_MS, () => keys().filter((key) => this.#exists(key)));
+    if (entry.writes !== (before?.writes ?? 0) + 1)
+      return isUnchanged && sameLinks(before, entry) && before.ownedDigest === entry.ownedDigest
+        ? NOTHING
+        : now(keys());
+    if (before) return isUnchanged ? NOTHING : now(keys());
+    // A pass ties to a new object only the copies that its message named.
+    const mayHaveMissed = watch.wakesWhenCreated && (this.#mirror?.hasCopies(entry.key ?? '') ?? true);
+    return mayHaveMissed ? after(WATCH_LAG_MS, keys) : NOTHING;
   }
 
   /** Undefined for an object that has nothing to do with the step. */
   #describe(watch: Watch, object: KubeObject, cluster: string): Entry | undefined {
-    const name = fullName(object.metadata);
-    const within = (subject: string): string => (cluster ? `${cluster}:${subject}` : subject);
+    const within = (subjects: string[] = []): readonly string[] =>
+      subjects.length === 0 ? NONE : subjects.map((subject) => (cluster ? `${cluster}:${subject}` : subject));
     const key = this.#keyOf(watch, object, cluster);
-    const subject = watch.announces?.(object);
-    if (key === undefined && subject === undefined) return undefined;
+    const provides = within(watch.provides?.(object));
+    if (key === undefined && provides.length === 0) return undefined;
     return {
       watch,
       cluster,
-      name,
+      name: fullName(object.metadata),
       uid: object.metadata.uid,
       isDeleting: isDeleting(object),
-      digest: digestOf([isDeleting(object), watch.matters?.(object)]),
-      writtenDigest: watch.written && digestOf(watch.written(object)),
+      isSecondary: watch.role === 'secondary' && !watch.isPrimary?.(object),
+      digest: watch.changesWhen && digestOf(watch.changesWhen(object)),
+      ownedDigest: watch.ownedFields && digestOf(watch.ownedFields(object)),
+      writes: writeCountOf(object),
       key,
-      follows: watch.follows?.(object).map(within) ?? NONE,
-      announces: subject === undefined ? undefined : within(subject),
+      dependsOn: within(watch.dependsOn?.(object)),
+      provides,
     };
   }
 
@@ -134,90 +138,74 @@ export class KeyIndex {
       const key = watch.key?.(object);
       return key && formatKey({ kind: key.kind, namespace: key.namespace, name: key.name, cluster });
     } catch (error) {
-      const fields = {
+      this.#log.warn('Skipped an object from which no key can be made', {
         step: this.step.name,
         kind: watch.kind.kind,
         object: fullName(object.metadata),
         error: messageOf(error),
-      };
-      this.#log.warn('Skipped an object from which no key can be made', fields);
+      });
       return undefined;
     }
   }
 
-  #followedBy(entries: readonly Entry[]): Entry[] {
-    return [...new Set(entries.flatMap(({ follows }) => follows))].flatMap((subject) =>
-      this.#announcers.get(subject),
-    );
+  #providersOf(entries: readonly Entry[]): Entry[] {
+    const subjects = new Set(entries.flatMap(({ dependsOn }) => dependsOn));
+    return [...subjects].flatMap((subject) => this.#providers.get(subject));
   }
 
   #isDormant(key: string): boolean {
     const own = this.#byKey.get(key);
-    return own.length > 0 && own.every(({ watch }) => watch.passive) && this.#followedBy(own).length === 0;
+    return (
+      own.length > 0 && own.every(({ isSecondary }) => isSecondary) && this.#providersOf(own).length === 0
+    );
+  }
+
+  #exists(key: string): boolean {
+    const broadcasts = this.#broadcastsByKey.get(key.slice(key.indexOf(':') + 1));
+    return this.#byKey.has(key) || broadcasts.some((entry) => this.#pairedKeys(entry).includes(key));
   }
 
   #link(entry: Entry, change: 'add' | 'delete'): void {
-    if (entry.watch.whereverThereIs) {
-      for (const subject of entry.follows) this.#guests[change](subject, entry);
+    if (entry.watch.role === 'broadcast') {
+      for (const subject of entry.dependsOn) this.#broadcasts[change](subject, entry);
+      this.#broadcastsByKey[change](entry.key, entry);
       return;
     }
-    this.#hosts[change](this.#hostedSubject(entry), entry);
     this.#byKey[change](entry.key, entry);
-    this.#announcers[change](entry.announces, entry);
-    for (const subject of entry.follows) this.#followers[change](subject, entry);
+    for (const subject of this.#receivedSubjects(entry)) this.#receivers[change](subject, entry);
+    for (const subject of entry.provides) this.#providers[change](subject, entry);
+    for (const subject of entry.dependsOn) this.#dependents[change](subject, entry);
   }
 
-  #hostedSubject({ watch: { kind }, cluster, announces }: Entry): string | undefined {
-    const isHost = this.step.watches.some(({ whereverThereIs }) => whereverThereIs === kind);
-    return isHost ? announces?.slice(cluster.length + 1) : undefined;
+  #receivedSubjects({ watch: { kind }, cluster, provides }: Entry): string[] {
+    const isReceiver = this.step.watches.some(({ wherever }) => wherever === kind);
+    return isReceiver ? provides.map((subject) => subject.slice(cluster.length + 1)) : [];
   }
 
   #pairedKeys(entry: Entry): string[] {
-    const [hosts, guests] = entry.watch.whereverThereIs
-      ? [entry.follows.flatMap((subject) => this.#hosts.get(subject)), [entry]]
-      : [[entry], this.#guests.get(this.#hostedSubject(entry))];
-    return hosts.flatMap(({ cluster }) => guests.flatMap(({ key }) => (key ? [`${cluster}:${key}`] : [])));
+    const [receivers, broadcasts] =
+      entry.watch.role === 'broadcast'
+        ? [entry.dependsOn.flatMap((subject) => this.#receivers.get(subject)), [entry]]
+        : [[entry], this.#receivedSubjects(entry).flatMap((subject) => this.#broadcasts.get(subject))];
+    return receivers.flatMap(({ cluster }) =>
+      broadcasts.flatMap(({ key }) => (key ? [`${cluster}:${key}`] : [])),
+    );
   }
 
   #wokenBy(entries: readonly Entry[]): string[] {
-    const wakesOwnKey = ({ watch, key }: Entry): boolean =>
-      !watch.whereverThereIs && !(watch.passive && this.#byKey.get(key).length === 0);
+    const wakesOwnKey = ({ watch, isSecondary, key }: Entry): boolean =>
+      watch.role !== 'broadcast' && (!isSecondary || this.#byKey.has(key));
     const keys = entries.flatMap((entry) => [
       wakesOwnKey(entry) ? entry.key : undefined,
       ...this.#pairedKeys(entry),
-      ...this.#followers.get(entry.announces).map(({ key }) => key),
+      ...entry.provides.flatMap((subject) => this.#dependents.get(subject)).map(({ key }) => key),
     ]);
     return [...new Set(keys)].filter((key): key is string => key !== undefined && !this.#isDormant(key));
-  }
-
-  #matchesItsSource(copy: Entry): boolean {
-    return !!copy.watch.copies && this.#sourceDigest(copy) === copy.digest;
-  }
-
-  #sourceDigest({ watch: { copies }, key }: Entry): string | undefined {
-    return this.#byKey.get(key).find(({ watch }) => watch.kind === copies)?.digest;
-  }
-
-  #isLevel(key: string | undefined): boolean {
-    return this.#byKey.get(key).every((entry) => !entry.watch.copies || this.#matchesItsSource(entry));
   }
 }
 
 function sameLinks(a: Entry, b: Entry): boolean {
   return (
-    a.uid === b.uid && a.key === b.key && a.announces === b.announces && a.follows.join() === b.follows.join()
+    a.key === b.key && a.provides.join() === b.provides.join() && a.dependsOn.join() === b.dependsOn.join()
   );
-}
-
-function causeOf(before: Entry | undefined, after: Entry): Wakening['cause'] {
-  const { copies, isCarried, isMade } = after.watch;
-  if (after.isDeleting) return 'change';
-  if (!before) return copies || isMade ? 'echo' : 'change';
-  if (!sameLinks(before, after)) return 'change';
-  if (copies || before.digest === after.digest) return 'echo';
-  return isCarried ? 'carried' : 'change';
-}
-
-export function watchedKinds(steps: readonly Step[]): Kind[] {
-  return [...new Set(steps.flatMap(({ watches }) => watches.map(({ kind }) => kind)))];
 }

@@ -1,25 +1,11 @@
 // Whether a member can be used, and if not, why.
+import type { Trouble } from '../step/step.ts';
 import { ClusterRole, READ_IN_MEMBERS, READ_RIGHTS, WRITE_RIGHTS, WRITER_ROLE } from '../../api/in-member.ts';
 import { ANNOTATION, quote, STANDARD_GROUP } from '../../api/names.ts';
 import { resourceOf } from '../../api/object.ts';
 import { KubeError } from '../../kube/errors.ts';
 import { messageOf, unlessNotServed } from '../step/errors.ts';
 import type { MemberCluster, MemberLink } from '../engine/systems.ts';
-
-export interface Trouble {
-  reason:
-    | 'InvalidServer'
-    | 'InvalidCredentials'
-    | 'TLSFailed'
-    | 'Unauthorized'
-    | 'Forbidden'
-    | 'CRDMissing'
-    | 'WrongCluster'
-    | 'Unreachable';
-  message: string;
-  /** The cluster got far enough to show that it is no other member. */
-  isRightCluster?: boolean;
-}
 
 const TIMEOUT_MS = 5000;
 const REJOIN = 'Run `fleetwire join` again.';

@@ -1,4 +1,4 @@
-import { KubeError } from '../../kube/errors.ts';
+import { MemberBusy } from '../step/errors.ts';
 
 export interface Turn {
   /** Runs one request. It is cut short if it turns out to hang and the member already keeps its share of passes waiting. */
@@ -6,72 +6,73 @@ export interface Turn {
   end(): void;
 }
 
-interface Lane {
+interface Load {
   open: Set<Turn>;
   /** How long the latest request took, or has taken so far. */
   latencyMs: number;
+  timedOutAt?: number;
 }
 
-const QUICK_MS = 300;
+/** Quick reads do not show that writes have stopped hanging, so a member that timed out is not waited for again this soon. */
+const PENALTY_MS = 10_000;
 const SLOW = { ms: 750, places: 16 };
 const HANGING = { ms: 2000, places: 4 };
 
-export class MemberBusy extends KubeError {
-  /** A quick retry would find the lane still full, and only add load. */
-  readonly costMs: number;
+const busy = (member: string, { latencyMs }: Load): MemberBusy =>
+  new MemberBusy(member, latencyMs >= HANGING.ms ? 8000 : 1000);
 
-  constructor(member: string, { latencyMs }: Lane) {
-    super(`Member ${member} is answering too slowly to take more requests`);
-    this.costMs = latencyMs >= HANGING.ms ? 8000 : 1000;
-  }
-}
-
-function placesIn({ latencyMs }: Lane): number {
+function placesIn({ latencyMs }: Load): number {
   return [HANGING, SLOW].find(({ ms }) => latencyMs >= ms)?.places ?? Infinity;
 }
 
 /** Lets only a few passes wait on a slow or hanging member, so that it cannot fill the session slots that all share. */
 export class MemberLimiter {
-  readonly #lanes = new Map<string, Lane>();
+  readonly #loads = new Map<string, Load>();
 
   /** Whether a pass that is about other members too can afford to wait for this one. */
-  isQuick(member: string): boolean {
-    return (this.#lanes.get(member)?.latencyMs ?? 0) < QUICK_MS;
+  isQuick(member: string, slowMs: number): boolean {
+    const { latencyMs = 0, timedOutAt = -Infinity } = this.#loads.get(member) ?? {};
+    return latencyMs < slowMs && performance.now() - timedOutAt > PENALTY_MS;
+  }
+
+  timedOut(member: string): void {
+    const load = this.#loads.get(member);
+    if (load) load.timedOutAt = performance.now();
   }
 
   /** Throws if the member has no room for another pass. */
   checkRoom(member: string): void {
-    const lane = this.#lanes.get(member);
-    if (lane && lane.open.size >= placesIn(lane)) throw new MemberBusy(member, lane);
+    const load = this.#loads.get(member);
+    if (load && load.open.size >= placesIn(load)) throw busy(member, load);
   }
 
   turn(member: string, signal: AbortSignal): Turn {
-    const lane = this.#lanes.get(member) ?? { open: new Set(), latencyMs: 0 };
-    this.#lanes.set(member, lane);
+    const load = this.#loads.get(member) ?? { open: new Set(), latencyMs: 0 };
+    this.#loads.set(member, load);
     const ended = new AbortController();
     const either = AbortSignal.any([signal, ended.signal]);
     const turn: Turn = {
       run: async (request) => {
-        if (ended.signal.aborted) throw new MemberBusy(member, lane);
-        if (!lane.open.has(turn)) this.checkRoom(member);
-        lane.open.add(turn);
+        if (ended.signal.aborted) throw busy(member, load);
+        if (!load.open.has(turn)) this.checkRoom(member);
+        load.open.add(turn);
         const began = performance.now();
         const timer = setTimeout(() => {
-          lane.latencyMs = HANGING.ms;
-          if (lane.open.size > HANGING.places) turn.end();
+          load.latencyMs = HANGING.ms;
+          if (load.open.size > HANGING.places) turn.end();
         }, HANGING.ms);
         try {
           return await request(either);
         } catch (error) {
-          throw either.aborted && !signal.aborted ? new MemberBusy(member, lane) : error;
+          throw either.aborted && !signal.aborted ? busy(member, load) : error;
         } finally {
           clearTimeout(timer);
-          if (lane.open.has(turn)) lane.latencyMs = performance.now() - began;
+          if (load.open.has(turn)) load.latencyMs = performance.now() - began;
         }
       },
       end() {
         ended.abort();
-        lane.open.delete(turn);
+        load.open.delete(turn);
       },
     };
     return turn;

@@ -12,14 +12,11 @@ export function accessDigest({ spec }: Member, secret: Secret | undefined): stri
   );
 }
 
-/** A Secret that changes under the same Member is picked up within this, or when the member refuses the old one. */
-const TRUST_MS = 60_000;
-
 interface Entry {
   digest: string;
   client: KubeClient;
   member: Member;
-  trustedUntil: number;
+  readAt: number;
 }
 
 /** Keeps each member's connections open between passes. */
@@ -38,18 +35,18 @@ export class MemberPool {
     this.forget(name);
     const client =
       known?.digest === digest ? known.client : new KubeClient(memberConfig(member, secret, this.#entra));
-    this.#clients.set(name, { digest, client, member, trustedUntil: performance.now() + TRUST_MS });
+    this.#clients.set(name, { digest, client, member, readAt: performance.now() });
     return client;
   }
 
-  recent(name: string): Entry | undefined {
+  recent(name: string, maxAgeMs: number): Entry | undefined {
     const entry = this.#clients.get(name);
-    return entry && performance.now() < entry.trustedUntil ? entry : undefined;
+    return entry && performance.now() - entry.readAt < maxAgeMs ? entry : undefined;
   }
 
   distrust(name: string): void {
     const entry = this.#clients.get(name);
-    if (entry) entry.trustedUntil = 0;
+    if (entry) entry.readAt = -Infinity;
   }
 
   forget(name: string): void {

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { World } from '../step/step.ts';
 import { isNamespaceName, isObjectName, withHash } from '../../api/names.ts';
 import { type Kind, kindId, splitName } from '../../api/object.ts';
 import type { Envelope } from '../../queue/sender.ts';
@@ -6,8 +7,10 @@ import { parseKey } from '../step/key.ts';
 
 const VERSION = 1;
 const MAX_SESSION_ID = 128;
-/** Names are at most 317 characters, so this many stay well inside the queue's 256 KB. */
+/** Names are at most 317 characters, so this many stay inside the queue's 256 KB. */
 const MAX_RELATED = 500;
+/** Past this, listing them is cheaper than reading each. */
+const MAX_SLICE_NAMES = 200;
 
 /** Object names by resource. They say where to look; a name that is missing proves nothing. */
 export type Related = Record<string, string[]>;
@@ -28,19 +31,28 @@ const message = z.object({
   /** How many passes in a row have already failed. */
   attempt: z.int().min(0).default(0),
   related: z.record(z.string(), z.array(relatedName)).default({}),
+  slices: z
+    .object({
+      sources: z.record(relatedName, z.number().nullable()),
+      copies: z.array(relatedName),
+      coverage: z.enum(['all', 'differing', 'none']),
+      view: z.string().optional(),
+    })
+    .optional(),
 });
 export type Message = z.output<typeof message>;
 
-export const RESYNC = 'resync';
+/** Where a message says to look. */
+export type Hints = Pick<Message, 'related' | 'slices'>;
 
-/** Asks for a resync of the hub's steps, or of one member's. The relay sends it when it cannot know what was missed. */
-export function resyncRequest(cluster?: string): Message {
+export function hintsForWorld({ related, slices }: Hints): Pick<World, 'related' | 'slices'> {
   return {
-    v: VERSION,
-    step: RESYNC,
-    key: cluster ? `${cluster}:fleet/member` : 'fleet/hub',
-    attempt: 0,
-    related: {},
+    slices: slices ?? { sources: {}, copies: [], coverage: 'differing' },
+    related: (kind, which) =>
+      (which === 'live' ? [false] : [false, true])
+        .flatMap((wasDeleting) => related[relatedGroup(kind, wasDeleting)] ?? [])
+        .map(splitName)
+        .filter(({ namespace }) => kind.namespaced === !!namespace),
   };
 }
 
@@ -62,7 +74,9 @@ export function readMessage(body: unknown): Message {
 }
 
 /** One message, or several when there are too many names for one. */
-export function messagesFor(step: string, key: string, related: Related): Message[] {
+export function messagesFor(step: string, key: string, { related, slices }: Hints): Message[] {
+  const isTooMany = !!slices && Object.keys(slices.sources).length + slices.copies.length > MAX_SLICE_NAMES;
+  const fitting = isTooMany ? { sources: {}, copies: [], coverage: 'none' as const } : slices;
   const pairs = Object.entries(related).flatMap(([resource, names]) =>
     names.map((name) => ({ resource, name })),
   );
@@ -71,7 +85,7 @@ export function messagesFor(step: string, key: string, related: Related): Messag
     for (const { resource, name } of pairs.slice(index * MAX_RELATED, (index + 1) * MAX_RELATED)) {
       (part[resource] ??= []).push(name);
     }
-    return { v: VERSION, step, key, attempt: 0, related: part };
+    return { v: VERSION, step, key, attempt: 0, related: part, ...(fitting && { slices: fitting }) };
   });
 }
 

@@ -10,11 +10,11 @@ export interface Work {
   azureWrites: number;
 }
 
-/** Spreads a resync's work over one period, and leaves out what does not fit. */
+/** Spreads resyncs' work over one period, and leaves out what does not fit. All that a process runs share the keys' rate. */
 export class Pacer {
   readonly #periodMs: number;
-  #keys = 0;
-  #azureWrites = 0;
+  /** When the next key may be due. */
+  #freeAt = 0;
 
   constructor(periodMs: number) {
     this.#periodMs = periodMs;
@@ -22,14 +22,20 @@ export class Pacer {
 
   /** The order is random, so that keys that always fail cannot crowd out the rest. */
   place(work: readonly Work[]): (Work & { delayMs: number })[] {
+    const now = performance.now();
+    let azureWrites = 0;
     return work
       .map((item) => ({ item, place: Math.random() }))
       .sort((a, b) => a.place - b.place)
       .flatMap(({ item }) => {
-        const seconds =
-          item.azureWrites > 0 ? this.#azureWrites / AZURE_WRITES_PER_SECOND : this.#keys++ / KEYS_PER_SECOND;
-        this.#azureWrites += item.azureWrites;
-        return seconds * 1000 < this.#periodMs ? [{ ...item, delayMs: seconds * 1000 }] : [];
+        const usesAzure = item.azureWrites > 0;
+        const delayMs = usesAzure
+          ? (azureWrites * 1000) / AZURE_WRITES_PER_SECOND
+          : Math.max(this.#freeAt - now, 0);
+        if (delayMs >= this.#periodMs) return [];
+        azureWrites += item.azureWrites;
+        if (!usesAzure) this.#freeAt = now + delayMs + 1000 / KEYS_PER_SECOND;
+        return [{ ...item, delayMs }];
       });
   }
 }

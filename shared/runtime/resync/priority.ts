@@ -12,7 +12,7 @@ const PATIENCE_MS = 60_000;
 export type Yield = () => Promise<void>;
 
 export class ResyncPriority {
-  /** A new leader asks for a resync of each member at once, and each lists the hub. */
+  /** The timer's resync may run beside a requested one, and each lists the hub. */
   readonly atHub = new Turns();
   #young = 0;
   #clear = Promise.withResolvers<undefined>();

@@ -3,31 +3,30 @@ import { conditionOf } from '../../api/conditions.ts';
 import { Member } from '../../api/member.ts';
 import { hubNamespaceOf } from '../../api/names.ts';
 import type { Kind, KubeObject } from '../../api/object.ts';
+import { PublicIpFinder } from '../../azure/public-ip-finder.ts';
 import { isKindNotServed, KubeError } from '../../kube/errors.ts';
 import type { Envelope, Queue } from '../../queue/sender.ts';
-import { messageOf } from '../step/errors.ts';
-import { KeyIndex, watchedKinds } from '../index/key-index.ts';
-import { parseKey } from '../step/key.ts';
 import { LiveAccess } from '../engine/live-access.ts';
-import { checkMember } from '../members/member-check.ts';
-import { envelopeOf, messagesFor } from '../messages/message.ts';
-import type { Requeue } from '../step/outcome.ts';
-import { Pacer, type Work } from './pacer.ts';
 import type { PassSetting } from '../engine/pass.ts';
+import { type Cluster, linkMember } from '../engine/systems.ts';
+import { KeyIndex } from '../index/key-index.ts';
+import { checkMember } from '../members/member-check.ts';
+import { envelopeOf, hintsForWorld, messagesFor } from '../messages/message.ts';
+import { mapInTurns } from '../step/concurrency.ts';
+import { messageOf } from '../step/errors.ts';
+import { parseKey } from '../step/key.ts';
+import type { Requeue } from '../step/outcome.ts';
 import type { Plan } from '../step/plan.ts';
-import { PublicIpFinder } from '../../azure/public-ip-finder.ts';
-import { type Yield, ResyncPriority } from './priority.ts';
+import { kindsOf, type Step, watchedKinds, type World } from '../step/step.ts';
+import { Pacer, type Work } from './pacer.ts';
+import { ResyncPriority, type Yield } from './priority.ts';
+import type { ResyncScope } from './requests.ts';
 import { azureSnapshot, Snapshot } from './snapshot.ts';
-import type { Step, World } from '../step/step.ts';
-import { type Cluster, linkMember, relatedNames } from '../engine/systems.ts';
 
 const SENDS_AT_ONCE = 16;
 const MEMBERS_AT_ONCE = 8;
 /** Of one key in one period. A long period spreads them out. */
 const MOST_REQUEUES = 120;
-
-/** The hub's own steps, one member's, or all. */
-export type ResyncScope = 'all' | 'hub' | { member: string };
 
 export interface ResyncReport {
   keys: number;
@@ -49,7 +48,7 @@ export class Resync {
   readonly #yieldToLive: Yield;
   readonly #hubPages: Cluster['pages'];
   /** A requested resync stands for messages that were never sent, so no pass has set their keys' timers. */
-  #armsTimers = false;
+  #isRequested = false;
   readonly #azure: Pick<World, 'readAzureProfile' | 'findPublicIp'>;
 
   constructor(
@@ -57,7 +56,7 @@ export class Resync {
     queue: Queue,
     periodMs: number,
     setting: PassSetting,
-    priority = new ResyncPriority(),
+    { priority = new ResyncPriority(), pacer = new Pacer(periodMs) } = {},
   ) {
     const { systems, signal } = setting;
     this.#steps = steps;
@@ -66,7 +65,7 @@ export class Resync {
     this.#periodMs = periodMs;
     this.#yieldToLive = priority.background();
     this.#hubPages = priority.atHub.pagesOf(systems.hub);
-    this.#pacer = new Pacer(periodMs);
+    this.#pacer = pacer;
     const ips = new PublicIpFinder(systems.publicIps, Infinity);
     this.#azure = {
       readAzureProfile: azureSnapshot(systems.trafficManager, signal),
@@ -74,33 +73,30 @@ export class Resync {
     };
   }
 
-  async run(scope: ResyncScope): Promise<ResyncReport> {
+  async run(scope: ResyncScope, { isRequested = false } = {}): Promise<ResyncReport> {
     const { systems, signal } = this.#setting;
-    this.#armsTimers = scope !== 'all';
-    const only = typeof scope === 'object' ? scope.member : undefined;
-    const hubSteps = only ? [] : this.#steps.filter((step) => !step.perMember);
-    const memberSteps = scope === 'hub' ? [] : this.#steps.filter((step) => step.perMember);
+    this.#isRequested = isRequested;
+    const chosen = scope.members === 'all' ? undefined : [...scope.members];
+    const hubSteps = scope.hub ? this.#steps.filter((step) => !step.perMember) : [];
+    const memberSteps = chosen?.length === 0 ? [] : this.#steps.filter((step) => step.perMember);
     const hubKinds = watchedKinds([...hubSteps, ...memberSteps]).filter((kind) => !kind.inMember);
-    const hub = await Snapshot.take(
-      this.#yielding(systems.hub, this.#hubPages),
-      hubKinds,
-      signal,
-      only && hubNamespaceOf(only),
+    const only = !scope.hub && chosen?.length === 1 ? chosen[0] : undefined;
+    const hub = await Snapshot.take(this.#yielding(systems.hub, this.#hubPages), hubKinds, signal, (kind) =>
+      only && !memberSteps.some((step) => isShared(step, kind)) ? hubNamespaceOf(only) : undefined,
     );
 
-    // The hub's steps read a member only to clean it as it leaves, which is live work.
+    // A step reads a member that is not its own only in rare cases, such as to clean it as it leaves.
     const live = new LiveAccess(this.#setting);
-    const { member } = live.world({});
-    const hubDone = this.#enqueue(hubSteps, { hub, member }, (kind) => hub.objects(kind)).finally(() =>
-      live.end(),
-    );
-
+    const clusters = { hub, member: live.world({ related: {} }).member };
     const members = memberSteps.length > 0 ? hub.objects(Member).map(({ metadata }) => metadata.name) : [];
-    const waiting = members.filter((name) => !only || name === only).values();
-    const worker = async (): Promise<void> => {
-      for (const name of waiting) await this.#resyncMember(name, memberSteps, hub);
-    };
-    await Promise.all([hubDone, ...Array.from({ length: MEMBERS_AT_ONCE }, worker)]);
+    await Promise.all([
+      this.#enqueue(hubSteps, clusters, (_step, kind) => hub.objects(kind)),
+      mapInTurns(
+        members.filter((name) => chosen?.includes(name) ?? true),
+        (name) => this.#resyncMember(name, memberSteps, clusters),
+        MEMBERS_AT_ONCE,
+      ),
+    ]).finally(() => live.end());
 
     // What could be read has been dealt with. A kind whose CRD is not installed is no failure.
     for (const error of hub.failures.values()) if (!isKindNotServed(error)) throw error;
@@ -120,7 +116,11 @@ export class Resync {
     };
   }
 
-  async #resyncMember(name: string, steps: readonly Step[], hub: Snapshot): Promise<void> {
+  async #resyncMember(
+    name: string,
+    steps: readonly Step[],
+    { hub, member }: { hub: Snapshot } & Pick<World, 'member'>,
+  ): Promise<void> {
     const { systems, policy, signal } = this.#setting;
     const link = await linkMember(name, hub, systems, policy);
     if (!link) return;
@@ -133,29 +133,30 @@ export class Resync {
         ? await Snapshot.take(this.#yielding(await link.connect()), kinds, signal)
         : Snapshot.failed(new KubeError(trouble.message));
     const access = { object: link.object, reader, check: () => Promise.resolve(trouble) };
-    const objects = (kind: Kind): KubeObject[] => {
+    const objects = (step: Step, kind: Kind): KubeObject[] => {
       if (kind === Member) return [link.object];
       if (kind.inMember) return reader.objects(kind);
-      return hub.objects(kind, kind.namespaced ? hubNamespaceOf(name) : undefined);
+      return hub.objects(kind, isShared(step, kind) ? undefined : hubNamespaceOf(name));
     };
-    await this.#enqueue(steps, { hub, member: () => Promise.resolve(access) }, objects, name);
+    const own: World['member'] = (other) => (other === name ? Promise.resolve(access) : member(other));
+    await this.#enqueue(steps, { hub, member: own }, objects, name);
   }
 
   async #enqueue(
     steps: readonly Step[],
     clusters: Pick<World, 'hub' | 'member'>,
-    objects: (kind: Kind) => KubeObject[],
+    objects: (step: Step, kind: Kind) => KubeObject[],
     cluster?: string,
   ): Promise<void> {
-    const { policy, signal, log, now } = this.#setting;
+    const { policy, signal, log, now, leadingRelay } = this.#setting;
     const reported = new Set<string>();
     for (const step of steps) {
       const work: Work[] = [];
-      const looks: Envelope[] = [];
-      const index = new KeyIndex(step, log);
-      for (const { kind } of step.watches) {
-        for (const object of objects(kind)) {
-          index.put(kind, object, cluster);
+      const requeues: Envelope[] = [];
+      const index = new KeyIndex(step, log, (name) => name === cluster);
+      for (const kind of kindsOf(step)) {
+        for (const object of objects(step, kind)) {
+          index.note(kind, object.metadata, object, cluster);
           await this.#yieldToLive();
         }
       }
@@ -165,23 +166,21 @@ export class Resync {
         await this.#yieldToLive();
         const key = parseKey(text);
         if (!key) continue;
-        const related = index.related(text);
+        const hints = index.hints(text, 'all');
+        const world = { ...clusters, ...this.#azure, policy, now, leadingRelay, ...hintsForWorld(hints) };
         try {
-          const observed = await step.observe(
-            { ...clusters, ...this.#azure, policy, now, related: relatedNames(related) },
-            key,
-          );
-          const plan: Plan & Requeue = step.plan(observed, { now: now(), policy, attempts: [] });
-          const { stages, outcome, laterAzureWrites = 0 } = plan;
-          for (const delayMs of this.#delaysOf(plan, text))
-            looks.push(
-              ...messagesFor(step.name, text, related).map((message) => envelopeOf(message, delayMs)),
-            );
-          const actions = stages.flat();
+          const plans: (Plan & Requeue)[] = [];
+          for (const phase of step.andThen ? [step, step.andThen] : [step])
+            plans.push(phase.plan(await phase.observe(world, key), { now: now(), policy, attempts: [] }));
+          const messages = messagesFor(step.name, text, hints);
+          for (const delayMs of plans.flatMap((plan) => this.#delaysOf(plan, text)))
+            requeues.push(...messages.map((message) => envelopeOf(message, delayMs)));
+          const actions = plans.flatMap(({ stages }) => stages.flat());
+          const laterAzureWrites = plans.reduce((sum, plan) => sum + (plan.laterAzureWrites ?? 0), 0);
           const azureWrites = actions.filter(({ type }) => type === 'azure').length + laterAzureWrites;
-          const needsTimer = this.#armsTimers && outcome.type === 'requeue_after';
-          if (actions.length > 0 || needsTimer)
-            work.push({ messages: messagesFor(step.name, text, related), azureWrites });
+          const needsTimer =
+            this.#isRequested && plans.some(({ outcome }) => outcome.type === 'requeue_after');
+          if (actions.length > 0 || needsTimer) work.push({ messages, azureWrites });
         } catch (error) {
           this.#report.skipped++;
           const cause = messageOf(error);
@@ -191,34 +190,41 @@ export class Resync {
         }
       }
       // Step by step, so that one that waits for Azure holds up none before it.
-      await this.#send(work, looks);
+      await this.#send(work, requeues);
     }
   }
 
-  /** The looks that fall before the next resync. A requested one leaves the regular looks to the timer's. */
+  /** The requeues that fall before the next resync. A requested one leaves the regular requeues to the timer's. */
   #delaysOf({ requeueInMs = Infinity, requeueEveryMs }: Requeue, key: string): number[] {
     const delays = requeueInMs < this.#periodMs ? [requeueInMs] : [];
-    if (!requeueEveryMs || requeueEveryMs >= this.#periodMs || this.#armsTimers) return delays;
+    if (!requeueEveryMs || requeueEveryMs >= this.#periodMs || this.#isRequested) return delays;
     const everyMs = Math.max(requeueEveryMs, Math.ceil(this.#periodMs / MOST_REQUEUES));
-    // Each key has its own beat on the clock, so that one resync's looks carry on from the last's and keys are spread.
+    // Each key has its own beat on the clock, so that one resync's requeues carry on from the last's and keys are spread.
     const sinceBeatMs =
       (this.#setting.now().getTime() + hash('sha1', key, 'buffer').readUInt32BE()) % everyMs;
     for (let ms = everyMs - sinceBeatMs; ms <= this.#periodMs; ms += everyMs) delays.push(ms);
     return delays;
   }
 
-  async #send(work: readonly Work[], looks: readonly Envelope[]): Promise<void> {
+  async #send(work: readonly Work[], requeues: readonly Envelope[]): Promise<void> {
     const due = this.#pacer.place(work);
     this.#report.enqueued += due.length;
     this.#report.deferred += work.length - due.length;
     const envelopes = due
       .flatMap(({ messages, delayMs }) => messages.map((message) => envelopeOf(message, delayMs)))
-      .concat(looks);
-    for (let sent = 0; sent < envelopes.length; sent += SENDS_AT_ONCE) {
-      this.#setting.signal.throwIfAborted();
-      await Promise.all(
-        envelopes.slice(sent, sent + SENDS_AT_ONCE).map((envelope) => this.#queue.send(envelope)),
-      );
-    }
+      .concat(requeues);
+    await mapInTurns(
+      envelopes,
+      (envelope) => {
+        this.#setting.signal.throwIfAborted();
+        return this.#queue.send(envelope);
+      },
+      SENDS_AT_ONCE,
+    );
   }
+}
+
+/** Whether each member's keys go by all the hub's objects of a kind, and not by those in its own namespace. */
+function isShared({ mirror }: Step, kind: Kind): boolean {
+  return !kind.namespaced || kind === mirror?.source.kind || kind === mirror?.gate.kind;
 }

@@ -1,9 +1,10 @@
 // One listing of a cluster, and one of Azure, which answer every observer of a resync.
+import { ReadCache } from '../engine/read-cache.ts';
 import { fullName, type Kind, type KubeObject, type ObjectName } from '../../api/object.ts';
 import { haltsCalls } from '../../azure/arm.ts';
 import type { ProfileAddress, ProfileRead } from '../../azure/traffic-manager.ts';
-import type { ClusterReader } from '../step/step.ts';
-import { type Cluster, liveReader, type Systems } from '../engine/systems.ts';
+import type { ClusterReader, Label } from '../step/step.ts';
+import { type Cluster, type Systems } from '../engine/systems.ts';
 
 interface Listing {
   /** Undefined for all. */
@@ -27,18 +28,18 @@ export class Snapshot implements ClusterReader {
     return new Snapshot({ get: () => Promise.reject(error), list: () => Promise.reject(error) });
   }
 
-  /** `only` limits the namespaced kinds to one namespace. */
+  /** `only` limits the namespaced kinds to one namespace, or gives it for each. */
   static async take(
     cluster: Pick<Cluster, 'get' | 'pages'>,
     kinds: readonly Kind[],
     signal: AbortSignal,
-    only?: string,
+    only?: string | ((kind: Kind) => string | undefined),
   ): Promise<Snapshot> {
-    const snapshot = new Snapshot(liveReader(cluster, signal));
+    const snapshot = new Snapshot(new ReadCache(cluster, signal));
     // One kind after the other, to leave the API server room for live changes.
     for (const kind of kinds) {
       const listing: Listing = {
-        namespace: kind.namespaced ? only : undefined,
+        namespace: !kind.namespaced ? undefined : typeof only === 'function' ? only(kind) : only,
         byNamespace: new Map(),
         invalidObjects: new Set(),
       };
@@ -73,8 +74,11 @@ export class Snapshot implements ClusterReader {
     return listing.byNamespace.get(name.namespace)?.get(name.name) as T | undefined;
   }
 
-  async list<T extends KubeObject>(kind: Kind<T>, namespace?: string): Promise<T[]> {
-    return this.#covering(kind, namespace) ? this.objects(kind, namespace) : this.#live.list(kind, namespace);
+  async list<T extends KubeObject>(kind: Kind<T>, namespace?: string, label?: Label): Promise<T[]> {
+    if (!this.#covering(kind, namespace)) return this.#live.list(kind, namespace, label);
+    return this.objects(kind, namespace).filter(
+      ({ metadata }) => !label || metadata.labels[label[0]] === label[1],
+    );
   }
 
   #covering(kind: Kind, namespace: string | undefined): Listing | undefined {

@@ -1,7 +1,17 @@
 import { redact } from '../../api/redact.ts';
 import { isKindNotServed, isLostRace, KubeError } from '../../kube/errors.ts';
 import type { ErrorClass, Failure } from './outcome.ts';
-import { MemberBusy } from '../members/member-limiter.ts';
+
+/** A member is answering too slowly to be given another pass. */
+export class MemberBusy extends KubeError {
+  /** A quick retry would find it still busy, and only add load. */
+  readonly costMs: number;
+
+  constructor(member: string, costMs: number) {
+    super(`Member ${member} is answering too slowly to take more requests`);
+    this.costMs = costMs;
+  }
+}
 
 export function messageOf(error: unknown): string {
   // The Service Bus SDK reports its tries as an AggregateError with no message.

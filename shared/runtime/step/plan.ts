@@ -1,4 +1,7 @@
 // What a planner returns, and the builders that plan a write only when something differs.
+import { ANNOTATION } from '../../api/names.ts';
+import type { Key } from './key.ts';
+import type { SliceHints } from './mirror.ts';
 import { definedOnly, same } from '../../api/values.ts';
 import {
   isDeleting,
@@ -37,6 +40,8 @@ export type Action =
   | { type: 'trial'; target: Target; object: NewObject }
   | { type: 'update'; target: Target; changes: Changes }
   | { type: 'status'; target: Target; status: object }
+  /** Sets or removes these alone, whatever else has changed, so that many passes can share one object. */
+  | { type: 'annotate'; target: Target; values: Record<string, string | undefined> }
   | { type: 'delete'; target: Target }
   | { type: 'event'; target: Target; note: Note }
   | { type: 'azure'; write: AzureWrite }
@@ -51,8 +56,8 @@ export interface Plan {
   outcome: Outcome | typeof REPLAN;
   /** About how many Azure writes the pass's later plans will add, for pacing. */
   laterAzureWrites?: number;
-  /** Its updates change more than endpoints, so only a pass that holds the key's session may make them. */
-  needsSession?: boolean;
+  /** Other keys to wake, once the stages have been applied. */
+  enqueue?: { step: string; key: Key; slices?: SliceHints }[];
   /** What to do in place of the remaining stages if a write fails. */
   ifFailed?: (failure: Failure, failed: Action) => Action[][];
 }
@@ -103,6 +108,31 @@ export function ensure(kind: Kind, object: KubeObject, desired: Desired): Action
   return changed.length > 0
     ? [{ type: 'update', target: targetOf(kind, object), changes: Object.fromEntries(changed) }]
     : [];
+}
+
+export function annotate(kind: Kind, object: KubeObject, key: string, value: string | undefined): Action[] {
+  return object.metadata.annotations[key] === value
+    ? []
+    : [{ type: 'annotate', target: targetOf(kind, object), values: { [key]: value } }];
+}
+
+export function writeCountOf({ metadata }: KubeObject): number {
+  return Number(metadata.annotations[ANNOTATION.writes]) || 0;
+}
+
+/** Counts a create, or an update of `object`, in an annotation. The relay knows our write by the count going up by one. */
+export function signed(actions: Action[], object?: KubeObject): Action[] {
+  const count = { [ANNOTATION.writes]: String((object ? writeCountOf(object) : 0) + 1) };
+  return actions.map((action) => {
+    if (action.type === 'update') {
+      const annotations = { ...(action.changes.annotations ?? object?.metadata.annotations), ...count };
+      return { ...action, changes: { ...action.changes, annotations } };
+    }
+    if (action.type !== 'create') return action;
+    const { metadata } = action.object;
+    const annotations = { ...(metadata.annotations as object | undefined), ...count };
+    return { ...action, object: { ...action.object, metadata: { ...metadata, annotations } } };
+  });
 }
 
 /** The notes become Events only if the status changes. */

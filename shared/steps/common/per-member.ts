@@ -6,8 +6,8 @@ import type { InternalServiceImport, Origin } from '../../api/records.ts';
 import { same } from '../../api/values.ts';
 import type { Api } from '../../model/apis.ts';
 import type { Key } from '../../runtime/step/key.ts';
-import { type Action, type Plan, planOf } from '../../runtime/step/plan.ts';
-import type { MemberAccess, Pass, Step, Watch, World } from '../../runtime/step/step.ts';
+import { type Action, planOf } from '../../runtime/step/plan.ts';
+import type { MemberAccess, Phase, World } from '../../runtime/step/step.ts';
 import { liveOne, type Placement, put } from './placement.ts';
 
 export interface Site extends MemberAccess {
@@ -15,22 +15,18 @@ export interface Site extends MemberAccess {
   hubNamespace: string;
 }
 
-/** A step that does nothing for a cluster that has no Member, or has left. */
-export function perMemberStep<Observed>(step: {
-  name: string;
-  watches: Watch[];
-  observe: (world: World, site: Site, key: Key) => Promise<Observed>;
-  plan: (observed: Observed, pass: Pass) => Plan;
-}): Step<Observed | undefined> {
+/** A phase that does nothing for a cluster that has no Member, or has left. Nor does it if it observes nothing. */
+export function inMember<Observed>(phase: {
+  observe: (world: World, site: Site, key: Key) => Promise<Observed | undefined>;
+  plan: Phase<Observed>['plan'];
+}): Phase<Observed | undefined> {
   return {
-    ...step,
-    perMember: true,
     async observe(world, { cluster = '', ...key }) {
       const member = await world.member(cluster);
       if (!member || !isActive(member.object)) return undefined;
-      return step.observe(world, { ...member, cluster, hubNamespace: hubNamespaceOf(cluster) }, key);
+      return phase.observe(world, { ...member, cluster, hubNamespace: hubNamespaceOf(cluster) }, key);
     },
-    plan: (observed, pass) => (observed === undefined ? planOf([]) : step.plan(observed, pass)),
+    plan: (observed, pass) => (observed === undefined ? planOf([]) : phase.plan(observed, pass)),
   };
 }
 
@@ -62,6 +58,7 @@ export function askHub(
   record: Placement<InternalServiceImport>,
   cluster: string,
   { kind, object }: { kind: Kind; object: KubeObject },
+  finalizers: string[] = [],
 ): Action[] {
   const stored = liveOne(record)?.spec;
   const spec = recordSpec(
@@ -69,7 +66,7 @@ export function askHub(
     originOf(cluster, kind, object, object.metadata.creationTimestamp),
     { spec: stored, origin: stored?.serviceImportReference },
   );
-  return put(record, { labels: api.labels, fields: { spec } });
+  return put(record, { labels: api.labels, fields: { spec } }, finalizers);
 }
 
 /** For the two duration histograms. Clocks differ, so a time that is not positive counts as a second. */

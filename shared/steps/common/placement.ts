@@ -1,8 +1,7 @@
 // Names can clash. Each thing that we keep one of has a usual name, and others to fall back on.
-import { MAX_NAME, withHash } from '../../api/names.ts';
+import { recordNamesOf } from '../../model/records.ts';
 import {
   byAge,
-  fullName,
   isDeleting,
   isSameName,
   type Kind,
@@ -12,7 +11,7 @@ import {
 import { definedOnly } from '../../api/values.ts';
 import type { Changes } from '../../kube/client.ts';
 import type { Api } from '../../model/apis.ts';
-import { type Action, create, type Desired, ensure, remove } from '../../runtime/step/plan.ts';
+import { type Action, create, type Desired, ensure, remove, signed } from '../../runtime/step/plan.ts';
 import type { ClusterReader } from '../../runtime/step/step.ts';
 import { getAll } from './reading.ts';
 
@@ -31,10 +30,6 @@ interface Search<T> {
   /** More places where one of ours may be. */
   related: readonly ObjectName[];
   isOurs: (object: T) => boolean;
-}
-
-export function usualAndSpare(usual: string, identity: string): string[] {
-  return [usual, withHash(usual, identity, MAX_NAME)];
 }
 
 export async function locate<T extends KubeObject>(
@@ -62,19 +57,24 @@ export function liveOne<T extends KubeObject>({ own: [first] }: Placement<T>): T
   return first && !isDeleting(first) ? first : undefined;
 }
 
-/** Creates or updates it. One that is being deleted is waited out, and its going wakes the key. */
+/**
+ * Creates or updates it. One that is being deleted is waited out, and its going wakes the key. It is created with
+ * `finalizers`, which saves the step that holds it a write.
+ */
 export function put<T extends KubeObject>(
   placement: Placement<T>,
   desired: Omit<Desired, 'finalizers'>,
+  finalizers: string[] = [],
 ): Action[] {
   const live = liveOne(placement);
-  if (live) return ensure(placement.kind, live, desired);
+  if (live) return signed(ensure(placement.kind, live, desired), live);
   const changes: Changes = {
+    ...(finalizers.length > 0 && { finalizers }),
     labels: definedOnly(desired.labels ?? {}),
     annotations: definedOnly(desired.annotations ?? {}),
     ...desired.fields,
   };
-  return placement.free ? create(placement.kind, placement.free, changes) : [];
+  return placement.free ? signed(create(placement.kind, placement.free, changes)) : [];
 }
 
 export function removeAll<T extends KubeObject>({ kind, own }: Placement<T>): Action[] {
@@ -99,7 +99,7 @@ export function locateRecord<T extends KubeObject>(
 ): Promise<Placement<T>> {
   return locate(hub, kind, {
     namespace: hubNamespace,
-    names: usualAndSpare(api.recordName(service), fullName(service)),
+    names: recordNamesOf(api, service),
     related,
     isOurs: (record) => api.owns(record) && isSameName(serviceOf(record), service),
   });

@@ -1,7 +1,7 @@
 // Reads that several observers share.
 import { CustomResourceDefinition, type SchemaNode } from '../../api/foreign.ts';
 import { LocalCrd } from '../../api/in-member.ts';
-import { isNamespaceName } from '../../api/names.ts';
+import { hubNamespaceOf, isNamespacedName, isNamespaceName } from '../../api/names.ts';
 import {
   fullName,
   isSameName,
@@ -10,8 +10,10 @@ import {
   type ObjectName,
   resourceOf,
 } from '../../api/object.ts';
+import { InternalServiceExport } from '../../api/records.ts';
 import type { Api } from '../../model/apis.ts';
-import { usualRecordName } from '../../model/records.ts';
+import { exportedService, isAccepted, recordNamesOf, usualRecordName } from '../../model/records.ts';
+import { mapInTurns } from '../../runtime/step/concurrency.ts';
 import type { ClusterReader } from '../../runtime/step/step.ts';
 
 /** Those of the named objects that exist. */
@@ -21,22 +23,8 @@ export async function getAll<T extends KubeObject>(
   names: readonly ObjectName[],
 ): Promise<T[]> {
   const distinct = new Map(names.map((name) => [fullName(name), name]));
-  const objects = await Promise.all(distinct.values().map((name) => reader.get(kind, name)));
+  const objects = await mapInTurns([...distinct.values()], (name) => reader.get(kind, name));
   return objects.filter((object) => object !== undefined);
-}
-
-/** Which state of a source a copy was made from. */
-export interface Lineage {
-  uid?: string | undefined;
-  generation: number;
-}
-
-/**
- * A carried pass holds no lock, so it can overtake another pass of its key at any moment, however promptly that one
- * reads. A copy that is ahead of its source shows it, and the source is then read `afresh`: after the copy, it is no older.
- */
-export function isAhead(copy: Lineage | undefined, source: Lineage | undefined): boolean {
-  return !!copy && (!source || copy.uid !== source.uid || copy.generation > source.generation);
 }
 
 /** The fields that the installed CRD stores. Others' CRDs prune some of ours, and a write of those would never settle. */
@@ -81,4 +69,17 @@ export async function findRecords<T extends KubeObject>(
   );
   const listed = await Promise.all(unproven.map((namespace) => reader.list(kind, namespace)));
   return [...found, ...listed.flat().filter(belongs)];
+}
+
+/** The summary is missing or omits the cluster, and is about to change if the cluster's export stands accepted. */
+export async function isAboutToBeListed(
+  api: Api,
+  hub: ClusterReader,
+  cluster: string,
+  service: ObjectName,
+): Promise<boolean> {
+  const names = recordNamesOf(api, service).map((name) => ({ namespace: hubNamespaceOf(cluster), name }));
+  return (await getAll(hub, InternalServiceExport, names.filter(isNamespacedName))).some(
+    (record) => api.owns(record) && isAccepted(record) && isSameName(exportedService(record), service),
+  );
 }

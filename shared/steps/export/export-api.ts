@@ -9,7 +9,5 @@ import type { Observed } from './observe.ts';
 export interface ExportApi<E extends HasConditions = HasConditions> {
   api: Api;
   kind: Kind<E>;
-  /** Whether the Service's slices are exported too. */
-  isExporting(serviceExport: E): boolean;
   plan(observed: Observed<E>, pass: Pass): Plan;
 }

@@ -6,13 +6,7 @@ import { fullName, isDeleting } from '../../api/object.ts';
 import { type Action, ensure, ensureStatus, type Note, type Plan, planOf } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import { FLEET } from '../../model/apis.ts';
-import {
-  describeProblem,
-  INVALID_WEIGHT,
-  isExporting,
-  judgeExport,
-  PENDING_VERDICT,
-} from '../../model/exportable.ts';
+import { describeProblem, INVALID_WEIGHT, judgeExport, PENDING_VERDICT } from '../../model/exportable.ts';
 import { liveOne, removeAll, removeSurplus } from '../common/placement.ts';
 import type { ExportApi } from './export-api.ts';
 import type { Observed } from './observe.ts';
@@ -144,6 +138,5 @@ function tell(
 export const fleetExportApi: ExportApi<ServiceExport> = {
   api: FLEET,
   kind: ServiceExport,
-  isExporting: (serviceExport) => isExporting(FLEET, serviceExport),
   plan,
 };

@@ -1,4 +1,5 @@
 // Putting a Service's record on the hub and hearing the verdict, which is the same for both APIs.
+import { FINALIZER } from '../../api/names.ts';
 import { type Condition, conditionOf, type HasConditions } from '../../api/conditions.ts';
 import { Service } from '../../api/in-member.ts';
 import { isRefusal, type Outcome } from '../../runtime/step/outcome.ts';
@@ -49,7 +50,7 @@ export function publish(
   // A Service that was made again keeps its record, so that traffic does not stop.
   const fresh = originOf(cluster, Service, service, now.toISOString());
   const spec = recordSpec(specWith, fresh, { spec: stored, origin: stored?.serviceReference });
-  const written = put(record, { labels: api.labels, fields: { spec } });
+  const written = put(record, { labels: api.labels, fields: { spec } }, [FINALIZER.export]);
 
   const onRecord = live && written.length === 0 ? conditionOf(live, 'Conflict') : undefined;
   const verdict = onRecord?.observedGeneration === live?.metadata.generation ? onRecord : undefined;

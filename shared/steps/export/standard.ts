@@ -4,7 +4,7 @@ import { type Service, StandardExport } from '../../api/in-member.ts';
 import { fullName, isDeleting } from '../../api/object.ts';
 import { same } from '../../api/values.ts';
 import { STANDARD } from '../../model/apis.ts';
-import { describeProblem, isExporting, type Judgement, judgeExport } from '../../model/exportable.ts';
+import { describeProblem, type Judgement, judgeExport } from '../../model/exportable.ts';
 import { type Action, ensureStatus, type Note, type Plan, planOf } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import { liveOne, removeAll, removeSurplus } from '../common/placement.ts';
@@ -113,6 +113,5 @@ function tell(serviceExport: StandardExport, findings: Findings, { now }: Pass):
 export const standardExportApi: ExportApi<StandardExport> = {
   api: STANDARD,
   kind: StandardExport,
-  isExporting: (serviceExport) => isExporting(STANDARD, serviceExport),
   plan,
 };

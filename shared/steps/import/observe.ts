@@ -76,7 +76,7 @@ export async function observe(
     }),
   });
   const asking = all.filter((object) => formatKey(keyOfRequest(object)) === formatKey(key)).sort(byAge);
-  const isUnanswered = serviceImport && !liveOne(record)?.status?.clusters?.length;
+  const isUnanswered = !isStray && (serviceImport ?? asking[0]) && !liveOne(record)?.status?.clusters?.length;
   const [requests, onHub] = await Promise.all([
     Promise.all(asking.map(requestFor)),
     isUnanswered ? hub.get(ServiceImport, service) : undefined,

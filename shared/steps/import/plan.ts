@@ -21,6 +21,7 @@ import {
   planOf,
   remove,
   REPLAN,
+  signed,
 } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import { askHub } from '../common/per-member.ts';
@@ -90,8 +91,10 @@ function planImport(observed: Observed, holder: Request | undefined, pass: Pass)
   if (holder && !serviceImport) {
     return planOf(
       [
-        holdRequest(holder),
-        create(kind, service, { finalizers: [FINALIZER.serviceImport], ownerReferences: ownedBy(holder) }),
+        answerTo(observed, pass.policy).type === 'nothing' ? holdRequest(holder) : keep(holder).hold,
+        signed(
+          create(kind, service, { finalizers: [FINALIZER.serviceImport], ownerReferences: ownedBy(holder) }),
+        ),
       ],
       REPLAN,
     );
@@ -136,7 +139,13 @@ function planImport(observed: Observed, holder: Request | undefined, pass: Pass)
         ...stage('hold'),
         ...ensure(kind, live, { finalizers: held(true), ownerReferences: holder && ownedBy(holder, live) }),
       ],
-      askHub(FLEET, record, observed.cluster, { kind, object: live }),
+      askHub(
+        FLEET,
+        record,
+        observed.cluster,
+        { kind, object: live },
+        answer.type === 'awaited' ? [FINALIZER.import] : [],
+      ),
       [...(answer.type === 'awaited' ? [] : ensureStatus(kind, live, status)), ...stage('derive')],
       stage('report'),
       [...stage('withdraw'), ...orphans, ...removeSurplus(record)],

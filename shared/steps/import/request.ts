@@ -92,7 +92,8 @@ export function serve(
 
 /** The hub has not answered yet, so what the request has stays as it is. */
 export function keep(request: Request): RequestActions {
-  return { hold: holdRequest(request), derive: [], report: [], withdraw: [], release: [] };
+  const place = liveOne(request.derived)?.metadata ?? request.derived.free;
+  return { hold: holdRequest(request, place?.name), derive: [], report: [], withdraw: [], release: [] };
 }
 
 export function turnAway(request: Request, why: string, now: Date): RequestActions {

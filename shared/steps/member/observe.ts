@@ -1,3 +1,5 @@
+import { ClusterSetService } from '../../api/multicluster.ts';
+import { directImportersOf } from '../../model/summary.ts';
 import { conditionOf } from '../../api/conditions.ts';
 import { InternalMemberCluster, MemberCluster } from '../../api/foreign.ts';
 import { ClusterRole, WRITER_ROLE } from '../../api/in-member.ts';
@@ -20,6 +22,8 @@ import { findLeftovers, type Leftovers } from './cleanup.ts';
 export interface Departure {
   /** What stands for the member in its hub namespace. */
   records: { kind: Kind; object: KubeObject }[];
+  /** The standard API's summaries that name it as an importer. */
+  summaries: ClusterSetService[];
   /** Not read until its records have been withdrawn, which must not wait for a cluster that is gone. */
   inMember?: { leftovers: Leftovers; role: KubeObject | undefined } | { trouble: string };
 }
@@ -66,22 +70,24 @@ async function readDeparture(
   const lists = await Promise.all(
     kinds.map(async (kind) => (await hub.list(kind, namespace)).map((object) => ({ kind, object }))),
   );
-  const records = lists.flat();
-  if (records.some(({ object }) => !isDeleting(object))) return { records };
+  const all = (await hub.list(ClusterSetService).catch(unlessNotServed)) ?? [];
+  const summaries = all.filter((one) => directImportersOf(one).has(access.object.metadata.name));
+  const onHub = { records: lists.flat(), summaries };
+  if (summaries.length > 0 || onHub.records.some(({ object }) => !isDeleting(object))) return onHub;
   // The check is brief, where a list would wait a minute for a cluster that hangs.
   const trouble = await access.check();
   if (trouble && (!trouble.isRightCluster || trouble.reason === 'Unreachable'))
-    return { records, inMember: { trouble: trouble.message } };
+    return { ...onHub, inMember: { trouble: trouble.message } };
   try {
     const leftovers = await findLeftovers(access.reader, policy.systemNamespace);
     return {
-      records,
+      ...onHub,
       inMember: {
         leftovers,
         role: await access.reader.get(ClusterRole, { namespace: '', name: WRITER_ROLE }),
       },
     };
   } catch (error) {
-    return { records, inMember: { trouble: messageOf(error) } };
+    return { ...onHub, inMember: { trouble: messageOf(error) } };
   }
 }

@@ -1,12 +1,14 @@
 import { conditionOf, type Finding, withConditions } from '../../api/conditions.ts';
 import { ClusterRole, MultiClusterService, ServiceExport } from '../../api/in-member.ts';
 import { Member } from '../../api/member.ts';
-import { ANNOTATION, FINALIZER } from '../../api/names.ts';
+import { ClusterSetService } from '../../api/multicluster.ts';
+import { ANNOTATION, FINALIZER, IMPORTER_PREFIX } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { EndpointSliceImport } from '../../api/records.ts';
 import { againAfter, DONE, type Requeue, worstOf } from '../../runtime/step/outcome.ts';
 import {
   type Action,
+  annotate,
   ensure,
   ensureStatus,
   type Plan,
@@ -15,10 +17,10 @@ import {
   REPLAN,
 } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
+import { planCleanup } from './cleanup.ts';
 import { planExpiry } from './expiry.ts';
 import { planHeartbeat, reportLeft } from './heartbeat.ts';
 import type { Departure, Observed } from './observe.ts';
-import { planCleanup } from './cleanup.ts';
 
 const LOOK_AGAIN_MS = 1000;
 
@@ -71,7 +73,7 @@ function planMembership(member: Member, { agents }: Observed, { now }: Pass): Pl
 /** The hub first, then the member, for no longer than the wait if it does not answer. */
 function planDeparture(
   member: Member,
-  { records, inMember }: Departure,
+  { records, summaries, inMember }: Departure,
   observed: Observed,
   { now, policy }: Pass,
 ): Plan {
@@ -86,6 +88,9 @@ function planDeparture(
   const giveUp = { ifFailed: (): Action[][] => (isOverdue ? [finish] : []) };
   const withdrawn = [
     ...records.flatMap(({ kind, object }) => remove(kind, object)),
+    ...summaries.flatMap((one) =>
+      annotate(ClusterSetService, one, IMPORTER_PREFIX + member.metadata.name, undefined),
+    ),
     ...releaseCopies(observed),
   ];
   if (!inMember) return planOf([withdrawn], REPLAN);

@@ -110,5 +110,6 @@ function judge(observed: Observed): Ruling {
 export const fleetRules: Rules<ServiceImport> = {
   api: FLEET,
   judge,
+  namesImporters: true,
   sharesImports: (policy) => policy.importPolicy === 'shared',
 };

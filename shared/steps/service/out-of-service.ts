@@ -10,9 +10,6 @@ import { type OutOfService, outOfServiceIn } from '../../model/summary.ts';
 import type { Summary } from '../../model/apis.ts';
 import { clusterOfRecord } from '../../model/records.ts';
 
-/** What an absent cluster's Namespace or Member announces, and its exports follow. */
-export const absenceSubject = (hubNamespace: string): string => `absent ${hubNamespace}`;
-
 /** Only clusters that the message or the summary names are read, so a fleet with none absent pays nothing. */
 export async function readOutOfService(
   world: World,

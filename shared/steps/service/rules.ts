@@ -21,6 +21,8 @@ export interface Ruling {
 export interface Rules<S extends Summary> {
   api: Api<S>;
   judge(observed: Observed<S>): Ruling;
+  /** Whether this step notes in the summary which importers are served directly. If not, they do it themselves. */
+  namesImporters: boolean;
   sharesImports(policy: Policy): boolean;
 }
 

@@ -151,4 +151,9 @@ function judge({ service, exports }: Observed<ClusterSetService>): Ruling {
   };
 }
 
-export const standardRules: Rules<ClusterSetService> = { api: STANDARD, judge, sharesImports: () => true };
+export const standardRules: Rules<ClusterSetService> = {
+  api: STANDARD,
+  judge,
+  namesImporters: false,
+  sharesImports: () => true,
+};

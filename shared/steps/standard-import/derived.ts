@@ -1,11 +1,12 @@
 // The Service that gives a ServiceImport its addresses, and through which kube-proxy routes to its slices.
 import { isIPv6 } from 'node:net';
 import { Service, StandardImport } from '../../api/in-member.ts';
-import type { ImportPort, ImportSpec } from '../../api/multicluster.ts';
+import type { ImportSpec } from '../../api/multicluster.ts';
 import { ANNOTATION, isLabelValue, LABEL, MAX_LABEL, withHash } from '../../api/names.ts';
 import { apiVersionOf, fullName } from '../../api/object.ts';
 import { same } from '../../api/values.ts';
-import { type Action, create, ensure, targetOf } from '../../runtime/step/plan.ts';
+import { derivedPortName } from '../../model/standard-marks.ts';
+import { type Action, create, ensure, signed, targetOf } from '../../runtime/step/plan.ts';
 
 /** No cloud controller acts on a class that is not its own. */
 const LOAD_BALANCER_CLASS = 'fleetwire.dev/clusterset-ip';
@@ -29,11 +30,6 @@ export const familyOf = (ip: string): string => (isIPv6(ip) ? 'IPv6' : 'IPv4');
 
 export function clusterIpsOf(service: Service | undefined): string[] {
   return service?.spec.clusterIPs?.filter((ip) => ip !== 'None') ?? [];
-}
-
-/** A Service with several ports must name each, and the union of several Services' ports need not. */
-export function derivedPortName(port: ImportPort, all: readonly ImportPort[]): string {
-  return port.name || (all.length > 1 ? `port-${port.port}-${(port.protocol || 'TCP').toLowerCase()}` : '');
 }
 
 /** Kubernetes cannot change a Service's first address, or give one to a Service that has none. */
@@ -125,7 +121,7 @@ export function planDerived(
   const target = live ? targetOf(Service, live) : { kind: Service, namespace, name };
   const status = { loadBalancer: { ingress: ips.map((ip) => ({ ip })) } };
   return {
-    stages: [written, ips.length === 0 || isShown ? [] : [{ type: 'status', target, status }]],
+    stages: [signed(written, live), ips.length === 0 || isShown ? [] : [{ type: 'status', target, status }]],
     mayReaddress: live?.spec.ipFamilyPolicy !== spec.ipFamilyPolicy,
   };
 }

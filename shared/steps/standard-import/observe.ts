@@ -3,14 +3,15 @@ import { ClusterSetService, type MergedService } from '../../api/multicluster.ts
 import { ANNOTATION, isServiceName, isShortName } from '../../api/names.ts';
 import { isDeleting, type ObjectName } from '../../api/object.ts';
 import { InternalServiceImport } from '../../api/records.ts';
-import { unlessNotServed } from '../../runtime/step/errors.ts';
-import type { ClusterReader, World } from '../../runtime/step/step.ts';
 import { STANDARD } from '../../model/apis.ts';
-import type { Site } from '../common/per-member.ts';
-import { locateRecord, type Placement } from '../common/placement.ts';
-import { getAll, installedSchema } from '../common/reading.ts';
 import { importedService } from '../../model/records.ts';
 import { derivedNameOf, isOurs, usualDerivedName } from '../../model/standard-marks.ts';
+import { claimantsOf, isServedDirectly } from '../../model/summary.ts';
+import { unlessNotServed } from '../../runtime/step/errors.ts';
+import type { ClusterReader, World } from '../../runtime/step/step.ts';
+import type { Site } from '../common/per-member.ts';
+import { locateRecord, type Placement } from '../common/placement.ts';
+import { getAll, installedSchema, isAboutToBeListed } from '../common/reading.ts';
 
 export interface Observed {
   cluster: string;
@@ -21,7 +22,11 @@ export interface Observed {
   serviceImport: StandardImport | undefined;
   /** Ours and others', at each name that the derived Service has, had or should have. */
   services: Service[];
+  /** Only for an import that needs copies on the hub, or did. */
   record: Placement<InternalServiceImport>;
+  needsCopies: boolean;
+  /** The summary has gone though the service has not ended, and is about to be made again. */
+  isAwaited: boolean;
   /** The fields that the member's CRD prunes, as an older official one does. */
   pruned: string[];
 }
@@ -49,13 +54,11 @@ export async function observe(
   const where = { api: STANDARD, hubNamespace, service: name, related: world.related(InternalServiceImport) };
   // An import that was written by hand can have a name that no export can.
   const canBeExported = isShortName(importName);
-  const [home, summary, serviceImport, record] = await Promise.all([
+  const [home, summary, serviceImport, relay] = await Promise.all([
     reader.get(LocalNamespace, { namespace: '', name: namespace }),
     canBeExported ? hub.get(ClusterSetService, STANDARD.summaryName(name)).catch(unlessNotServed) : undefined,
     reader.get(StandardImport, name),
-    canBeExported
-      ? locateRecord(hub, InternalServiceImport, where, importedService)
-      : { kind: InternalServiceImport, own: [], free: undefined },
+    world.leadingRelay(),
     // Asked for now so that the reads overlap; the reader keeps the answers.
     readServices(likely),
   ]);
@@ -65,12 +68,33 @@ export async function observe(
     serviceImport?.metadata.annotations[ANNOTATION.currentDerived],
     merged?.exportedAnnotations?.[ANNOTATION.derivedService],
   ];
-  const [services, pruned] = await Promise.all([
+  const needsCopies = !isServedDirectly(summary, cluster, relay);
+  const mayHaveRecord =
+    canBeExported && (needsCopies || where.related.length > 0 || claimantsOf(summary).includes(cluster));
+  const former =
+    merged || !serviceImport || !isOurs(serviceImport) ? [] : (serviceImport.status?.clusters ?? []);
+  const [services, pruned, record, returning] = await Promise.all([
     readServices([...likely, ...chosen]),
     prunedFields(reader, serviceImport),
+    mayHaveRecord
+      ? locateRecord(hub, InternalServiceImport, where, importedService)
+      : { kind: InternalServiceImport, own: [], free: undefined },
+    Promise.all(former.map((exporter) => isAboutToBeListed(STANDARD, hub, exporter.cluster, name))),
   ]);
   const hasNamespace = !!home && !isDeleting(home);
-  return { cluster, name, hasNamespace, merged, serviceImport, services, record, pruned };
+  const isAwaited = hasNamespace && returning.includes(true);
+  return {
+    cluster,
+    name,
+    hasNamespace,
+    merged,
+    serviceImport,
+    services,
+    record,
+    needsCopies,
+    isAwaited,
+    pruned,
+  };
 }
 
 async function prunedFields(

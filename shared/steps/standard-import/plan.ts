@@ -1,13 +1,14 @@
 import { Service, StandardImport } from '../../api/in-member.ts';
-import { ANNOTATION, FINALIZER } from '../../api/names.ts';
-import { fullName, hasFinalizer, isDeleting } from '../../api/object.ts';
+import { ANNOTATION } from '../../api/names.ts';
+import { fullName, isDeleting } from '../../api/object.ts';
 import { definedOnly } from '../../api/values.ts';
 import { STANDARD } from '../../model/apis.ts';
 import { isDerived, isOurs } from '../../model/standard-marks.ts';
-import { type Action, create, type Plan, planOf, remove, REPLAN } from '../../runtime/step/plan.ts';
+import { AGAIN } from '../../runtime/step/outcome.ts';
+import { type Action, create, type Plan, planOf, remove, REPLAN, signed } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import { askHub } from '../common/per-member.ts';
-import { liveOne, removeAll, removeSurplus } from '../common/placement.ts';
+import { removeAll, removeSurplus } from '../common/placement.ts';
 import { planClusterSetIp } from './cluster-set-ip.ts';
 import { desiredImport } from './desired.ts';
 import type { Observed } from './observe.ts';
@@ -21,10 +22,8 @@ export function plan(observed: Observed, { now }: Pass): Plan {
   const derived = observed.services.filter((service) => isDerived(service, name, serviceImport));
   const underived = derived.flatMap((service) => remove(Service, service));
 
-  // The hub lets go of our record when the service ends. Until then, a missing summary is about to be made again.
-  const stored = liveOne(record);
-  const isAwaited = hasNamespace && !merged && !!stored && hasFinalizer(stored, FINALIZER.import);
-  if (isAwaited) return planOf([]);
+  // If the service does end meanwhile, no event of ours follows.
+  if (observed.isAwaited) return planOf([], AGAIN);
 
   if (!serviceImport) {
     if (!merged) return planOf([[...underived, ...removeAll(record)]]);
@@ -36,12 +35,13 @@ export function plan(observed: Observed, { now }: Pass): Plan {
       labels: definedOnly(labels),
       annotations: definedOnly({ ...kept, ...annotations }),
     };
-    return planOf([create(kind, name, changes)], REPLAN);
+    return planOf([signed(create(kind, name, changes))], REPLAN);
   }
 
-  const asking = merged
-    ? [...askHub(STANDARD, record, cluster, { kind, object: serviceImport }), ...removeSurplus(record)]
-    : removeAll(record);
+  const asking =
+    merged && observed.needsCopies
+      ? [...askHub(STANDARD, record, cluster, { kind, object: serviceImport }), ...removeSurplus(record)]
+      : removeAll(record);
   const andAsk = (planned: Plan): Plan => {
     const [first = [], ...later] = planned.stages;
     return { ...planned, stages: planOf([[...asking, ...first], ...later]).stages };

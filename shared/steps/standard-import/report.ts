@@ -3,9 +3,9 @@ import { conditionOf, type Finding, withConditions } from '../../api/conditions.
 import { StandardImport } from '../../api/in-member.ts';
 import type { MergedService } from '../../api/multicluster.ts';
 import { ANNOTATION } from '../../api/names.ts';
-import { type Action, ensure, ensureStatus, type Note } from '../../runtime/step/plan.ts';
-import { familyOf } from './derived.ts';
 import { hasOurIps, isOurs, usualDerivedName } from '../../model/standard-marks.ts';
+import { type Action, ensure, ensureStatus, type Note, signed } from '../../runtime/step/plan.ts';
+import { familyOf } from './derived.ts';
 import { type DesiredImport, without } from './desired.ts';
 
 export interface Subject {
@@ -34,7 +34,7 @@ export function writeImport(
       ? { ips: filled, ipFamilies: asked?.length ? asked : filled.map(familyOf) }
       : { ips: undefined };
   const isNoted = isFilled && !isOurs(serviceImport) && filled.length > 0;
-  return ensure(StandardImport, serviceImport, {
+  const written = ensure(StandardImport, serviceImport, {
     labels: desired.labels,
     annotations: {
       ...desired.annotations,
@@ -47,6 +47,7 @@ export function writeImport(
     },
     fields: { spec: { ...desired.spec, ...(isFilled && addresses), ...without(pruned) } },
   });
+  return signed(written, serviceImport);
 }
 
 /** A failure is an Event when it is news. */
@@ -83,6 +84,7 @@ export function releaseImport(
       // A name that its author chose stays.
       annotations: without([
         ANNOTATION.clusterIps,
+        ANNOTATION.writes,
         ANNOTATION.currentDerived,
         ...(name === usualDerivedName(metadata.name) ? [ANNOTATION.derivedService] : []),
       ]),

@@ -1,4 +1,5 @@
 // Who exports a service, through either API.
+import { dependency, type Watch } from '../../runtime/step/watch.ts';
 import { hubNamespaceOf, isNamespacedName } from '../../api/names.ts';
 import { fullName, type ObjectName } from '../../api/object.ts';
 import { InternalServiceExport } from '../../api/records.ts';
@@ -6,7 +7,7 @@ import { APIS, STANDARD } from '../../model/apis.ts';
 import { exportedService, isAccepted, usualRecordName } from '../../model/records.ts';
 import { drainedClusters, listedClusters } from '../../model/summary.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
-import { type Watch, watch, type World } from '../../runtime/step/step.ts';
+import { type World } from '../../runtime/step/step.ts';
 import { findRecords, getAll } from '../common/reading.ts';
 
 export interface Exporters {
@@ -17,19 +18,17 @@ export interface Exporters {
   drained: string[];
 }
 
-/** Each announces the service's `namespace/name`. */
+/** Each provides the service's `namespace/name`. */
 export const exporterWatches: Watch[] = [
   ...APIS.map((api) =>
-    watch({
-      kind: api.summary,
-      announces: (summary) => fullName(api.serviceOf(summary)),
-      matters: (summary) => [listedClusters(summary), drainedClusters(summary)],
+    dependency(api.summary, {
+      provides: (summary) => [fullName(api.serviceOf(summary))],
+      changesWhen: (summary) => [listedClusters(summary), drainedClusters(summary)],
     }),
   ),
-  watch({
-    kind: InternalServiceExport,
-    announces: ({ spec }) => spec?.serviceReference.namespacedName,
-    matters: (record) => {
+  dependency(InternalServiceExport, {
+    provides: ({ spec }) => (spec ? [spec.serviceReference.namespacedName] : []),
+    changesWhen: (record) => {
       const { type, weight, publicIPResourceID, isDNSLabelConfigured, isInternalLoadBalancer, loadBalancer } =
         record.spec ?? {};
       const address = [publicIPResourceID, isDNSLabelConfigured, isInternalLoadBalancer, loadBalancer];

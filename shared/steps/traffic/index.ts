@@ -1,7 +1,8 @@
 // One profile with all its backends. Azure has no ETags, so their writes must share a session.
+import { primary } from '../../runtime/step/watch.ts';
 import { fullName } from '../../api/object.ts';
 import { TrafficManagerBackend, TrafficManagerProfile } from '../../api/traffic-manager.ts';
-import { type Step, watch } from '../../runtime/step/step.ts';
+import { type Step } from '../../runtime/step/step.ts';
 import { exporterWatches } from './exporters.ts';
 import { keyOfBackend, observe, type Observed, serviceOfBackend } from './observe.ts';
 import { plan } from './plan.ts';
@@ -11,16 +12,14 @@ export const trafficStep: Step<Observed> = {
   enabled: (policy) => policy.trafficManager,
   // Not status or finalizers: waking on our own writes would double the calls to Azure.
   watches: [
-    watch({
-      kind: TrafficManagerProfile,
+    primary(TrafficManagerProfile, {
       key: ({ metadata }) => metadata,
-      matters: ({ metadata }) => metadata.generation,
+      changesWhen: ({ metadata }) => metadata.generation,
     }),
-    watch({
-      kind: TrafficManagerBackend,
+    primary(TrafficManagerBackend, {
       key: keyOfBackend,
-      follows: (backend) => [fullName(serviceOfBackend(backend))],
-      matters: ({ metadata }) => metadata.generation,
+      dependsOn: (backend) => [fullName(serviceOfBackend(backend))],
+      changesWhen: ({ metadata }) => metadata.generation,
     }),
     ...exporterWatches,
   ],

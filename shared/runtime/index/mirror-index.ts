@@ -1,0 +1,244 @@
+// Which of a service's slices differ from their copies, in each cluster that should have them.
+import { crc32 } from 'node:zlib';
+import { fullName, isDeleting, type Kind, type KubeObject, type ObjectName } from '../../api/object.ts';
+import type { Mirror, SliceHints } from '../step/mirror.ts';
+import { writeCountOf } from '../step/plan.ts';
+import { Groups } from './groups.ts';
+import { after, allOf, digestOf, FAN_OUT_MS, NOTHING, now, type Wakes, WATCH_LAG_MS } from './wakes.ts';
+
+interface Entry {
+  name: string;
+  service: string;
+  versions: string[];
+  digest: string;
+  writes: number;
+}
+
+interface SourceEntry extends Entry {
+  generation: number;
+  group: string;
+  standsFor: string | undefined;
+}
+
+interface CopyEntry extends Entry {
+  source: string;
+  isEdited: boolean;
+  addresses: number[] | undefined;
+}
+
+interface Admitted {
+  groups: readonly string[];
+  pending: string | undefined;
+}
+
+const within = (cluster: string, name: string): string => `${cluster}:${name}`;
+
+/** Sources and gates are in one member, or on the hub for all, where their cluster is the empty name. */
+export class MirrorIndex {
+  readonly #mirror: Mirror;
+  readonly #covers: (cluster: string) => boolean;
+  readonly #sources = new Map<string, SourceEntry>();
+  readonly #sourcesOfService = new Groups<SourceEntry>();
+  readonly #copies = new Map<string, CopyEntry>();
+  readonly #copiesOfService = new Groups<CopyEntry>();
+  readonly #copiesOfSource = new Groups<CopyEntry>();
+  readonly #servicesOfGates = new Map<string, string>();
+  readonly #admitted = new Map<string, Admitted>();
+  /** Who is admitted to each service, by the gate's cluster. */
+  readonly #clusters = new Groups<string>();
+
+  constructor(mirror: Mirror, covers: (cluster: string) => boolean) {
+    this.#mirror = mirror;
+    this.#covers = covers;
+  }
+
+  /** `object` is absent once it has gone. `cluster` is the member that it is in, or whose hub namespace has it. */
+  note(kind: Kind, name: ObjectName, object: KubeObject | undefined, cluster: string | undefined): Wakes {
+    const { source, copy, gate } = this.#mirror;
+    const home = kind.inMember ? cluster : '';
+    if (kind === copy.kind && cluster !== undefined) return this.#noteCopy(cluster, fullName(name), object);
+    if (home === undefined) return NOTHING;
+    if (kind === source.kind) return this.#noteSource(home, fullName(name), object);
+    return kind === gate.kind ? this.#noteGate(home, fullName(name), object) : NOTHING;
+  }
+
+  keys(): string[] {
+    return [...this.#admitted.keys(), ...this.#copiesOfService.names()];
+  }
+
+  hasCopies(key: string): boolean {
+    return this.#copiesOfService.has(key);
+  }
+
+  hints(key: string, which: 'all' | 'differing'): SliceHints {
+    const [cluster = '', service = ''] = key.split(':');
+    const all = this.#pairsOf(cluster, service);
+    const named = which === 'all' ? all : this.#worthNaming(cluster, service, all);
+    return {
+      sources: Object.fromEntries(
+        named.map((name) => [name, this.#sourceOf(cluster, name)?.generation ?? 0]),
+      ),
+      copies: named.flatMap((name) => this.#copiesOf(cluster, service, name)).map(({ name }) => name),
+      coverage: named.length === all.length ? 'all' : 'differing',
+      view: this.#admitted.get(key)?.pending,
+    };
+  }
+
+  #worthNaming(cluster: string, service: string, all: readonly string[]): string[] {
+    const differing = new Set(all.filter((name) => this.#differs(cluster, service, name)));
+    const addressesOf = (name: string): number[] =>
+      this.#copiesOf(cluster, service, name).flatMap(({ addresses }) => addresses ?? []);
+    const moving = new Set([...differing].flatMap(addressesOf));
+    const standing = new Map(all.map((name) => [this.#sourceOf(cluster, name)?.standsFor, name]));
+    standing.delete(undefined);
+    const samples = new Set(standing.values());
+    return all.filter(
+      (name) => differing.has(name) || samples.has(name) || addressesOf(name).some((one) => moving.has(one)),
+    );
+  }
+
+  #noteSource(home: string, name: string, object: KubeObject | undefined): Wakes {
+    const described = object && !isDeleting(object) ? this.#mirror.source.describe(object) : undefined;
+    const before = this.#sources.get(within(home, name));
+    const entry = object &&
+      described && {
+        name,
+        service: fullName(described.service),
+        versions: described.versions.map(digestOf),
+        digest: digestOf(described.changesWhen),
+        writes: writeCountOf(object),
+        generation: object.metadata.generation,
+        group: described.group,
+        standsFor: described.standsFor,
+      };
+    if (before) this.#sourcesOfService.delete(within(home, before.service), before);
+    if (entry) this.#sourcesOfService.add(within(home, entry.service), entry);
+    if (entry) this.#sources.set(within(home, name), entry);
+    else this.#sources.delete(within(home, name));
+    if (before?.service === entry?.service && before?.digest === entry?.digest) return NOTHING;
+
+    const changed = [before, entry].filter((one) => !!one);
+    const isOurs = changed.some(({ writes }) => writes > 0);
+    return allOf(
+      ...[...new Map(changed.map((one) => [one.service, one])).values()].flatMap(({ service, group }) =>
+        this.#clusters.get(within(home, service)).map((cluster) => {
+          if (isOurs) return this.#recheck(FAN_OUT_MS, cluster, service, [name]);
+          const isAdmitted = this.#admitted.get(within(cluster, service))?.groups.includes(group);
+          return isAdmitted || this.#differs(cluster, service, name)
+            ? now([within(cluster, service)])
+            : NOTHING;
+        }),
+      ),
+    );
+  }
+
+  #noteCopy(cluster: string, name: string, object: KubeObject | undefined): Wakes {
+    const described = object && !isDeleting(object) ? this.#mirror.copy.describe(object) : undefined;
+    const before = this.#copies.get(within(cluster, name));
+    let entry: CopyEntry | undefined;
+    if (object && described) {
+      const [digest, writes] = [digestOf(described.ownedFields), writeCountOf(object)];
+      const isOurs = writes === (before?.writes ?? 0) + 1;
+      entry = {
+        name,
+        service: fullName(described.service),
+        source: fullName(described.source),
+        versions: described.versions.map(digestOf),
+        writes,
+        digest,
+        isEdited: !isOurs && !!before && (before.isEdited || before.digest !== digest),
+        addresses: described.addresses?.map((address) => crc32(address) | 0),
+      };
+    }
+    for (const [one, change] of [
+      [before, 'delete'],
+      [entry, 'add'],
+    ] as const) {
+      if (!one) continue;
+      this.#copiesOfService[change](within(cluster, one.service), one);
+      this.#copiesOfSource[change](within(cluster, one.source), one);
+    }
+    if (entry) this.#copies.set(within(cluster, name), entry);
+    else this.#copies.delete(within(cluster, name));
+
+    const changed = [before, entry].filter((one) => !!one);
+    if (entry?.isEdited && entry.digest !== before?.digest)
+      return now(changed.map(({ service }) => within(cluster, service)));
+    return allOf(
+      ...changed
+        .filter(({ service, source }) => this.#differs(cluster, service, source))
+        .map(({ service, source }) => this.#recheck(WATCH_LAG_MS, cluster, service, [source])),
+    );
+  }
+
+  #noteGate(home: string, name: string, object: KubeObject | undefined): Wakes {
+    const described = object && this.#mirror.gate.describe(object);
+    const service = described ? fullName(described.service) : this.#servicesOfGates.get(within(home, name));
+    if (service === undefined) return NOTHING;
+    if (described) this.#servicesOfGates.set(within(home, name), service);
+    else this.#servicesOfGates.delete(within(home, name));
+
+    const admissions = new Map(described?.admissions.map((one) => [one.cluster ?? home, one]));
+    const clusters = new Set([...this.#clusters.get(within(home, service)), ...admissions.keys()]);
+    return allOf(
+      ...[...clusters].filter(this.#covers).map((cluster) => {
+        const key = within(cluster, service);
+        const [before, admission] = [this.#admitted.get(key), admissions.get(cluster)];
+        this.#clusters[admission ? 'add' : 'delete'](within(home, service), cluster);
+        if (admission) this.#admitted.set(key, { groups: admission.groups, pending: admission.pending });
+        else this.#admitted.delete(key);
+        if (admission?.pending !== undefined && admission.pending !== before?.pending) return now([key]);
+        if (before?.groups.join() === admission?.groups.join()) return NOTHING;
+        const pairs = this.#pairsOf(cluster, service);
+        // What changes a gate on the hub also wakes a pass that makes the copies, which gets its chance first.
+        if (!home) return this.#recheck(before ? FAN_OUT_MS : WATCH_LAG_MS, cluster, service, pairs);
+        return now(pairs.some((one) => this.#differs(cluster, service, one)) ? [key] : []);
+      }),
+    );
+  }
+
+  /** A copy that changes meanwhile has its own recheck. */
+  #recheck(delayMs: number, cluster: string, service: string, names: readonly string[]): Wakes {
+    const copyOf = (name: string): CopyEntry | undefined => this.#copiesOf(cluster, service, name).at(-1);
+    const copies = names.map(copyOf);
+    const isOverdue = (name: string, index: number): boolean =>
+      copyOf(name) === copies[index] && this.#differs(cluster, service, name);
+    return names.length > 0
+      ? after(delayMs, () => (names.some(isOverdue) ? [within(cluster, service)] : []))
+      : NOTHING;
+  }
+
+  #homeOfSources(cluster: string): string {
+    return this.#mirror.source.kind.inMember ? cluster : '';
+  }
+
+  #sourceOf(cluster: string, name: string): SourceEntry | undefined {
+    return this.#sources.get(within(this.#homeOfSources(cluster), name));
+  }
+
+  #copiesOf(cluster: string, service: string, source: string): CopyEntry[] {
+    return this.#copiesOfSource.get(within(cluster, source)).filter((copy) => copy.service === service);
+  }
+
+  #isWanted(cluster: string, service: string, source: SourceEntry | undefined): source is SourceEntry {
+    return (
+      source?.service === service &&
+      !!this.#admitted.get(within(cluster, service))?.groups.includes(source.group)
+    );
+  }
+
+  /** The names of the service's sources, and of those that its copies in the cluster were made from. */
+  #pairsOf(cluster: string, service: string): string[] {
+    const sources = this.#sourcesOfService.get(within(this.#homeOfSources(cluster), service));
+    const copies = this.#copiesOfService.get(within(cluster, service));
+    return [...new Set([...sources.map(({ name }) => name), ...copies.map(({ source }) => source)])];
+  }
+
+  #differs(cluster: string, service: string, name: string): boolean {
+    const source = this.#sourceOf(cluster, name);
+    const [copy, ...surplus] = this.#copiesOf(cluster, service, name);
+    if (!this.#isWanted(cluster, service, source)) return !!copy;
+    const isInStep = copy && !copy.isEdited && copy.versions.some((one) => source.versions.includes(one));
+    return !isInStep || surplus.length > 0;
+  }
+}

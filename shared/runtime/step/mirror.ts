@@ -1,0 +1,54 @@
+// A step that keeps one copy of each of a service's slices declares both sides, so that only those that differ wake it.
+import type { Kind, KubeObject, ObjectName } from '../../api/object.ts';
+
+interface Slice {
+  service: ObjectName;
+  /** A copy is in step with its source when the two share any of these. */
+  versions: unknown[];
+}
+
+export interface Source extends Slice {
+  changesWhen: unknown;
+  /** A cluster should have copies of the sources whose group it is admitted. */
+  group: string;
+  /** Messages name one source for each such value, even if its copy is in step. */
+  standsFor?: string;
+}
+
+export interface Copy extends Slice {
+  source: ObjectName;
+  /** Any change to this that is not our own is drift. */
+  ownedFields: unknown;
+  /** Messages also name the copies that share one of these with a copy that differs. */
+  addresses?: string[];
+}
+
+export interface Admission {
+  /** Absent for the member that the gate is in. */
+  cluster?: string;
+  groups: string[];
+  /** The revision of a view that the cluster has yet to apply. */
+  pending?: string | undefined;
+}
+
+export interface Mirror<
+  S extends KubeObject = KubeObject,
+  C extends KubeObject = KubeObject,
+  G extends KubeObject = KubeObject,
+> {
+  source: { kind: Kind<S>; describe(object: S): Source | undefined };
+  copy: { kind: Kind<C>; describe(object: C): Copy | undefined };
+  /** The object that says which clusters should have which copies of a service. */
+  gate: { kind: Kind<G>; describe(object: G): { service: ObjectName; admissions: Admission[] } };
+}
+
+/** What a message's sender saw of a service's slices. */
+export interface SliceHints {
+  /** The generation of each: 0 if it had gone, and null if the sender did not know. */
+  sources: Record<string, number | null>;
+  copies: string[];
+  /** `none` when there were too many to name. */
+  coverage: 'all' | 'differing' | 'none';
+  /** The pending view by which they were found to differ. */
+  view?: string | undefined;
+}

@@ -1,0 +1,91 @@
+// How objects wake a step. The relay, the resync and `fleetwire plan` build their index from these declarations.
+import type { Kind, KubeObject } from '../../api/object.ts';
+import type { Key } from './key.ts';
+
+interface Keyed<T> {
+  /** Undefined for an object that is none of the step's business. */
+  key(object: T): Key | undefined;
+  /** The key is also woken by the objects that provide these subjects, and its messages name them. */
+  dependsOn?(object: T): string[];
+}
+
+interface Predicate<T> {
+  /** What the step reads of it, besides its identity and whether it is being deleted. */
+  changesWhen?(object: T): unknown;
+}
+
+interface Provider<T> {
+  provides(object: T): string[];
+}
+
+/** Made only by the functions below, each of which allows the fields that go together. */
+export interface Watch<T extends KubeObject = KubeObject>
+  extends Partial<Keyed<T>>, Predicate<T>, Partial<Provider<T>> {
+  role: 'primary' | 'secondary' | 'owned' | 'dependency' | 'broadcast';
+  kind: Kind<T>;
+  isPrimary?(object: T): boolean;
+  ownedFields?(object: T): unknown;
+  wakesWhenCreated?: boolean;
+  namesOneOfEach?: boolean;
+  wherever?: Kind;
+}
+
+/** The objects that the step is for. */
+export function primary<T extends KubeObject>(
+  kind: Kind<T>,
+  options: Keyed<T> & Predicate<T> & Partial<Provider<T>>,
+): Watch {
+  return { role: 'primary', kind, ...options };
+}
+
+/** Objects of which most are none of our business. One wakes its key only if the key has something else to it. */
+export function secondary<T extends KubeObject>(
+  kind: Kind<T>,
+  options: Keyed<T> & Predicate<T> & Pick<Watch<T>, 'isPrimary'>,
+): Watch {
+  return { role: 'secondary', kind, ...options };
+}
+
+/** Objects that the step makes. Its own `signed` writes wake nothing, and anyone else's edit of `ownedFields` does. */
+export function owned<T extends KubeObject>(
+  kind: Kind<T>,
+  options: Keyed<T> & Predicate<T> & Pick<Watch<T>, 'provides' | 'ownedFields' | 'wakesWhenCreated'>,
+): Watch {
+  return { role: 'owned', kind, ...options };
+}
+
+/** Objects that many keys may depend on. With `namesOneOfEach`, one stands for all that are alike in its namespace. */
+export function dependency<T extends KubeObject>(
+  kind: Kind<T>,
+  options: Provider<T> & Predicate<T> & Pick<Watch<T>, 'namesOneOfEach'>,
+): Watch {
+  return { role: 'dependency', kind, ...options };
+}
+
+/** A hub object whose key is woken in each member `wherever` an object of that kind provides what it depends on. */
+export function broadcast<T extends KubeObject>(
+  kind: Kind<T>,
+  options: Required<Keyed<T>> & Predicate<T> & { wherever: Kind },
+): Watch {
+  return { role: 'broadcast', kind, ...options };
+}
+
+/** What is wrong with a step's watches, if anything. */
+export function watchMistake(watches: readonly Watch[], isPerMember: boolean): string | undefined {
+  const mistakeIn = (watch: Watch): string | undefined => {
+    if (watches.some((other) => other !== watch && other.kind === watch.kind)) return 'is declared twice';
+    if (!isPerMember && (watch.kind.inMember || watch.wherever))
+      return 'needs a step that runs for each member';
+    if (watch.provides && !watches.some((other) => other.dependsOn))
+      return 'provides what nothing depends on';
+    if (watch.dependsOn && !watches.some((other) => other.provides))
+      return 'depends on what nothing provides';
+    if (watch.wherever && !watches.some((other) => other.kind === watch.wherever && other.provides))
+      return `is broadcast wherever there is a ${watch.wherever.kind}, which provides nothing`;
+    const canWake =
+      watch.dependsOn || watch.isPrimary || watches.some((other) => other.key && other.role !== 'secondary');
+    return watch.role === 'secondary' && !canWake ? 'can never wake a key' : undefined;
+  };
+  const wrong = watches.find(mistakeIn);
+  return wrong && `the watch of ${wrong.kind.kind} ${mistakeIn(wrong) ?? ''}`;
+}

@@ -1,0 +1,32 @@
+import { EndpointSlice } from '../../../api/in-member.ts';
+import { isSameName, type ObjectName } from '../../../api/object.ts';
+import type { Api } from '../../../model/apis.ts';
+import { provenanceOf, recordNameOf } from '../../../model/slice-marks.ts';
+import type { ClusterReader, World } from '../../../runtime/step/step.ts';
+import { locate } from '../placement.ts';
+import { type LinkState, sliceNamespaceOf, sliceNamesOf } from './link.ts';
+import type { Pair } from './plan.ts';
+
+/** Gives a way to find an importer's slices of each record. `known` are more that may be among them. */
+export function sliceLocator(
+  { api, service, link }: { api: Api; service: ObjectName; link?: LinkState },
+  world: World,
+  reader: ClusterReader,
+  known: readonly EndpointSlice[] = [],
+): (record: ObjectName) => Promise<Pick<Pair, 'slice' | 'misplaced'>> {
+  const namespace = sliceNamespaceOf(api, world, service);
+  const knownOf = Map.groupBy(known, (slice) => recordNameOf(api, slice));
+  return async (record) => {
+    const isOurs = (slice: EndpointSlice): boolean => {
+      const noted = provenanceOf(api, slice);
+      if (!noted) return recordNameOf(api, slice) === record.name;
+      return isSameName(noted.record, record) && isSameName(noted.service, service);
+    };
+    const names = sliceNamesOf(api, service, record, typeof link === 'object' ? link.derivedName : undefined);
+    const slice = await locate(reader, EndpointSlice, { namespace, names, related: [], isOurs });
+    const misplaced = (knownOf.get(record.name) ?? []).filter(
+      (one) => isOurs(one) && !isSameName(slice.own[0]?.metadata, one.metadata),
+    );
+    return { slice, misplaced };
+  };
+}

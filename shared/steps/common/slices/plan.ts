@@ -1,0 +1,158 @@
+// What one importer's slices should be, given some of a service's records. The fan-out and the importer's own pass share this.
+import { EndpointSlice } from '../../../api/in-member.ts';
+import { ANNOTATION, clusterOf } from '../../../api/names.ts';
+import { fullName, type ObjectName } from '../../../api/object.ts';
+import { type Api, FLEET } from '../../../model/apis.ts';
+import {
+  inView,
+  readyAddresses,
+  readyPortsOf,
+  type RecordSpec,
+  type SliceContent,
+  sliceContentOf,
+} from '../../../model/slice-content.ts';
+import { formatRevision, sourceAnnotationOf } from '../../../model/slice-marks.ts';
+import type { View } from '../../../model/view.ts';
+import { type Action, type Plan, planOf, remove, REPLAN } from '../../../runtime/step/plan.ts';
+import { durationSince } from '../per-member.ts';
+import { liveOne, type Placement, put, removeAll } from '../placement.ts';
+import { type Link, type LinkState, sliceLabelsOf } from './link.ts';
+import { holding, makeBeforeBreak, type Rewrite } from './make-before-break.ts';
+
+/** A record on the hub, and the importer's slice of it. */
+export interface Pair {
+  record: ObjectName;
+  /** Undefined if there is no such record. */
+  spec: RecordSpec | undefined;
+  slice: Placement<EndpointSlice>;
+  /** Ours under other names, to go once that one is there. */
+  misplaced: EndpointSlice[];
+}
+
+export interface Import {
+  api: Api;
+  importer: string;
+  service: ObjectName;
+  view: View;
+  link: LinkState;
+  pairs: Pair[];
+}
+
+export interface SliceChange extends Rewrite {
+  pair: Pair;
+  /** Undefined if the slice goes, or is left as it is. */
+  content?: SliceContent;
+  /** It should make way for another cluster's slices, which are not there. */
+  isHeld?: boolean;
+}
+
+export const exporterOf = ({ record }: Pick<Pair, 'record'>): string => clusterOf(record.namespace) ?? '';
+
+const removeEach = (slices: readonly EndpointSlice[]): Action[] =>
+  slices.flatMap((one) => remove(EndpointSlice, one));
+
+function linked(spec: RecordSpec, { hintsZones, portName = '' }: Link, isLocal: boolean): SliceContent {
+  const { addressType, endpoints, ports } = sliceContentOf(spec);
+  return {
+    addressType,
+    endpoints: endpoints.map((endpoint) => ({
+      ...endpoint,
+      // A node's name means something only in its own cluster, where internalTrafficPolicy goes by it.
+      nodeName: isLocal ? endpoint.nodeName : undefined,
+      hints: hintsZones && endpoint.zone ? { forZones: [{ name: endpoint.zone }] } : undefined,
+    })),
+    ports: ports.map((port) => ({ ...port, name: port.name || portName })),
+  };
+}
+
+export function changesOf(subject: Import): SliceChange[] {
+  const { api, importer, view, link, pairs } = subject;
+  const contentOf = (pair: Pair, spec: RecordSpec | undefined): SliceContent[] =>
+    spec && typeof link === 'object' ? [linked(spec, link, exporterOf(pair) === importer)] : [];
+  const wanted = pairs.map((pair) => {
+    const spec = pair.spec && link !== 'ended' ? inView(view, exporterOf(pair), pair.spec) : undefined;
+    return { pair, spec, contents: contentOf(pair, spec) };
+  });
+  const served = readyPortsOf(
+    api,
+    wanted.flatMap(({ pair: { slice }, contents }) => ((slice.free ?? liveOne(slice)) ? contents : [])),
+  );
+  const outOfService = [...view.leftOut, ...view.chosen.filter(({ despite }) => despite)];
+
+  return wanted.map(({ pair, spec, contents: [content] }): SliceChange => {
+    const { slice } = pair;
+    const present = [...slice.own, ...pair.misplaced];
+    const before = readyAddresses(present);
+    const isReplaced = !!pair.spec && outOfService.some(({ cluster }) => cluster === exporterOf(pair));
+    const couldServe = isReplaced ? readyPortsOf(api, contentOf(pair, pair.spec)) : [];
+    const isHeld = readyPortsOf(api, present).some(
+      (port) => couldServe.includes(port) && !served.includes(port),
+    );
+    if (isHeld || (spec && link === 'pending'))
+      return { pair, isHeld, before, after: before, write: () => [] };
+    if (!spec || !content || typeof link !== 'object')
+      return { pair, isReplaced, before, after: [], write: () => removeEach(present) };
+    return {
+      pair,
+      content,
+      isReplaced,
+      before,
+      after: readyAddresses([content]),
+      write: (keeping) =>
+        write(subject, link, pair, spec, {
+          ...content,
+          endpoints: holding(content.endpoints, slice.own[0]?.endpoints, keeping),
+        }),
+    };
+  });
+}
+
+function write(
+  { api, service }: Import,
+  link: Link,
+  pair: Pair,
+  spec: RecordSpec,
+  content: SliceContent,
+): Action[] {
+  const { record, slice } = pair;
+  return put(slice, {
+    labels: sliceLabelsOf(api, service, exporterOf(pair), link),
+    annotations: {
+      [sourceAnnotationOf(api)]: fullName(record),
+      [ANNOTATION.derivedAs]: api === FLEET ? undefined : (slice.own[0]?.metadata ?? slice.free)?.name,
+      [ANNOTATION.importedService]: fullName(service),
+      [ANNOTATION.sourceRecord]: fullName(record),
+      [ANNOTATION.sourceRevision]: formatRevision(spec.endpointSliceReference),
+      [ANNOTATION.sourceGeneration]: undefined,
+    },
+    fields: content,
+  });
+}
+
+export function planSlices(subject: Import, changes: readonly SliceChange[], now: Date): Plan {
+  const kept = changes.filter(({ content }) => content);
+  // The address type cannot be changed.
+  const retyped = kept.filter(
+    ({ pair, content }) => (liveOne(pair.slice) ?? content)?.addressType !== content?.addressType,
+  );
+  if (retyped.length > 0) return planOf([retyped.flatMap(({ pair }) => removeAll(pair.slice))], REPLAN);
+  return makeBeforeBreak(
+    changes,
+    kept.flatMap(({ pair }) => [...removeEach(pair.misplaced), ...samplesOf(subject, pair, now)]),
+  );
+}
+
+/** One for each revision that reaches the importer. */
+function samplesOf({ importer }: Import, { spec, slice }: Pair, now: Date): Action[] {
+  const [origin, live] = [spec?.endpointSliceReference, liveOne(slice)];
+  const noted = live?.metadata.annotations[ANNOTATION.sourceRevision];
+  const isNew = origin && (live ? noted !== undefined && noted !== formatRevision(origin) : slice.free);
+  const ms = isNew ? durationSince(origin, now) : undefined;
+  if (!origin || ms === undefined) return [];
+  return [
+    {
+      type: 'sample',
+      sample: { of: 'slice', origin: origin.clusterId, destination: importer, isFirst: !live, ms },
+    },
+  ];
+}

@@ -1,0 +1,108 @@
+// Taking changed records to each importer in the same pass. What it leaves undone, the importer's own pass does.
+import { fullName, type ObjectName } from '../../api/object.ts';
+import { same } from '../../api/values.ts';
+import { FLEET } from '../../model/apis.ts';
+import { inView, readyAddresses, readyInRecord, type RecordSpec } from '../../model/slice-content.ts';
+import { isAhead, provenanceOf, sourceRevisionOf } from '../../model/slice-marks.ts';
+import { importersOf, listedClusters } from '../../model/summary.ts';
+import { view } from '../../model/view.ts';
+import { mapInTurns } from '../../runtime/step/concurrency.ts';
+import { type Plan, planOf } from '../../runtime/step/plan.ts';
+import type { FanOut, Pass, World } from '../../runtime/step/step.ts';
+import { inMember, type Site } from '../common/per-member.ts';
+import { liveOne } from '../common/placement.ts';
+import { findLink, tiedTo } from '../common/slices/link.ts';
+import { sliceLocator } from '../common/slices/locate.ts';
+import { changesOf, type Import, type Pair, planSlices } from '../common/slices/plan.ts';
+import type { Observed } from './observe.ts';
+
+export interface RecordChange {
+  record: ObjectName;
+  before: RecordSpec | undefined;
+  after: RecordSpec | undefined;
+}
+
+const sharesAddress = (spec: RecordSpec | undefined, addresses: ReadonlySet<string>): boolean =>
+  readyInRecord(spec).some((address) => addresses.has(address));
+
+const formerAddresses = (changes: readonly RecordChange[]): Set<string> =>
+  new Set(changes.flatMap(({ before }) => readyInRecord(before)));
+
+export function fanOutOf(exporter: Observed, all: readonly RecordChange[]): FanOut | undefined {
+  const { cluster, service, summary } = exporter;
+  const changed = all.filter(({ before, after }) => !same(before, after));
+  if (changed.length === 0 || !listedClusters(summary).includes(cluster)) return undefined;
+  // An importer must have the slice that an address moved to, however long ago that was recorded.
+  const former = formerAddresses(changed);
+  const changes = all.filter((one) => changed.includes(one) || sharesAddress(one.after, former));
+  const concerns = (importer: string): boolean => {
+    const seen = view(summary, importer);
+    return changed.some(({ before, after }) =>
+      [before, after].some((spec) => spec && inView(seen, cluster, spec)),
+    );
+  };
+  return {
+    keys: importersOf(summary)
+      .filter(concerns)
+      .map((importer) => ({ ...service, cluster: importer })),
+    phase: inMember({ observe: (world, site) => observe(exporter, changes, world, site), plan }),
+  };
+}
+
+async function observe(
+  { api, service, summary }: Observed,
+  changes: readonly RecordChange[],
+  world: World,
+  { cluster: importer, reader }: Site,
+): Promise<Import | undefined> {
+  const readPairs = (link?: Import['link']): Promise<(Pair & RecordChange)[]> => {
+    const locateSlices = sliceLocator({ api, service, link }, world, reader);
+    return mapInTurns(changes, async (change) => ({
+      ...change,
+      spec: change.after,
+      ...(await locateSlices(change.record)),
+    }));
+  };
+  const guessed = readPairs();
+  const slices = guessed.then((pairs) => pairs.flatMap(({ slice }) => liveOne(slice) ?? []));
+  // All that ties a slice of the fleet API is its label, so an update needs no other read.
+  const tied = api === FLEET ? tiedTo((await slices).filter((slice) => provenanceOf(api, slice))) : [];
+  const [link] = await Promise.all([
+    tied.length === changes.length && new Set(tied).size === 1
+      ? { derivedName: tied[0] }
+      : findLink(api, world, reader, service, slices),
+    slices,
+  ]);
+  const { current = [], behind = [] } = Object.groupBy(await readPairs(link), (pair) =>
+    isCurrent(pair) ? 'current' : 'behind',
+  );
+  const former = formerAddresses(current);
+  if (behind.some(({ after }) => sharesAddress(after, former))) return undefined;
+  return { api, importer, service, view: view(summary, importer), link, pairs: current };
+}
+
+/** Only the step from a record's last state to its next has been checked for endpoints that move. */
+function isCurrent({ slice, before, after }: Pair & RecordChange): boolean {
+  const live = liveOne(slice);
+  return (
+    !live ||
+    [before, after].some(
+      (spec) =>
+        spec &&
+        !isAhead(sourceRevisionOf(live), spec.endpointSliceReference) &&
+        same(readyAddresses([live]), readyInRecord(spec)),
+    )
+  );
+}
+
+function plan(subject: Import, { now }: Pass): Plan {
+  const { api, importer, service, link } = subject;
+  if (typeof link === 'object') return planSlices(subject, changesOf(subject), now);
+  // The importer is still being set up, by a pass that may not know of these records.
+  const sources = Object.fromEntries(subject.pairs.map(({ record }) => [fullName(record), null]));
+  const slices = { sources, copies: [], coverage: 'differing' as const };
+  return {
+    ...planOf([]),
+    enqueue: [{ step: `${api.prefix}import`, key: { ...service, cluster: importer }, slices }],
+  };
+}

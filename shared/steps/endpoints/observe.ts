@@ -1,0 +1,130 @@
+import { EndpointSlice } from '../../api/in-member.ts';
+import { isNamespacedName, LABEL } from '../../api/names.ts';
+import { fullName, isDeleting, isSameName, type ObjectName, splitName } from '../../api/object.ts';
+import { EndpointSliceExport } from '../../api/records.ts';
+import type { Api, Summary } from '../../model/apis.ts';
+import { exportKindOf, isExporting } from '../../model/exportable.ts';
+import { sliceRecordNames } from '../../model/records.ts';
+import {
+  readyAddresses,
+  readyInRecord,
+  type RecordContent,
+  recordContentOf,
+} from '../../model/slice-content.ts';
+import { generationOf, isAhead, ownerOfSlice } from '../../model/slice-marks.ts';
+import { mapInTurns } from '../../runtime/step/concurrency.ts';
+import { unlessNotServed } from '../../runtime/step/errors.ts';
+import type { World } from '../../runtime/step/step.ts';
+import type { Site } from '../common/per-member.ts';
+import { liveOne, locate, type Placement } from '../common/placement.ts';
+import { getAll, keepsField } from '../common/reading.ts';
+import { withdrawnBy } from '../common/slices/make-before-break.ts';
+
+/** A slice in the exporter, and its record on the hub. */
+export interface Export {
+  name: ObjectName;
+  slice: EndpointSlice | undefined;
+  /** Undefined if it is not to be exported. */
+  content: RecordContent | undefined;
+  record: Placement<EndpointSliceExport>;
+}
+
+export interface Observed {
+  api: Api;
+  cluster: string;
+  service: ObjectName;
+  summary: Summary | undefined;
+  exports: Export[];
+}
+
+const distinct = (names: readonly ObjectName[]): ObjectName[] =>
+  [...new Set(names.map(fullName))].map(splitName).filter(isNamespacedName);
+
+export async function observe(api: Api, world: World, site: Site, service: ObjectName): Promise<Observed> {
+  const { hub, slices: hints } = world;
+  const { cluster, hubNamespace, reader } = site;
+  const isListing = hints.coverage === 'none';
+  const listSlices = (): Promise<EndpointSlice[]> =>
+    reader.list(EndpointSlice, service.namespace, [LABEL.serviceName, service.name]);
+  const named = Object.keys(hints.sources).map(splitName);
+  const [serviceExport, summary, slices, found] = await Promise.all([
+    reader.get(exportKindOf(api), service),
+    hub.get(api.summary, api.summaryName(service)).catch(unlessNotServed),
+    isListing ? listSlices() : getAll(reader, EndpointSlice, named),
+    isListing
+      ? hub.list(EndpointSliceExport, hubNamespace)
+      : getAll(hub, EndpointSliceExport, hints.copies.map(splitName)),
+  ]);
+  const isOurs = (record: EndpointSliceExport): boolean =>
+    api.owns(record) && isSameName(record.spec.ownerServiceReference, service);
+  const records = found.filter(isOurs);
+  const recordsOf = Map.groupBy(records, ({ spec }) => fullName(spec.endpointSliceReference));
+  const isExported = !!serviceExport && isExporting(api, serviceExport);
+
+  const read = (names: readonly ObjectName[], known: readonly EndpointSlice[]): Promise<Export[]> => {
+    const byName = new Map(known.map((slice) => [fullName(slice.metadata), slice]));
+    return mapInTurns(distinct(names), async (name) => {
+      const seen = byName.get(fullName(name));
+      const record = await locate(hub, EndpointSliceExport, {
+        namespace: hubNamespace,
+        names: sliceRecordNames(api, cluster, name, seen),
+        related: recordsOf.get(fullName(name))?.map(({ metadata }) => metadata) ?? [],
+        isOurs: (one) => isOurs(one) && isSameName(one.spec.endpointSliceReference, name),
+      });
+      const stored = liveOne(record)?.spec;
+      // The fence: read after its record, a slice is no older.
+      const slice = isAhead(stored?.endpointSliceReference, seen?.metadata)
+        ? await reader.get(EndpointSlice, name, 'afresh')
+        : seen;
+      const isWanted = isExported && slice && !isDeleting(slice) && isSameName(ownerOfSlice(slice), service);
+      return {
+        name,
+        slice,
+        record,
+        content: isWanted ? await storable(world, recordContentOf(api, slice), stored) : undefined,
+      };
+    });
+  };
+  const names = [
+    ...named,
+    ...slices.map(({ metadata }) => metadata),
+    ...records.map(({ spec }) => spec.endpointSliceReference),
+  ];
+  const observed = { api, cluster, service, summary, exports: await read(names, slices) };
+
+  // The message names every slice that an address had moved to when it was sent. If one has changed since, only a list can.
+  const isAsSent = observed.exports.every(
+    ({ name, slice }) => hints.sources[fullName(name)] === generationOf(slice),
+  );
+  const withdrawn = withdrawnBy(observed.exports.map(addressesOf));
+  if (isAsSent || isListing || !isExported || withdrawn.size === 0) return observed;
+  const all = await listSlices();
+  const recorded = new Set(observed.exports.flatMap((one) => addressesOf(one).before));
+  const receiving = all.filter((slice) => readyAddresses([slice]).some((address) => recorded.has(address)));
+  return { ...observed, exports: await read([...names, ...receiving.map(({ metadata }) => metadata)], all) };
+}
+
+export function addressesOf({ record, content }: Export): { before: string[]; after: string[] } {
+  return { before: readyInRecord(liveOne(record)?.spec), after: readyInRecord(content) };
+}
+
+function hasAdditions({ endpoints, otherEndpoints, sourceAddressType }: RecordContent): boolean {
+  return (
+    !!(otherEndpoints ?? sourceAddressType) ||
+    endpoints.some(({ hostname, zone, nodeName }) => (hostname ?? zone ?? nodeName) !== undefined)
+  );
+}
+
+/** What the hub's CRDs can hold of it. The reference's have none of the fields that we added. */
+async function storable(
+  { hub }: World,
+  content: RecordContent | undefined,
+  stored: RecordContent | undefined,
+): Promise<RecordContent | undefined> {
+  if (!content || !hasAdditions(content) || (stored && hasAdditions(stored))) return content;
+  if (await keepsField(hub, EndpointSliceExport, ['spec', 'otherEndpoints'])) return content;
+  const { addressType, endpoints, ports, sourceAddressType } = content;
+  return sourceAddressType
+    ? undefined
+    : { addressType, endpoints: endpoints.map(({ addresses }) => ({ addresses })), ports };
+}

@@ -1,0 +1,59 @@
+import { EndpointSlice } from '../../api/in-member.ts';
+import { fullName } from '../../api/object.ts';
+import type { RecordSpec } from '../../model/slice-content.ts';
+import type { Plan } from '../../runtime/step/plan.ts';
+import type { FanOut, Pass } from '../../runtime/step/step.ts';
+import { originOf, recordSpec } from '../common/per-member.ts';
+import { liveOne, put, removeAll, removeSurplus } from '../common/placement.ts';
+import { holding, makeBeforeBreak } from '../common/slices/make-before-break.ts';
+import { fanOutOf, type RecordChange } from './fan-out.ts';
+import { addressesOf, type Export, type Observed } from './observe.ts';
+
+export function plan(observed: Observed, { now }: Pass): Plan & { fanOut?: FanOut } {
+  const { api, exports } = observed;
+  /** Each record as this plan leaves it. */
+  const changes = new Map<Export, RecordChange>();
+  const rewrites = exports.map((one) => ({
+    ...addressesOf(one),
+    write(keeping: ReadonlySet<string>) {
+      const { record } = one;
+      const [live, after] = [liveOne(record), specOf(observed, one, keeping, now)];
+      const place = live?.metadata ?? (after && record.free);
+      if (place)
+        changes.set(one, {
+          record: { namespace: place.namespace, name: place.name },
+          before: live?.spec,
+          after,
+        });
+      return after ? put(record, { labels: api.labels, fields: { spec: after } }) : removeAll(record);
+    },
+  }));
+  const surplus = exports.flatMap(({ record, content }) => (content ? removeSurplus(record) : []));
+  return { ...makeBeforeBreak(rewrites, surplus), fanOut: fanOutOf(observed, [...changes.values()]) };
+}
+
+function specOf(
+  { cluster, service }: Observed,
+  { slice, content, record }: Export,
+  keeping: ReadonlySet<string>,
+  now: Date,
+): RecordSpec | undefined {
+  if (!slice || !content) return undefined;
+  const stored = liveOne(record)?.spec;
+  const others = holding(content.otherEndpoints ?? [], stored?.otherEndpoints, keeping);
+  return recordSpec(
+    (endpointSliceReference) => ({
+      ...content,
+      endpoints: holding(content.endpoints, stored?.endpoints, keeping),
+      otherEndpoints: others.length > 0 ? others : undefined,
+      endpointSliceReference,
+      ownerServiceReference: {
+        namespace: service.namespace,
+        name: service.name,
+        namespacedName: fullName(service),
+      },
+    }),
+    originOf(cluster, EndpointSlice, slice, now.toISOString()),
+    { spec: stored, origin: stored?.endpointSliceReference },
+  );
+}

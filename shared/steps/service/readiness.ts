@@ -1,0 +1,52 @@
+// Which exporters could take the place of one that is out of service.
+import { hubNamespaceOf } from '../../api/names.ts';
+import type { ObjectName } from '../../api/object.ts';
+import { EndpointSliceExport } from '../../api/records.ts';
+import type { Api, Summary } from '../../model/apis.ts';
+import { clusterOfRecord, isSliceRecordOf } from '../../model/records.ts';
+import { readyPortsOf, sliceContentOf } from '../../model/slice-content.ts';
+import { type OutOfService, outOfServiceIn, type ReadyPorts, readyPortsIn } from '../../model/summary.ts';
+import type { World } from '../../runtime/step/step.ts';
+import { getAll } from '../common/reading.ts';
+
+/** Messages name the slices of a service only once its summary notes a cluster that is out of service. */
+export const needsReadiness = (summary: Summary | undefined): boolean =>
+  Object.keys(outOfServiceIn(summary)).length > 0;
+
+export async function readReadiness(
+  api: Api,
+  world: World,
+  {
+    service,
+    summary,
+    exporters,
+    outOfService,
+  }: { service: ObjectName; summary: Summary | undefined; exporters: string[]; outOfService: OutOfService },
+): Promise<ReadyPorts | undefined> {
+  if (!needsReadiness(summary) || Object.keys(outOfService).length === 0) return undefined;
+  const portsIn = (records: readonly EndpointSliceExport[], cluster: string): string[] =>
+    readyPortsOf(
+      api,
+      records
+        .filter((one) => isSliceRecordOf(api, service, one) && clusterOfRecord(one) === cluster)
+        .map(({ spec }) => sliceContentOf(spec)),
+    );
+  const named = await getAll(world.hub, EndpointSliceExport, world.related(EndpointSliceExport));
+  const noted = new Map(Object.entries(readyPortsIn(summary) ?? {}));
+  const atStake = Object.keys(outOfService).flatMap((cluster) => [
+    ...portsIn(named, cluster),
+    ...(noted.get(cluster) ?? []),
+  ]);
+  const entries = exporters.map(async (cluster): Promise<[string, string[]]> => {
+    const ports = portsIn(named, cluster);
+    // The named slices prove what is ready. That a port no longer is, only all of them can.
+    const isLosing = atStake.some(
+      (port) => !ports.includes(port) && (noted.get(cluster)?.includes(port) ?? true),
+    );
+    return [
+      cluster,
+      isLosing ? portsIn(await world.hub.list(EndpointSliceExport, hubNamespaceOf(cluster)), cluster) : ports,
+    ];
+  });
+  return Object.fromEntries(await Promise.all(entries));
+}
