@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { shareOf } from '../../shared/steps/traffic/weights.ts';
+import { shareOf } from '../../shared/steps/traffic/desired/weights.ts';
 import { behind, claimsIn, clustersOf, HTTP, serviceManifests, stateOf } from '../support/manifests.ts';
 import { passing, refused } from '../support/model-azure.ts';
 import { Model } from '../support/model.ts';

@@ -1,14 +1,14 @@
 // Changing the routing method of a live profile. The endpoints get their new settings in the same write, or nothing changes.
-import type { Finding } from '../../api/conditions.ts';
-import { quote } from '../../api/names.ts';
-import type { TrafficManagerProfile } from '../../api/traffic-manager.ts';
-import type { AzureProfile, AzureWrite } from '../../azure/traffic-manager.ts';
-import { methodOf, wantedSettings } from './azure-profile.ts';
-import type { Layout } from './layout.ts';
-import { addressOf, owns } from './names.ts';
-import { invalid, pending } from './report.ts';
+import type { Finding } from '../../../api/conditions.ts';
+import { quote } from '../../../api/names.ts';
+import type { TrafficManagerProfile } from '../../../api/traffic-manager.ts';
+import type { AzureProfile, AzureWrite } from '../../../azure/traffic-manager.ts';
+import { methodOf, wantedSettings } from '../desired/azure-profile.ts';
+import type { Layout } from '../desired/layout.ts';
+import { addressOf, owns } from '../names.ts';
+import { invalid, pending } from '../report.ts';
 import { replacementOf, rewriteOf } from './rewrite.ts';
-import { faultIn } from './rules.ts';
+import { faultIn } from '../rules.ts';
 
 /** With neither, the endpoints are ready as they are. */
 export interface MethodChange {

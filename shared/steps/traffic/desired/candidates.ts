@@ -1,12 +1,12 @@
 // The endpoint that one export would have under one backend's settings, before other endpoints are considered.
 import { isIP } from 'node:net';
-import { isObjectName, quote } from '../../api/names.ts';
-import type { InternalServiceExport } from '../../api/records.ts';
-import type { EndpointSettings, RoutingMethod, TrafficManagerBackend } from '../../api/traffic-manager.ts';
-import type { AzureEndpoint } from '../../azure/traffic-manager.ts';
-import { endpointName, nameOf } from './names.ts';
-import { fullType, isExternal, targetKindOf } from './rules.ts';
-import { subnetsOf } from './subnets.ts';
+import { isObjectName, quote } from '../../../api/names.ts';
+import type { InternalServiceExport } from '../../../api/records.ts';
+import type { EndpointSettings, RoutingMethod, TrafficManagerBackend } from '../../../api/traffic-manager.ts';
+import type { AzureEndpoint } from '../../../azure/traffic-manager.ts';
+import { endpointName, nameOf } from '../names.ts';
+import { fullType, isExternal, targetKindOf } from '../rules.ts';
+import { subnetsOf } from '../subnets.ts';
 
 export interface Exporter {
   cluster: string;

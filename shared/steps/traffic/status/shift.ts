@@ -1,18 +1,18 @@
 // Moving a backend to its weight in steps. All progress is in its status, so any pass can take the next one.
-import { conditionOf, type Finding, timestamp, withConditions } from '../../api/conditions.ts';
-import { isDeleting } from '../../api/object.ts';
+import { conditionOf, type Finding, timestamp, withConditions } from '../../../api/conditions.ts';
+import { isDeleting } from '../../../api/object.ts';
 import {
   MAX_WEIGHT,
   type ShiftSpec,
   type ShiftStatus,
   TrafficManagerBackend,
-} from '../../api/traffic-manager.ts';
-import type { AzureEndpoint } from '../../azure/traffic-manager.ts';
-import { type Action, ensureStatus, type Note } from '../../runtime/step/plan.ts';
+} from '../../../api/traffic-manager.ts';
+import type { AzureEndpoint } from '../../../azure/traffic-manager.ts';
+import { type Action, ensureStatus, type Note } from '../../../runtime/step/plan.ts';
 import { isDegraded, isOnline, listOf } from './health.ts';
-import { owns } from './names.ts';
-import { noteFrom } from './report.ts';
-import { isEnabled } from './rules.ts';
+import { owns } from '../names.ts';
+import { noteFrom } from '../report.ts';
+import { isEnabled } from '../rules.ts';
 
 type Phase = 'Progressing' | 'Held' | 'RolledBack' | 'Complete';
 

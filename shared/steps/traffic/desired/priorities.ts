@@ -1,6 +1,6 @@
 // Azure's priorities must be unique in the profile. Those in the specs need not be: they give the order.
-import { MAX_PRIORITY } from '../../api/traffic-manager.ts';
-import type { AzureEndpoint } from '../../azure/traffic-manager.ts';
+import { MAX_PRIORITY } from '../../../api/traffic-manager.ts';
+import type { AzureEndpoint } from '../../../azure/traffic-manager.ts';
 import { type Candidate, ownSettings } from './candidates.ts';
 
 /** Where the numbers of clusters with no priority begin, so that the others can come and go in front of them. */

@@ -1,11 +1,11 @@
 // The one write of a backend's status, with the Events that go with its changes.
-import { conditionOf, type Finding, withConditions } from '../../api/conditions.ts';
-import { type EndpointStatus, TrafficManagerBackend } from '../../api/traffic-manager.ts';
-import type { ProfileRead } from '../../azure/traffic-manager.ts';
-import { type Action, ensureStatus } from '../../runtime/step/plan.ts';
+import { conditionOf, type Finding, withConditions } from '../../../api/conditions.ts';
+import { type EndpointStatus, TrafficManagerBackend } from '../../../api/traffic-manager.ts';
+import type { ProfileRead } from '../../../azure/traffic-manager.ts';
+import { type Action, ensureStatus } from '../../../runtime/step/plan.ts';
 import { healthOf } from './health.ts';
-import { nameOf, owns } from './names.ts';
-import { noteFrom } from './report.ts';
+import { nameOf, owns } from '../names.ts';
+import { noteFrom } from '../report.ts';
 import { type Shift, shiftNotes } from './shift.ts';
 
 const kind = TrafficManagerBackend;

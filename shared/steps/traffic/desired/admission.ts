@@ -1,9 +1,9 @@
 // Which candidates can share the profile. What works stays as it is, and the newcomer is the one that is told.
-import { MAX_ENDPOINTS, type RoutingMethod } from '../../api/traffic-manager.ts';
-import type { AzureEndpoint } from '../../azure/traffic-manager.ts';
+import { MAX_ENDPOINTS, type RoutingMethod } from '../../../api/traffic-manager.ts';
+import type { AzureEndpoint } from '../../../azure/traffic-manager.ts';
 import { type Candidate, routeOf } from './candidates.ts';
-import { clashOf, lackOf, missingHeir, sameTarget } from './rules.ts';
-import { flawInSubnets } from './subnets.ts';
+import { clashOf, lackOf, missingHeir, sameTarget } from '../rules.ts';
+import { flawInSubnets } from '../subnets.ts';
 
 interface Scene {
   method: RoutingMethod;

@@ -1,10 +1,10 @@
 // The difference between wanted and actual endpoints, and what this pass has already tried about it.
-import type { AzureFailure } from '../../azure/arm.ts';
-import type { AzureEndpoint, EndpointWrite } from '../../azure/traffic-manager.ts';
-import type { AzureAttempt } from '../../runtime/step/step.ts';
-import type { Layout, Sync, WantedEndpoint } from './layout.ts';
-import { nameOf, owns, sameText } from './names.ts';
-import { matches } from './rules.ts';
+import type { AzureFailure } from '../../../azure/arm.ts';
+import type { AzureEndpoint, EndpointWrite } from '../../../azure/traffic-manager.ts';
+import type { AzureAttempt } from '../../../runtime/step/step.ts';
+import type { Layout, Sync, WantedEndpoint } from '../desired/layout.ts';
+import { nameOf, owns, sameText } from '../names.ts';
+import { matches } from '../rules.ts';
 
 export interface EndpointAttempt extends AzureAttempt {
   write: EndpointWrite;

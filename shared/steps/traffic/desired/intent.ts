@@ -1,16 +1,15 @@
 // Which exports each backend wants in Azure, or why it must wait.
-import type { Finding } from '../../api/conditions.ts';
-import { FINALIZER, hubNamespaceOf, quote } from '../../api/names.ts';
-import { byAge, hasFinalizer, isDeleting } from '../../api/object.ts';
-import type { TrafficManagerBackend } from '../../api/traffic-manager.ts';
-import type { AzureFailure } from '../../azure/arm.ts';
-import { DONE, type Failure, type Outcome } from '../../runtime/step/outcome.ts';
-import type { Exporters } from './exporters.ts';
-import { clusterOfRecord, isAccepted } from '../../model/records.ts';
+import type { Finding } from '../../../api/conditions.ts';
+import { hubNamespaceOf, quote } from '../../../api/names.ts';
+import { byAge, isDeleting } from '../../../api/object.ts';
+import type { TrafficManagerBackend } from '../../../api/traffic-manager.ts';
+import type { AzureFailure } from '../../../azure/arm.ts';
+import { DONE, type Outcome } from '../../../runtime/step/outcome.ts';
+import type { Exporters } from '../exporters.ts';
+import { clusterOfRecord, isAccepted } from '../../../model/records.ts';
 import { type Exporter, isSelected } from './candidates.ts';
-import type { ObservedBackend } from './observe.ts';
-import type { ProfileVerdict } from './profile.ts';
-import { invalid, pending } from './report.ts';
+import type { ObservedBackend } from '../observed.ts';
+import { pending } from '../report.ts';
 
 /** Azure is left as it is. */
 export interface Wait {
@@ -26,32 +25,6 @@ export interface Intent {
   reason: 'deleting' | 'noServiceImport' | 'zeroWeight' | 'exported';
   weight: number;
   exporters: Exporter[];
-}
-
-/** Undefined if the profile is no reason to wait. */
-export function waitForProfile(
-  backend: TrafficManagerBackend,
-  profile: ProfileVerdict | { failure: Failure } | undefined,
-): Wait | undefined {
-  const wait = (finding: Finding, outcome: Outcome = DONE): Wait => ({ backend, finding, outcome });
-  const profileName = `TrafficManagerProfile ${quote(backend.spec.profile.name)}`;
-  if (profile && !('object' in profile)) {
-    return wait(pending(`${profileName} could not be read: ${profile.failure.message}`), profile.failure);
-  }
-  const readFailure = profile?.azure.state === 'failed' ? profile.azure.failure : undefined;
-  if (isDeleting(backend)) {
-    if (!readFailure || !hasFinalizer(backend, FINALIZER.backend)) return undefined;
-    const finding = pending(`The endpoints cannot be deleted yet. ${profile?.finding?.message ?? ''}`);
-    return { ...wait(finding, profile?.outcome), failure: readFailure };
-  }
-  if (!profile?.finding) return wait(invalid(`${profileName} does not exist in this namespace. Create it.`));
-  if (profile.finding.status === 'True' || profile.keepsOldMethod) return undefined;
-  const finding = profile.finding.status === 'False' ? invalid : pending;
-  // The profile's own message names the Azure profile and the error, and its retry serves us too.
-  return {
-    ...wait(finding(`${profileName} is not programmed. ${profile.finding.message}`)),
-    failure: readFailure,
-  };
 }
 
 /** `weight` is the one in force, which during a shift is not the spec's. */

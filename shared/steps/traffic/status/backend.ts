@@ -1,13 +1,17 @@
 // What a backend is told once Azure is as near to its intent as this pass can bring it.
-import type { Finding } from '../../api/conditions.ts';
-import { counted } from '../../api/counted.ts';
-import { FINALIZER, quote } from '../../api/names.ts';
-import { hasFinalizer, isDeleting } from '../../api/object.ts';
-import { type EndpointStatus, type RoutingMethod, TrafficManagerBackend } from '../../api/traffic-manager.ts';
-import { AGAIN, DONE, type Outcome, retryFor, worstOf } from '../../runtime/step/outcome.ts';
-import { type Action, events, targetOf } from '../../runtime/step/plan.ts';
+import type { Finding } from '../../../api/conditions.ts';
+import { counted } from '../../../api/counted.ts';
+import { FINALIZER, quote } from '../../../api/names.ts';
+import { hasFinalizer, isDeleting } from '../../../api/object.ts';
+import {
+  type EndpointStatus,
+  type RoutingMethod,
+  TrafficManagerBackend,
+} from '../../../api/traffic-manager.ts';
+import { AGAIN, DONE, type Outcome, retryFor, worstOf } from '../../../runtime/step/outcome.ts';
+import { type Action, events, targetOf } from '../../../runtime/step/plan.ts';
 import { type Situation, setStatus } from './backend-status.ts';
-import { drainFinding } from './drain.ts';
+import { drainFinding } from '../drain.ts';
 import {
   type Change,
   type Difference,
@@ -15,11 +19,11 @@ import {
   failuresOf,
   isSynced,
   lastAttempt,
-} from './endpoints.ts';
-import type { Wait } from './intent.ts';
-import { nameOf, owns } from './names.ts';
-import { hold, invalid, noteFrom, pending, type Report } from './report.ts';
-import { isEnabled } from './rules.ts';
+} from '../writes/difference.ts';
+import type { Wait } from '../desired/intent.ts';
+import { nameOf, owns } from '../names.ts';
+import { hold, invalid, noteFrom, pending, type Report } from '../report.ts';
+import { isEnabled } from '../rules.ts';
 import type { Shift } from './shift.ts';
 
 const kind = TrafficManagerBackend;

@@ -1,4 +1,4 @@
-import { MAX_WEIGHT } from '../../api/traffic-manager.ts';
+import { MAX_WEIGHT } from '../../../api/traffic-manager.ts';
 
 /** An export's part of the backend's weight, rounded up, within what Azure accepts. */
 export function shareOf(

@@ -1,18 +1,19 @@
-import { type Finding, withConditions } from '../../api/conditions.ts';
-import { FINALIZER, isResourceGroupName, quote } from '../../api/names.ts';
-import { hasFinalizer, isDeleting } from '../../api/object.ts';
-import { TrafficManagerProfile } from '../../api/traffic-manager.ts';
-import type { AzureFailure } from '../../azure/arm.ts';
-import type { AzureWrite, ProfileRead } from '../../azure/traffic-manager.ts';
-import { AGAIN, DONE, type Outcome, retryFor } from '../../runtime/step/outcome.ts';
-import { type Action, ensureStatus, events, targetOf } from '../../runtime/step/plan.ts';
-import type { AzureAttempt, Pass } from '../../runtime/step/step.ts';
-import { methodOf, profileWrite, relativeDnsName, wantedMethod } from './azure-profile.ts';
+import { type Finding, withConditions } from '../../../api/conditions.ts';
+import { FINALIZER, isResourceGroupName, quote } from '../../../api/names.ts';
+import { hasFinalizer, isDeleting } from '../../../api/object.ts';
+import { type TrafficManagerBackend, TrafficManagerProfile } from '../../../api/traffic-manager.ts';
+import type { AzureFailure } from '../../../azure/arm.ts';
+import type { AzureWrite, ProfileRead } from '../../../azure/traffic-manager.ts';
+import { AGAIN, DONE, type Failure, type Outcome, retryFor } from '../../../runtime/step/outcome.ts';
+import { type Action, ensureStatus, events, targetOf } from '../../../runtime/step/plan.ts';
+import type { AzureAttempt, Pass } from '../../../runtime/step/step.ts';
+import { methodOf, profileWrite, relativeDnsName, wantedMethod } from '../desired/azure-profile.ts';
 import { healthOf } from './health.ts';
-import type { MethodChange } from './method.ts';
-import { addressOf } from './names.ts';
-import type { ObservedProfile } from './observe.ts';
-import { describeAddress, hold, noteFrom, type Report } from './report.ts';
+import type { Wait } from '../desired/intent.ts';
+import type { MethodChange } from '../writes/method.ts';
+import { addressOf } from '../names.ts';
+import type { ObservedProfile } from '../observed.ts';
+import { describeAddress, hold, invalid, noteFrom, pending, type Report } from '../report.ts';
 
 export interface ProfileGoal extends ObservedProfile {
   methodChange?: MethodChange | undefined;
@@ -163,4 +164,30 @@ function knownValues(
   return azure.state === 'found'
     ? { dnsName: azure.profile.dnsConfig?.fqdn, resourceID: azure.profile.id }
     : {};
+}
+
+/** Undefined if the profile is no reason to wait. */
+export function waitForProfile(
+  backend: TrafficManagerBackend,
+  profile: ProfileVerdict | { failure: Failure } | undefined,
+): Wait | undefined {
+  const wait = (finding: Finding, outcome: Outcome = DONE): Wait => ({ backend, finding, outcome });
+  const profileName = `TrafficManagerProfile ${quote(backend.spec.profile.name)}`;
+  if (profile && !('object' in profile)) {
+    return wait(pending(`${profileName} could not be read: ${profile.failure.message}`), profile.failure);
+  }
+  const readFailure = profile?.azure.state === 'failed' ? profile.azure.failure : undefined;
+  if (isDeleting(backend)) {
+    if (!readFailure || !hasFinalizer(backend, FINALIZER.backend)) return undefined;
+    const finding = pending(`The endpoints cannot be deleted yet. ${profile?.finding?.message ?? ''}`);
+    return { ...wait(finding, profile?.outcome), failure: readFailure };
+  }
+  if (!profile?.finding) return wait(invalid(`${profileName} does not exist in this namespace. Create it.`));
+  if (profile.finding.status === 'True' || profile.keepsOldMethod) return undefined;
+  const finding = profile.finding.status === 'False' ? invalid : pending;
+  // The profile's own message names the Azure profile and the error, and its retry serves us too.
+  return {
+    ...wait(finding(`${profileName} is not programmed. ${profile.finding.message}`)),
+    failure: readFailure,
+  };
 }

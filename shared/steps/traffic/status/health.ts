@@ -1,11 +1,11 @@
 // Azure's probe results, as a condition and as Events.
-import { conditionOf, type Finding, type HasConditions } from '../../api/conditions.ts';
-import type { Kind } from '../../api/object.ts';
-import type { AzureEndpoint, ProfileRead } from '../../azure/traffic-manager.ts';
-import type { Note } from '../../runtime/step/plan.ts';
-import { clusterOfEndpoint, nameOf, sameText } from './names.ts';
-import { noteFrom } from './report.ts';
-import { isEnabled } from './rules.ts';
+import { conditionOf, type Finding, type HasConditions } from '../../../api/conditions.ts';
+import type { Kind } from '../../../api/object.ts';
+import type { AzureEndpoint, ProfileRead } from '../../../azure/traffic-manager.ts';
+import type { Note } from '../../../runtime/step/plan.ts';
+import { clusterOfEndpoint, nameOf, sameText } from '../names.ts';
+import { noteFrom } from '../report.ts';
+import { isEnabled } from '../rules.ts';
 
 const reports = (endpoint: AzureEndpoint, ...results: string[]): boolean =>
   results.some((result) => sameText(result, endpoint.endpointMonitorStatus));

@@ -1,14 +1,14 @@
 // What all the backends ask for, made into one set of endpoints that Azure accepts.
-import type { RoutingMethod, TrafficManagerBackend } from '../../api/traffic-manager.ts';
-import type { AzureEndpoint, AzureProfile } from '../../azure/traffic-manager.ts';
+import type { RoutingMethod, TrafficManagerBackend } from '../../../api/traffic-manager.ts';
+import type { AzureEndpoint, AzureProfile } from '../../../azure/traffic-manager.ts';
 import { admit, limitFor } from './admission.ts';
 import { methodOf } from './azure-profile.ts';
 import { type Candidate, candidateFor, claimsOf, isPlainBackend, type Unusable } from './candidates.ts';
-import { whyNeeded } from './drain.ts';
+import { whyNeeded } from '../drain.ts';
 import type { Intent, Wait } from './intent.ts';
-import { describeEndpoint, owns } from './names.ts';
+import { describeEndpoint, owns } from '../names.ts';
 import { prioritiesOf } from './priorities.ts';
-import { isEnabled } from './rules.ts';
+import { isEnabled } from '../rules.ts';
 import { shareOf } from './weights.ts';
 
 export interface WantedEndpoint extends Candidate {

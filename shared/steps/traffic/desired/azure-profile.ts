@@ -1,6 +1,6 @@
 // What the Azure profile should be, and the one write that would make it so.
-import { MAX_LABEL, withHash } from '../../api/names.ts';
-import { fullName } from '../../api/object.ts';
+import { MAX_LABEL, withHash } from '../../../api/names.ts';
+import { fullName } from '../../../api/object.ts';
 import {
   LONGEST_TIMEOUT,
   MAX_RETURN,
@@ -8,10 +8,10 @@ import {
   ROUTING_METHODS,
   type RoutingMethod,
   type TrafficManagerProfile,
-} from '../../api/traffic-manager.ts';
-import { same } from '../../api/values.ts';
-import type { AzureProfile, AzureWrite } from '../../azure/traffic-manager.ts';
-import { addressOf, sameText } from './names.ts';
+} from '../../../api/traffic-manager.ts';
+import { same } from '../../../api/values.ts';
+import type { AzureProfile, AzureWrite } from '../../../azure/traffic-manager.ts';
+import { addressOf, sameText } from '../names.ts';
 
 const OWNER_TAG = 'networking.fleet.azure.com.trafficManagerProfile';
 /** Marks the status ranges as the spec's, so that they go when the field does. Ranges set in Azure are left alone. */

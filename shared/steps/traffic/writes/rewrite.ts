@@ -5,12 +5,12 @@ import type {
   AzureWrite,
   EndpointWrite,
   ProfileAddress,
-} from '../../azure/traffic-manager.ts';
+} from '../../../azure/traffic-manager.ts';
 import { leavesClientsServed, mustKeepOld } from './breaking.ts';
-import { type Difference, differencesOf, type EndpointAttempt } from './endpoints.ts';
-import type { Layout, WantedEndpoint } from './layout.ts';
-import { nameOf } from './names.ts';
-import { isEnabled, typeOf } from './rules.ts';
+import { type Difference, differencesOf, type EndpointAttempt } from './difference.ts';
+import type { Layout, WantedEndpoint } from '../desired/layout.ts';
+import { nameOf } from '../names.ts';
+import { isEnabled, typeOf } from '../rules.ts';
 
 export function putOf(profile: ProfileAddress, { name, body }: WantedEndpoint): EndpointWrite {
   return { verb: 'putEndpoint', profile, type: typeOf(body), name, body };

@@ -1,9 +1,14 @@
 // The order of writes that keeps traffic flowing.
-import type { RoutingMethod } from '../../api/traffic-manager.ts';
-import { same } from '../../api/values.ts';
-import type { AzureEndpoint, AzureProfile, AzureWrite, ProfileAddress } from '../../azure/traffic-manager.ts';
-import type { AzureAttempt } from '../../runtime/step/step.ts';
-import { limitFor } from './admission.ts';
+import type { RoutingMethod } from '../../../api/traffic-manager.ts';
+import { same } from '../../../api/values.ts';
+import type {
+  AzureEndpoint,
+  AzureProfile,
+  AzureWrite,
+  ProfileAddress,
+} from '../../../azure/traffic-manager.ts';
+import type { AzureAttempt } from '../../../runtime/step/step.ts';
+import { limitFor } from '../desired/admission.ts';
 import { leavesClientsServed, mustKeepOld } from './breaking.ts';
 import {
   type Difference,
@@ -12,11 +17,11 @@ import {
   endpointAttempts,
   failuresOf,
   lastAttempt,
-} from './endpoints.ts';
-import type { Layout, WantedEndpoint } from './layout.ts';
-import { nameOf } from './names.ts';
+} from './difference.ts';
+import type { Layout, WantedEndpoint } from '../desired/layout.ts';
+import { nameOf } from '../names.ts';
 import { deleteOf, putOf, replacementOf, rewriteOf } from './rewrite.ts';
-import { clashOf, faultIn, isEnabled, isExternal, sameRouting, sharedClients, typeOf } from './rules.ts';
+import { clashOf, faultIn, isEnabled, isExternal, sameRouting, sharedClients, typeOf } from '../rules.ts';
 
 /** Under these, what one endpoint gets depends on the settings of the others, so half a change would misroute. */
 const ALL_OR_NOTHING: readonly RoutingMethod[] = ['Priority', 'Geographic', 'Subnet'];

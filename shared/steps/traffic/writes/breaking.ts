@@ -1,11 +1,11 @@
 // When an endpoint may be disabled or deleted: make before break.
-import type { AzureEndpoint } from '../../azure/traffic-manager.ts';
-import { isSelected } from './candidates.ts';
-import { whyNeeded } from './drain.ts';
-import type { Difference } from './endpoints.ts';
-import type { Layout, WantedEndpoint } from './layout.ts';
-import { clusterOfEndpoint, nameOf, owns } from './names.ts';
-import { isEnabled, missingHeir } from './rules.ts';
+import type { AzureEndpoint } from '../../../azure/traffic-manager.ts';
+import { isSelected } from '../desired/candidates.ts';
+import { whyNeeded } from '../drain.ts';
+import type { Difference } from './difference.ts';
+import type { Layout, WantedEndpoint } from '../desired/layout.ts';
+import { clusterOfEndpoint, nameOf, owns } from '../names.ts';
+import { isEnabled, missingHeir } from '../rules.ts';
 
 /** Enabled now, and to stay so. */
 const servingOf = ({ owned, sync }: Difference): AzureEndpoint[] =>
