@@ -4,7 +4,7 @@ import { hubNamespaceOf, quote } from '../../../api/names.ts';
 import { byAge, isDeleting } from '../../../api/object.ts';
 import type { TrafficManagerBackend } from '../../../api/traffic-manager.ts';
 import type { AzureFailure } from '../../../azure/arm.ts';
-import { DONE, type Failure, type Outcome } from '../../../runtime/step/outcome.ts';
+import { DONE, type Outcome } from '../../../runtime/step/outcome.ts';
 import type { Exporters } from '../exporters.ts';
 import { clusterOfRecord, isAccepted } from '../../../model/records.ts';
 import { type Exporter, isSelected } from './candidates.ts';
