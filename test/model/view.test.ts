@@ -104,10 +104,12 @@ describe('properties', () => {
       { selector: ({ cluster }) => cluster },
     );
   const PORTS = ['', 'http', 'admin'];
+  // Kubernetes lets a port go unnamed only if it is the Service's only one.
+  const servicePorts = fc.subarray(PORTS).filter((names) => names.length === 1 || !names.includes(''));
   const situations = fc.record({
     exporters: fc.oneof(
       exportersWith([EVERY_PORT], fc.constant(undefined)),
-      exportersWith(PORTS, fc.subarray(PORTS)),
+      exportersWith(PORTS, servicePorts),
     ),
     policy: fc.constantFrom(undefined, 'Cluster', 'Local'),
     importer: fc.constantFrom(undefined, 'other', ...CLUSTERS),
@@ -134,15 +136,15 @@ describe('properties', () => {
     );
   const sorted = (entries) => entries.toSorted((a, b) => a.cluster.localeCompare(b.cluster));
 
-  test('the order of the exporters does not matter', () => {
-    always((situation, seen) => {
+  test('the order of the exporters does not matter', async () => {
+    await always((situation, seen) => {
       const { chosen, leftOut, revision } = viewIn({ ...situation, exporters: sorted(situation.exporters) });
       expect([sorted(seen.chosen), sorted(seen.leftOut), seen.revision]).toEqual([chosen, leftOut, revision]);
     });
   });
 
-  test('every listed cluster is chosen or left out, once, and each reason is true of it', () => {
-    always(({ exporters }, { chosen, leftOut }) => {
+  test('every listed cluster is chosen or left out, once, and each reason is true of it', async () => {
+    await always(({ exporters }, { chosen, leftOut }) => {
       const told = sorted([...chosen, ...leftOut]).map(({ cluster, despite, reason }) => [
         cluster,
         despite ?? reason,
@@ -157,15 +159,15 @@ describe('properties', () => {
     });
   });
 
-  test('an exporter that is in service is chosen whole', () => {
-    always(({ exporters }, { chosen }) => {
+  test('an exporter that is in service is chosen whole', async () => {
+    await always(({ exporters }, { chosen }) => {
       for (const one of exporters.filter(({ why }) => !why))
         expect(chosen).toContainEqual({ cluster: one.cluster, ports: whole(portsOf(one)) });
     });
   });
 
-  test('every port and family keeps an exporter that has it, and a ready one if there is any', () => {
-    always(({ exporters }, seen) => {
+  test('every port and family keeps an exporter that has it, and a ready one if there is any', async () => {
+    await always(({ exporters }, seen) => {
       for (const { having, ready, chosen } of trafficOf(exporters, seen)) {
         expect(chosen).not.toEqual([]);
         expect(having).toEqual(expect.arrayContaining(chosen));
@@ -174,9 +176,9 @@ describe('properties', () => {
     });
   });
 
-  test('nobody is chosen over a ready exporter of better standing: in service, then drained, then expired', () => {
+  test('nobody is chosen over a ready exporter of better standing: in service, then drained, then expired', async () => {
     const rank = ({ why = [] }) => 2 * Number(why.includes('Expired')) + Number(why.includes('Drained'));
-    always(({ exporters, policy, importer }, seen) => {
+    await always(({ exporters, policy, importer }, seen) => {
       for (const { ready, chosen } of trafficOf(exporters, seen)) {
         const others = chosen.filter(({ cluster }) => policy !== 'Local' || cluster !== importer);
         expect(others.filter((one) => ready.some((rival) => rank(rival) < rank(one)))).toEqual([]);
@@ -184,8 +186,8 @@ describe('properties', () => {
     });
   });
 
-  test('the importer matters only under the policy Local, where it gets all of its own export', () => {
-    always((situation, seen) => {
+  test('the importer matters only under the policy Local, where it gets all of its own export', async () => {
+    await always((situation, seen) => {
       const own =
         situation.policy === 'Local' &&
         situation.exporters.find(({ cluster }) => cluster === situation.importer);
@@ -196,17 +198,17 @@ describe('properties', () => {
     });
   });
 
-  test('the revision is empty exactly when nothing is withheld', () => {
-    always(({ exporters }, seen) => {
+  test('the revision is empty exactly when nothing is withheld', async () => {
+    await always(({ exporters }, seen) => {
       const isWhole = (one) =>
         FAMILIES.every((family) => portsFrom(seen, one.cluster, family)?.length === portsOf(one).length);
       expect(seen.revision === '').toBe(exporters.every(isWhole));
     });
   });
 
-  test('when a cluster returns to service, the revision changes exactly if what the importer gets does', () => {
+  test('when a cluster returns to service, the revision changes exactly if what the importer gets does', async () => {
     const gets = ({ chosen }) => JSON.stringify(chosen.map(({ cluster, ports }) => [cluster, ports]));
-    always((situation, seen) => {
+    await always((situation, seen) => {
       const exporters = situation.exporters.map((one, index) =>
         index === 0 ? { ...one, why: undefined } : one,
       );
