@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { KubeError } from '../../shared/kube/errors.ts';
 import { HubLease, RELAY_PREFIX } from '../../shared/runtime/engine/hub-lease.ts';
-import { resyncRequest } from '../../shared/runtime/messages/message.ts';
+import { resyncRequests } from '../../shared/runtime/resync/requests.ts';
 import { Reconciler } from '../../shared/runtime/reconciler.ts';
 import { STEPS } from '../../shared/steps/index.ts';
 import { serviceManifests } from '../support/manifests.ts';
@@ -94,7 +94,7 @@ test('while the reference leads, no pass or resync writes or sends anything, and
   const model = new Model(shop.exported('a'), shop.profile());
   const { reconciler, readLease, send } = functionsOver(model);
   readLease.mockResolvedValue(heldBy(REFERENCE));
-  for (const message of [...model.inbox, resyncRequest()]) await reconciler.handle(message, model.log);
+  for (const message of [...model.inbox, ...resyncRequests(true, [])]) await reconciler.handle(message, model.log);
   await reconciler.resync(model.log);
   expect([model.hub.writes, model.hub.events, model.azure.writes, send.mock.calls]).toEqual([[], [], [], []]);
   expect(model.logs).toMatchObject([{ level: 'warn', holder: REFERENCE }]);

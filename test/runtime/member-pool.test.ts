@@ -23,9 +23,9 @@ test('a Secret is trusted for a minute, unless it is refused or found unusable',
   ];
   for (const end of endings) {
     expect(pool.clientFor(withSecret, secretOf('one'))).toBe(client);
-    expect(pool.recent('a')?.client).toBe(client);
+    expect(pool.recent('a', 60_000)?.client).toBe(client);
     end();
-    expect(pool.recent('a')).toBeUndefined();
+    expect(pool.recent('a', 60_000)).toBeUndefined();
   }
 });
 

@@ -177,5 +177,5 @@ test('a corrupt source annotation is repaired', async () => {
   model.hub.edit(copy('a', 'c'), ({ metadata }) => (metadata.annotations['fleetwire.dev/source'] = '{{'));
   await model.resync();
   await model.settle();
-  expect(model.hub.read(copy('a', 'c')).metadata.annotations).toEqual({ 'fleetwire.dev/source': KEY });
+  expect(model.hub.read(copy('a', 'c')).metadata.annotations['fleetwire.dev/source']).toBe(KEY);
 });

@@ -145,6 +145,7 @@ describe('a MultiClusterService', () => {
       'status MultiClusterService shop/web',
       'delete Service fleet-system/shop-web',
       'update MultiClusterService shop/web',
+      'delete EndpointSlice fleet-system/z-shop-web',
     ]);
     await model.settle();
     expect([state(), message(), b.read(serviceImport).status]).toEqual([

@@ -1,5 +1,6 @@
 // Every pass that writes is stopped after each of its writes, and the next pass must finish the job.
 import { describe, expect, test } from 'vitest';
+import { kindsOf } from '../../shared/runtime/step/step.ts';
 import { STEPS } from '../../shared/steps/index.ts';
 import { Model } from '../support/model.ts';
 import { Recording } from './interrupted/recording.ts';
@@ -55,5 +56,5 @@ test('the stories stop every step', async ({ annotate }) => {
       stops[message.step] = (stops[message.step] ?? 0) + stopsIn(waves).length;
   }
   await annotate(`Stops by step: ${JSON.stringify(stops)}`);
-  expect(Object.keys(stops).sort()).toEqual(STEPS.map(({ name }) => name).sort());
+  expect(Object.keys(stops).sort()).toEqual(STEPS.filter((step) => kindsOf(step).length > 0).map(({ name }) => name).sort());
 });

@@ -48,7 +48,7 @@ test("HMC-3, F-17: after the wait only our finalizer goes, only from that member
 test('HMC-2, F-17: a deletion that no event announced gets its timer from the resync that the relay asks for', async () => {
   const model = await fleetWithHeldCopies();
   model.hub.remove(memberCluster('c'));
-  expect([await model.resync('hub'), await model.resync()]).toMatchObject([
+  expect([await model.resync({ hub: true, members: new Set() }), await model.resync()]).toMatchObject([
     [{ step: 'member', key: KEY }],
     [],
   ]);

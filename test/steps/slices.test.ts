@@ -9,11 +9,11 @@ import {
   serviceManifests,
   withMeta,
 } from '../support/manifests.ts';
-import { Model, stagesOf } from '../support/model.ts';
+import { Model, } from '../support/model.ts';
 
 const { service, serviceExport, slice, multiClusterService, derived } = memberManifests('shop');
 const hubSide = serviceManifests('shop');
-const KEY = 'a:shop/web-x';
+const KEY = 'a:shop/web';
 const named = (manifest, name) => withMeta(manifest, { annotations: { [`${N}/fleet-unique-name`]: name } });
 
 async function fleetWith(...slices) {
@@ -86,7 +86,7 @@ describe('exporting', () => {
 
   test('MEE-2, MEE-3: a slice keeps one record, with no timer, and a second one is deleted', async () => {
     const { model, records } = await fleetWith(slice());
-    expect(await model.plan('export-slice', KEY)).toEqual({ stages: [], outcome: { type: 'success' } });
+    expect(await model.plan('endpoints', KEY)).toEqual({ stages: [], outcome: { type: 'success' } });
     const [first] = records();
     model.time += 1000;
     model.hub.apply({ ...first, metadata: { namespace: 'fleet-member-a', name: 'second' } });
@@ -110,7 +110,7 @@ describe('exporting', () => {
     const { model, a } = await fleetWith();
     a.edit(serviceExport(), ({ status }) => (status.conditions[1].status = 'Unknown'));
     a.apply(slice());
-    expect((await model.plan('export-slice', KEY)).stages).toEqual([]);
+    expect((await model.plan('endpoints', KEY)).stages).toEqual([]);
   });
 
   test.for(['get EndpointSlice', 'get ServiceExport'])(
@@ -121,7 +121,8 @@ describe('exporting', () => {
         if (request.startsWith(start))
           throw new KubeError('not served', { status: 404, kindNotServed: true });
       };
-      expect(await model.pass('export-slice', KEY)).toMatchObject({ type: 'error' });
+      a.apply(slice(['10.0.0.2']));
+      expect(await model.pass('endpoints', KEY)).toMatchObject({ type: 'error' });
       expect(model.hub.writes).toEqual([]);
     },
   );
@@ -161,25 +162,18 @@ describe('F-8', () => {
 });
 
 describe('importing', () => {
-  const keyOf = (model) => `b:slice/${model.hub.all('EndpointSliceImport')[0].metadata.name}`;
-
-  test('MEI-4, MEI-5: finalizer, then a slice with exactly our labels and no owner; each revision is sampled once', async () => {
-    const { model, a, imported } = await fleetWith();
+  test('MEI-4, MEI-5: a slice with exactly our labels and no owner, and no copy on the hub; each revision is sampled once', async () => {
+    const { model, a, records, imported } = await fleetWith();
     a.apply(slice());
-    await model.pass('export-slice', KEY);
-    await model.pass('distribute', `fleet-member-a/${model.hub.all('EndpointSliceExport')[0].metadata.name}`);
-    expect(stagesOf(await model.plan('import-slice', keyOf(model)))).toEqual([
-      ['update EndpointSliceImport fleet-member-b'],
-      ['create EndpointSlice fleet-system'],
-      ['sample'],
-    ]);
-    model.time += 200_000;
+    model.hub.afterChange = () => void (model.time += 200_000);
     await model.settle();
+    model.hub.afterChange = () => undefined;
+    expect(model.hub.all('EndpointSliceImport')).toEqual([]);
     a.apply(slice(['10.0.0.2']));
     await model.settle();
     const [{ metadata, ports, endpoints }] = imported();
     expect([metadata.name, metadata.ownerReferences, ports, endpoints[0].addresses]).toEqual([
-      keyOf(model).split('/')[1],
+      records()[0].metadata.name,
       undefined,
       slice().ports,
       ['10.0.0.2'],
@@ -195,30 +189,12 @@ describe('importing', () => {
     ]);
   });
 
-  test('an endpoint change takes three passes and three writes, and none of our own writes wakes anything', async () => {
-    const { model, a, b } = await fleetWith(slice());
-    a.apply(slice(['10.0.0.2']));
-    expect([await model.settle(), model.hub.writes.length, b.writes.length]).toEqual([3, 2, 1]);
-  });
-
-  test('MEI-1: the slice is deleted before the finalizer goes', async () => {
-    const { model } = await fleetWith(slice());
-    model.hub.remove(...model.hub.all('EndpointSliceImport'));
-    expect(stagesOf(await model.plan('import-slice', keyOf(model)))).toEqual([
-      ['delete EndpointSlice fleet-system'],
-      ['update EndpointSliceImport fleet-member-b'],
-    ]);
-  });
-
   test('MEI-2, MEI-3, F-10, F-11: with no derived Service it waits without a timer, and its coming is enough', async () => {
     const model = new Model(hubSide.exported('z'), hubSide.slice('z'));
     const b = model.join('b');
     b.apply(hubSide.serviceImport);
     await model.settle();
-    expect(await model.plan('import-slice', keyOf(model))).toEqual({
-      stages: [],
-      outcome: { type: 'success' },
-    });
+    expect([await model.pass('import', 'b:shop/web'), b.all('EndpointSlice')]).toEqual([{ type: 'success' }, []]);
     b.apply(multiClusterService());
     await model.settle();
     expect(b.all('EndpointSlice')).toHaveLength(1);
@@ -243,7 +219,7 @@ describe('importing', () => {
     change(b, before);
     await model.settle();
     expect(imported()).toMatchObject([{ addressType: 'IPv4', endpoints: before.endpoints }]);
-    expect(imported()[0].metadata.labels).toEqual(before.metadata.labels);
+    expect(imported()[0].metadata.labels).toMatchObject(before.metadata.labels);
   });
 
   test("a slice of the user's that has the name is never changed or deleted", async () => {
@@ -279,7 +255,7 @@ test('scenario 9: with 900 slices, the resync after a restart finds work only in
   model.forget();
   a.apply(slice(['10.9.9.9'], {}, '450'));
   model.inbox = [];
-  expect((await model.resync()).map(({ key }) => key)).toEqual(['a:shop/web-450']);
+  expect((await model.resync()).map(({ key }) => key)).toEqual([KEY]);
   await model.settle();
-  expect([b.all('EndpointSlice').length, model.hub.writes.length, b.writes.length]).toEqual([900, 2, 1]);
+  expect([b.all('EndpointSlice').length, model.hub.writes.length, b.writes.length]).toEqual([900, 1, 1]);
 });

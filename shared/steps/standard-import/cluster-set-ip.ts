@@ -7,7 +7,7 @@ import { isRefusal } from '../../runtime/step/outcome.ts';
 import { type Action, events, type Plan, planOf, remove, REPLAN, targetOf } from '../../runtime/step/plan.ts';
 import { canBecome, clusterIpsOf, type Derivation, familyOf, planDerived, tryDerived } from './derived.ts';
 import { hasOurIps, isOwnedBy, usualDerivedName } from '../../model/standard-marks.ts';
-import { type Subject, syncNote, writeImport, writeStatus } from './report.ts';
+import { type Subject, syncNote, writeImport, } from './report.ts';
 
 /** A deleted Service's address is released a moment after it. Past this time, another Service has it. */
 const RECLAIM_MS = 2000;
@@ -41,7 +41,7 @@ export function planClusterSetIp(subject: Subject, services: Service[], derived:
 
   // One under an earlier name serves until this name can be had.
   const wait = (ready: Finding, ips = clusterIpsOf(others[0])): Plan =>
-    planOf([writeImport(subject, { ips }), writeStatus(subject, ready, now)]);
+    planOf(writeImport(subject, { ips }, ready, now));
   const choose = `name another in the annotation ${ANNOTATION.derivedService}`;
   if (!isServiceName(name))
     return wait(notReady('Failed', `${quote(name)} is not a valid name for a Service: ${choose}.`));
@@ -78,16 +78,8 @@ export function planClusterSetIp(subject: Subject, services: Service[], derived:
     stages.flat().length > 0 ? events(targetOf(StandardImport, serviceImport), [note]) : [],
   ];
   const ips = clusterIpsOf(holder);
-  const planned = mayReaddress
-    ? planOf(synced, REPLAN)
-    : planOf([
-        ...synced,
-        [
-          ...writeImport(subject, { ips, derivedName: name }),
-          ...others.flatMap((one) => remove(Service, one)),
-        ],
-        writeStatus(subject, ready(where, derivation, ips), now),
-      ]);
+  const [spec, status] = writeImport(subject, { ips, derivedName: name }, ready(where, derivation, ips), now);
+  const planned = mayReaddress ? planOf(synced, REPLAN) : planOf([...synced, [...spec, ...others.flatMap((one) => remove(Service, one))], status]);
   return { ...planned, ifFailed };
 }
 
@@ -121,5 +113,5 @@ function planRefusal(
   const isLost =
     lacksFamily || (/spec\.clusterIPs/.test(cause) && (hasWaited || subject.pruned.includes('conditions')));
   const ips = holder ? clusterIpsOf(holder) : isLost ? [] : formerIps;
-  return [writeImport(subject, { ips }), writeStatus(subject, finding, now)];
+  return writeImport(subject, { ips }, finding, now);
 }

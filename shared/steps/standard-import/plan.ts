@@ -12,7 +12,7 @@ import { removeAll, removeSurplus } from '../common/placement.ts';
 import { planClusterSetIp } from './cluster-set-ip.ts';
 import { desiredImport } from './desired.ts';
 import type { Observed } from './observe.ts';
-import { releaseImport, type Subject, writeImport, writeStatus } from './report.ts';
+import { releaseImport, type Subject, writeImport, } from './report.ts';
 
 const kind = StandardImport;
 
@@ -81,8 +81,7 @@ function planHeadless(subject: Subject, underived: Action[], now: Date): Plan {
     ...desired.annotations,
   };
   const message = `Service ${fullName(serviceImport.metadata)} is imported as a headless service.`;
-  return planOf([
-    writeImport({ ...subject, desired: { ...desired, annotations } }, { ips: [] }),
-    [...underived, ...writeStatus(subject, { status: 'True', reason: 'Ready', message }, now)],
-  ]);
+  const ready = { status: 'True', reason: 'Ready', message } as const;
+  const [spec, status] = writeImport({ ...subject, desired: { ...desired, annotations } }, { ips: [] }, ready, now);
+  return planOf([spec, [...underived, ...status]]);
 }

@@ -21,10 +21,25 @@ export function syncNote(type: Note['type'], message: string): Note {
   return { from: 'serviceimport-controller', type, reason, message };
 }
 
-/** The addresses and their families go in one write. `derivedName` is left as it is when absent. */
-export function writeImport(
+interface Addresses {
+  ips: readonly string[];
+  /** Left as it is when absent. */
+  derivedName?: string;
+}
+
+/** Two stages: the spec, and a status that speaks of the generation which that write makes. */
+export function writeImport(subject: Subject, addresses: Addresses, ready: Finding, now: Date): [Action[], Action[]] {
+  const written = writeSpec(subject, addresses);
+  const { metadata } = subject.serviceImport;
+  const isNewGeneration = written.some((action) => action.type === 'update' && 'spec' in action.changes);
+  const serviceImport = { ...subject.serviceImport, metadata: { ...metadata, generation: metadata.generation + Number(isNewGeneration) } };
+  return [written, writeStatus({ ...subject, serviceImport }, ready, now)];
+}
+
+/** The addresses and their families go in one write. */
+function writeSpec(
   { serviceImport, desired, pruned }: Subject,
-  { ips, derivedName }: { ips: readonly string[]; derivedName?: string },
+  { ips, derivedName }: Addresses,
 ): Action[] {
   const isFilled = hasOurIps(serviceImport);
   const filled = pruned.includes('ipFamilies') ? ips.slice(0, 1) : ips;
@@ -51,7 +66,7 @@ export function writeImport(
 }
 
 /** A failure is an Event when it is news. */
-export function writeStatus({ serviceImport, merged, pruned }: Subject, ready: Finding, now: Date): Action[] {
+function writeStatus({ serviceImport, merged, pruned }: Subject, ready: Finding, now: Date): Action[] {
   const status = {
     clusters: merged ? merged.clusters?.map(({ cluster }) => ({ cluster })) : serviceImport.status?.clusters,
     conditions: withConditions(serviceImport, { Ready: ready }, now),

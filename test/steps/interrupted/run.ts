@@ -29,6 +29,7 @@ export class Run {
   take(locked?: string): Message | undefined {
     const { model } = this;
     if (++this.#passes > MOST_PASSES) throw new Error('The fleet does not settle');
+    if (model.inbox.every((message) => sessionOf(message) === locked)) model.recheck();
     // The relay folds a key's repeats too.
     model.inbox = [...new Map(model.inbox.map((message) => [JSON.stringify(message), message])).values()];
     const index = model.inbox.findIndex((message) => sessionOf(message) !== locked);
@@ -41,7 +42,7 @@ export class Run {
 
   async deliver(message: Message, { isRedelivery = false } = {}) {
     const isRepeat = isRedelivery || message.attempt > 0;
-    const outcome = await this.model.pass(message.step, message.key, message.related, { isRepeat });
+    const outcome = await this.model.pass(message.step, message.key, message, { isRepeat });
     const next = nextPass(outcome, message.attempt, RESYNC_MS);
     if (next) {
       // Without its jitter, so that runs can be compared.

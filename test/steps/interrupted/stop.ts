@@ -57,7 +57,7 @@ export async function runUpTo(run, message, stop?: Stop) {
           );
   }
   for (const [cluster, { client }] of clustersIn(run.model)) {
-    for (const method of ['create', 'update', 'setStatus', 'delete']) {
+    for (const method of ['create', 'update', 'setStatus', 'annotate', 'delete']) {
       const nameOf = ({ kind }, one) => `${method} ${kind} ${fullName(one.metadata ?? one)} in ${cluster}`;
       hold(client, method, nameOf, () => Promise.reject(new KubeError('socket hang up')));
     }
