@@ -101,6 +101,7 @@ describe.skipIf(!bicep || !helmPath)('on an empty hub', () => {
       'az acr build',
       'helm upgrade',
       'az functionapp deployment source config-zip',
+      'helm upgrade',
       'az deployment group create',
       'az rest',
     ]);
@@ -378,6 +379,35 @@ describe.skipIf(!bicep || !helmPath)('on an empty hub', () => {
         systemNamespace: 'wire',
       },
     });
+  });
+
+  test('a relay in the hub is left as it is until the roles are in and the functions are published', async () => {
+    const azure = await startAz(hub);
+    azure.clusters.push(AKS);
+    azure.groups.add('second');
+    const relays = async () =>
+      (await hub.get('-n wire deployments')).items.map(({ metadata: { uid }, spec }) => ({ uid, spec }));
+    const images = async () => (await relays()).map(({ spec }) => spec.template.spec.containers[0].image);
+    const upgrade = async (flags, parameters) => {
+      const before = await relays();
+      await hub.kubectl('delete clusterrole fleetwire-relay');
+      let meanwhile;
+      azure.before['functionapp deployment source config-zip'] = async () => {
+        const mayWatch = await hub.can('system:serviceaccount:wire:fleetwire-relay', 'watch', MEMBERS);
+        meanwhile = { relays: await relays(), mayWatch };
+      };
+      const { code, stderr } = await deploy(azure, `-g second --timeout 0 ${flags}`, parameters);
+      expect(code, stderr).toBe(0);
+      expect(meanwhile).toEqual({ relays: before, mayWatch: true });
+    };
+
+    await upgrade('--relay cluster --image images.localhost/relay:3', { relayShards: 2 });
+    expect(await images()).toEqual(['images.localhost/relay:3', 'images.localhost/relay:3']);
+    // The last run gave this value, and this one left it out.
+    expect((await relays())[0].spec.template.spec.nodeSelector).not.toHaveProperty('pool');
+
+    await upgrade('--relay container-app --image images.localhost/relay:4', { relayShards: 1 });
+    expect([await images(), azure.containerApps.size]).toEqual([[], 1]);
   });
 
   test('a later chart upgrades the CRDs, and uninstalling leaves them and their objects', async () => {

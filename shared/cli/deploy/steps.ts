@@ -57,7 +57,8 @@ export class Deployment {
 
   /**
    * Azure comes first, because the chart binds its identities, and its roles then have the longest to spread.
-   * The chart comes before the code, so that new code never meets old CRDs.
+   * The CRDs and roles come before the code, so that new code never meets old ones. The relay comes after the
+   * functions, so that no message is newer than its reader.
    */
   async run(): Promise<Outputs> {
     const { flags } = this.#request;
@@ -65,8 +66,9 @@ export class Deployment {
     if (!this.#findings.hasGroup) await this.#createGroup();
     const outputs = await this.#deployMain();
     const image = flags.image ?? (await this.#buildImage(outputs));
-    await this.#installChart(outputs, image);
+    await this.#installDefinitions(outputs);
     await this.#publishFunctions(outputs, zip);
+    await this.#installRelayValues(outputs, image);
     if (flags.relay === 'container-app') await this.#startRelay(outputs, image);
     if (this.#findings.surplusRelays.length > 0) await this.#removeSurplusRelays();
     if (flags.timeout > 0) await this.#checkFunctions(outputs);
@@ -127,35 +129,33 @@ export class Deployment {
     return `${registryServer}/${image}`;
   }
 
-  async #installChart(
-    { functionsPrincipalId, relayPrincipalId, relay }: Outputs,
-    image: string,
-  ): Promise<void> {
-    const { flags, hub } = this.#request;
-    const { shards, memoryMB, settings } = relay;
-    const values = {
-      hub: { enabled: true, servedBy: this.#findings.groupId },
-      functions: { user: functionsPrincipalId },
-      relay:
-        flags.relay === 'cluster'
-          ? { inCluster: true, image, shards, memoryMB, settings }
-          : { inCluster: false, user: relayPrincipalId },
-    };
-    const ours = await this.#shell.write('values.yaml', stringify(values, { version: '1.1', lineWidth: 0 }));
+  /** The release's other values stay, so a relay in the hub goes on with the image and shards that it has. */
+  async #installDefinitions(outputs: Outputs): Promise<void> {
+    const ours = await this.#writeValues('hub-values.yaml', this.#hubValues(outputs));
     await this.#shell.run({
-      title: 'Installing the chart on the hub',
-      command: [
-        'helm',
-        ...['upgrade', '--install', 'fleetwire', packagePath('infra/chart')],
-        ...(flags.hubKubeconfig === undefined ? [] : ['--kubeconfig', flags.hubKubeconfig]),
-        ...['--kube-context', hub.config.getCurrentContext()],
-        ...['--namespace', flags.systemNamespace, '--create-namespace'],
-        // The CRDs may be there already, from fleet-networking or kubectl.
-        ...['--take-ownership', '--server-side=true', '--force-conflicts'],
+      title: 'Installing the CRDs and roles on the hub',
+      // No wait: a broken relay must not hold up the run that replaces it.
+      command: this.#helmUpgrade('--reset-then-reuse-values', '--values', ours),
+    });
+  }
+
+  async #installRelayValues(outputs: Outputs, image: string): Promise<void> {
+    const { flags } = this.#request;
+    const { shards, memoryMB, settings } = outputs.relay;
+    const isInCluster = flags.relay === 'cluster';
+    const ours = await this.#writeValues('values.yaml', {
+      ...this.#hubValues(outputs),
+      relay: isInCluster
+        ? { inCluster: true, image, shards, memoryMB, settings }
+        : { inCluster: false, user: outputs.relayPrincipalId },
+    });
+    await this.#shell.run({
+      title: isInCluster ? 'Starting the relay in the hub' : "Binding the relay's roles on the hub",
+      command: this.#helmUpgrade(
         ...(flags.timeout > 0 ? ['--wait', '--timeout', `${Math.ceil(flags.timeout / 1000)}s`] : []),
         ...(flags.values === undefined ? [] : ['--values', flags.values]),
         ...['--values', ours],
-      ],
+      ),
     });
   }
 
@@ -192,6 +192,31 @@ export class Deployment {
       advice:
         'The hub must accept Entra ID sign-in and be reachable from Azure; Application Insights has the log',
     });
+  }
+
+  #hubValues({ functionsPrincipalId }: Outputs): object {
+    return {
+      hub: { enabled: true, servedBy: this.#findings.groupId },
+      functions: { user: functionsPrincipalId },
+    };
+  }
+
+  #writeValues(name: string, values: object): Promise<string> {
+    return this.#shell.write(name, stringify(values, { version: '1.1', lineWidth: 0 }));
+  }
+
+  #helmUpgrade(...more: string[]): CommandLine {
+    const { flags, hub } = this.#request;
+    return [
+      'helm',
+      ...['upgrade', '--install', 'fleetwire', packagePath('infra/chart')],
+      ...(flags.hubKubeconfig === undefined ? [] : ['--kubeconfig', flags.hubKubeconfig]),
+      ...['--kube-context', hub.config.getCurrentContext()],
+      ...['--namespace', flags.systemNamespace, '--create-namespace'],
+      // The CRDs may be there already, from fleet-networking or kubectl.
+      ...['--take-ownership', '--server-side=true', '--force-conflicts'],
+      ...more,
+    ];
   }
 
   async #template(name: string, template: string, values: Record<string, unknown>): Promise<CommandLine> {
