@@ -10,6 +10,9 @@ import { type Child, type Children, withFreePorts } from './child.ts';
 const USERS = ['admin', 'fleetwire-relay', 'fleetwire-functions'] as const;
 export type User = (typeof USERS)[number];
 
+/** `with-reads` also logs the GETs that the functions make of the hub, those of its Lease too. */
+export type Audit = boolean | 'with-reads';
+
 export interface Cluster {
   name: string;
   server: string;
@@ -32,23 +35,24 @@ export interface ClusterHost {
   logDir: string;
   caFile: string;
   keyFile: string;
-  audit: boolean;
+  audit: Audit;
   storesJson: boolean;
   dualStack: readonly string[];
   signal: AbortSignal | undefined;
 }
 
-const AUDIT_POLICY = {
+const auditPolicy = (audit: Audit): object => ({
   apiVersion: 'audit.k8s.io/v1',
   kind: 'Policy',
   omitStages: ['RequestReceived'],
   rules: [
+    ...(audit === 'with-reads' ? [{ level: 'Metadata', users: ['fleetwire-functions'] }] : []),
     { level: 'None', users: ['admin', 'system:apiserver', 'system:anonymous'] },
     { level: 'None', resources: [{ group: 'coordination.k8s.io' }] },
     { level: 'None', verbs: ['get'] },
     { level: 'Metadata' },
   ],
-};
+});
 
 export async function startEtcd({
   children,
@@ -122,7 +126,7 @@ export async function startCluster(
     ...(host.storesJson ? ['--storage-media-type=application/json'] : []),
     ...(host.audit
       ? [
-          `--audit-policy-file=${await file('audit', stringify(AUDIT_POLICY))}`,
+          `--audit-policy-file=${await file('audit', stringify(auditPolicy(host.audit)))}`,
           `--audit-log-path=${auditFile}`,
           '--audit-log-maxsize=0',
         ]

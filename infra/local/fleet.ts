@@ -6,6 +6,7 @@ import { type Arm, startArm } from './arm/index.ts';
 import { loopbackCertificate } from './certificate.ts';
 import { Children } from './child.ts';
 import {
+  type Audit,
   clientConfig,
   type Cluster,
   type ClusterHost,
@@ -36,7 +37,7 @@ export interface FleetOptions {
   pods?: boolean;
   /** Product settings, for the relay and the functions alike. */
   settings?: Environment;
-  audit?: boolean;
+  audit?: Audit;
   /** Whether built-in kinds are stored as JSON too, so that a reader of etcd needs no protobuf. */
   storesJson?: boolean;
   progress?: (line: string) => void;
@@ -120,7 +121,7 @@ async function assemble(
     caFile,
     keyFile,
     signal,
-    audit: !!options.audit,
+    audit: options.audit ?? false,
     storesJson: !!options.storesJson,
     dualStack: options.dualStack ?? [],
   };

@@ -1,48 +1,108 @@
-// What each kind of change costs in messages and passes. docs/cost.md is built on these.
+// What each kind of change costs in messages, passes and requests. docs/cost.md is built on these.
 import { setTimeout } from 'node:timers/promises';
+import { memberManifests, namespace } from '../support/manifests.ts';
 import { duration, percentile, sample, timed, times, verdict } from './measure.ts';
 import { observeImports } from './observer.ts';
-import { passesIn, resync, settled, writesIn } from './rig.ts';
+import { hubReadsIn, passesIn, resync, settled, writesIn } from './rig.ts';
 import { newAddress, newService, publish, setEndpoints } from './services.ts';
 
 const SERVICES = 5;
 const QUICK_UPDATES = 1000;
 const IDLE_SECONDS = 50;
 const COLD_STARTS = 7;
+const JUDGED_IMPORTERS = [1, 2, 3, 8];
+/** Only three members have it, so only they import its standard services. */
+const NAMESPACE_OF_THREE = 'bench-three';
 
-export const fleetOptions = { members: 3, audit: true, settings: { FLEETWIRE_IMPORT_POLICY: 'shared' } };
+export const fleetOptions = {
+  members: Math.max(...JUDGED_IMPORTERS),
+  audit: 'with-reads',
+  settings: { FLEETWIRE_IMPORT_POLICY: 'shared' },
+};
+
+const totalsOf = async (fleet) => ({
+  messages: fleet.queue.counts().sent,
+  passes: await passesIn(fleet),
+  writes: writesIn(fleet).length,
+  'hub writes': writesIn(fleet, [fleet.hub]).length,
+  'hub reads': hubReadsIn(fleet).length,
+});
+
+const mapCost = (cost, change) =>
+  Object.fromEntries(Object.keys(cost).map((unit) => [unit, change(cost[unit], unit)]));
+
+const inWords = (cost, units = Object.keys(cost)) =>
+  units.map((unit) => `${cost[unit].toFixed(1)} ${unit}`).join(', ');
 
 /** The mean cost of `change`. One at a time, so that the relay folds none into another's message. */
 async function count(fleet, what: string, items: unknown[], change) {
-  const totals = async () => [fleet.queue.counts().sent, await passesIn(fleet), writesIn(fleet).length];
-  const before = await totals();
+  const before = await totalsOf(fleet);
   for (const item of items) {
     await change(item);
     await settled(fleet);
   }
-  const [messages, passes, writes] = (await totals()).map((total, at) => (total - before[at]) / items.length);
-  console.log(
-    `${what}: ${messages.toFixed(1)} messages, ${passes.toFixed(1)} passes, ${writes.toFixed(1)} writes`,
-  );
-  return { messages, passes, writes };
+  const cost = mapCost(await totalsOf(fleet), (total, unit) => (total - before[unit]) / items.length);
+  console.log(`${what}: ${inWords(cost)}`);
+  return cost;
 }
 
-async function singleChanges({ fleet, members: [exporter, ...importers] }) {
-  const moveEndpoint = ({ slice }) => setEndpoints(exporter, slice(), [newAddress()]);
-  const [services, standard] = times(2, () => times(SERVICES, newService));
-  for (const { service, slice } of [...services, ...standard]) await exporter.create(service(), slice());
-  await count(fleet, 'An endpoint change, not exported', services, moveEndpoint);
-  await count(fleet, 'An export', services, ({ serviceExport }) => exporter.create(serviceExport()));
-  for (const [index, importer] of importers.entries()) {
-    await count(fleet, `Import ${index + 1}`, services, ({ multiClusterService }) =>
+/** A cost of nothing means that the change never arrived, or that it was not counted. */
+function judgeCost(what: string, cost, most) {
+  const units = Object.keys(most);
+  verdict(
+    `  ${what}: ${inWords(cost, units)}`,
+    `at most ${units.map((unit) => most[unit]).join(', ')}`,
+    units.every((unit) => cost[unit] > 0 && cost[unit] <= most[unit]),
+  );
+}
+
+const judgeEndpointChange = (cost) =>
+  judgeCost('Each', cost, { messages: 1, 'hub writes': 1, 'hub reads': 5 });
+
+const changeEndpointIn =
+  (exporter) =>
+  ({ slice }) =>
+    setEndpoints(exporter, slice(), [newAddress()]);
+
+async function fleetApiChanges({ fleet, members: [exporter, ...others] }) {
+  const services = times(SERVICES, newService);
+  const changeEndpoint = changeEndpointIn(exporter);
+  for (const { service, slice } of services) await exporter.create(service(), slice());
+  await settled(fleet);
+  await count(fleet, 'An endpoint change, not exported', services, changeEndpoint);
+  const exported = await count(fleet, 'An export', services, ({ serviceExport }) =>
+    exporter.create(serviceExport()),
+  );
+  // The exporter is the last importer, which saves an API server.
+  for (const [index, importer] of [...others, exporter].entries()) {
+    const importers = index + 1;
+    const imported = await count(fleet, `Import ${importers}`, services, ({ multiClusterService }) =>
       importer.create(multiClusterService()),
     );
-    await count(fleet, `An endpoint change, imported by ${index + 1}`, services, moveEndpoint);
+    if (importers === 1) {
+      const both = mapCost(exported, (cost, unit) => cost + imported[unit]);
+      judgeCost('With its export', both, { writes: 23, messages: 10 });
+    }
+    if (JUDGED_IMPORTERS.includes(importers))
+      judgeEndpointChange(
+        await count(fleet, `An endpoint change, imported by ${importers}`, services, changeEndpoint),
+      );
   }
-  await count(fleet, 'A standard export, imported by 3', standard, ({ standardExport }) =>
+}
+
+async function standardApiChanges({ fleet, members }) {
+  const [exporter] = members;
+  const services = times(SERVICES, (index) => memberManifests(NAMESPACE_OF_THREE, `web-${index}`));
+  for (const admin of members.slice(0, 3)) await admin.create(namespace(NAMESPACE_OF_THREE));
+  for (const { service, slice } of services) await exporter.create(service(), slice());
+  await settled(fleet);
+  const exported = await count(fleet, 'A standard export, imported by 3', services, ({ standardExport }) =>
     exporter.create(standardExport()),
   );
-  await count(fleet, 'Its endpoint change, imported by 3', standard, moveEndpoint);
+  judgeCost('Each', exported, { writes: 28, messages: 15 });
+  judgeEndpointChange(
+    await count(fleet, 'Its endpoint change, imported by 3', services, changeEndpointIn(exporter)),
+  );
 }
 
 async function quickUpdates(fleet, { exporter, imports, slice }) {
@@ -91,7 +151,8 @@ export async function run(rig) {
     members: [exporter, importer],
   } = rig;
   await settled(fleet);
-  await singleChanges(rig);
+  await fleetApiChanges(rig);
+  await standardApiChanges(rig);
   const imports = await observeImports(rig, fleet.members[1]);
   const site = { exporter, imports, ...(await publish(exporter, importer)) };
   await settled(fleet);

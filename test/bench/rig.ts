@@ -52,13 +52,21 @@ export function settled(fleet, stillMs = 1000) {
   }, stillMs);
 }
 
-/** All that controllers have asked the API servers to write, but for Leases. The fleet needs `audit`. */
-export function writesIn(fleet) {
-  return [fleet.hub, ...fleet.members]
-    .flatMap(({ auditFile }) => readFileSync(auditFile, 'utf8').split('\n').slice(0, -1))
-    .map((line) => JSON.parse(line))
-    .filter(({ verb }) => ['create', 'update', 'patch', 'delete'].includes(verb));
-}
+const requestsTo = ({ auditFile }) =>
+  readFileSync(auditFile, 'utf8')
+    .split('\n')
+    .slice(0, -1)
+    .map((line) => JSON.parse(line));
+
+/** All that controllers have asked the API servers to write, but for the leader's Lease. The fleet needs `audit`. */
+export const writesIn = (fleet, clusters = [fleet.hub, ...fleet.members]) =>
+  clusters.flatMap(requestsTo).filter(({ verb }) => ['create', 'update', 'patch', 'delete'].includes(verb));
+
+/** All that the functions have read from the hub, its Lease included. The fleet needs `audit: 'with-reads'`. */
+export const hubReadsIn = (fleet) =>
+  requestsTo(fleet.hub).filter(
+    ({ verb, user }) => ['get', 'list'].includes(verb) && user.username === 'fleetwire-functions',
+  );
 
 export const passesIn = (fleet, labels = '') =>
   metric(`${fleet.functions.url}/api/health?format=prometheus`, `fleet_workload_reconcile_total{${labels}`);
