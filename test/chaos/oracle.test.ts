@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { withMeta } from '../support/manifests.ts';
 import { ownedBy } from './catalog.ts';
 import { ownerOf } from './oracle/state.ts';
-import { ADDRESSES, OURS, RECORDS, smallFleet, USERS } from './small-fleet.ts';
+import { ADDRESSES, CLAIM, DIRECT, NEEDLESS, OURS, RECORDS, smallFleet, USERS } from './small-fleet.ts';
 
 const [FIRST, SECOND] = ADDRESSES;
 const deleting = (object) =>
@@ -80,6 +80,69 @@ describe('an endpoint that stayed exported and ready', () => {
     oracle.stored('west', OURS.slice(['10.9.0.1'], 'other'));
     oracle.stored('west', OURS.derived, true);
     expect(found()).toHaveLength(violations);
+  });
+});
+
+describe("an endpoint that moves between its exporter's slices", () => {
+  const other = (addresses) => USERS.slice(addresses, 'other');
+  const moves = {
+    'into a new slice, and out of its own': [[other([SECOND])], [USERS.slice([FIRST])]],
+    'into a new slice, before its own is deleted': [[other(ADDRESSES)], [USERS.slice(), true]],
+    'and back into a slice that is made again': [
+      [other(ADDRESSES)],
+      [USERS.slice(), true],
+      [USERS.slice()],
+      [other([]), true],
+    ],
+    'in a swap': [
+      [other([FIRST])],
+      [USERS.slice([SECOND])],
+      [other(ADDRESSES)],
+      [USERS.slice([FIRST])],
+      [other([SECOND])],
+    ],
+  };
+  const after = (writes) => {
+    const fleet = smallFleet();
+    for (const [object, isGone] of writes) fleet.write('east', object, isGone);
+    return fleet;
+  };
+
+  it.each(Object.entries(moves))('is missed if an importer breaks before it makes: %s', (_how, writes) => {
+    const { oracle, found } = after(writes);
+    oracle.stored('west', OURS.slice([FIRST]));
+    oracle.stored('west', OURS.slice([SECOND], 'other'));
+    expect(found()).toEqual(containing(`${SECOND} of fleet shop/web in west left`));
+  });
+
+  it.each([
+    ['it left its slice before it entered the other', [[USERS.slice([FIRST])], [other([SECOND])]]],
+    [
+      'the other slice has it unready',
+      [
+        [{ ...other([]), endpoints: [{ addresses: [SECOND], conditions: { ready: false } }] }],
+        [USERS.slice([FIRST])],
+      ],
+    ],
+    [
+      "the other slice is another service's",
+      [
+        [ownedBy('user', withMeta(other([SECOND]), { labels: { 'kubernetes.io/service-name': 'db' } }))],
+        [USERS.slice([FIRST])],
+      ],
+    ],
+  ])('may leave if %s', (_why, writes) => {
+    const { oracle, found } = after(writes);
+    oracle.stored('west', OURS.slice([FIRST]));
+    expect(found()).toEqual([]);
+  });
+
+  it('is expected in both slices for as long as its exporter has it in both', () => {
+    const { oracle } = after([[other([SECOND])]]);
+    const imported = expect.stringContaining(`routed slice of fleet shop/web in west: [${SECOND}]`);
+    expect(oracle.unsettled('exclusive')).toContainEqual(imported);
+    oracle.stored('west', OURS.slice([SECOND], 'other'));
+    expect(oracle.unsettled('exclusive')).not.toContainEqual(imported);
   });
 });
 
@@ -182,11 +245,35 @@ describe('the settled state', () => {
     ['a stale address', 'west', OURS.slice([...ADDRESSES, '10.0.0.9']), false, 'surplus: routed slice'],
     ['a slice twice', 'west', OURS.slice(ADDRESSES, 'twin'), false, 'surplus: routed slice'],
     ['no derived Service', 'west', OURS.standardDerived, true, 'missing: derived Service of standard'],
-    ['no record', 'hub', RECORDS[2], true, 'missing: hub slice fleet shop/web from east:'],
+    ['no record', 'hub', RECORDS.slice, true, 'missing: hub slice fleet shop/web from east:'],
     ['a summary with no cluster', 'hub', OURS.summary([]), false, 'missing: hub summary of fleet'],
     ['no condition', 'west', { ...USERS.request, status: {} }, false, 'missing: MultiClusterService'],
     ['an old condition', 'hub', withMeta(USERS.profile, { generation: 2 }), false, '(outdated)'],
-    ['a hanging finalizer', 'hub', deleting(RECORDS[0]), false, 'held by [ours]'],
+    [
+      'a copy for a member',
+      'hub',
+      NEEDLESS.copy,
+      false,
+      'surplus: hub slice fleet shop/web from east for west',
+    ],
+    ['a standard import record', 'hub', NEEDLESS.standardImport, false, 'surplus: hub import of standard'],
+    [
+      'a standard claim',
+      'hub',
+      OURS.standardSummary({ ...DIRECT, ...CLAIM }),
+      false,
+      'surplus: hub claim on standard',
+    ],
+    ['no fleet claim', 'hub', OURS.summary(undefined, DIRECT), false, 'missing: hub claim on fleet'],
+    ['no note of an importer', 'hub', OURS.standardSummary({}), false, 'missing: hub note of standard'],
+    [
+      'a needless finalizer',
+      'hub',
+      withMeta(RECORDS.slice, { finalizers: ['ours'] }),
+      false,
+      'with the finalizers [ours]',
+    ],
+    ['a hanging finalizer', 'hub', deleting(RECORDS.exported), false, 'held by [ours]'],
   ])('is not reached with %s', (_what, cluster, object, isGone, difference) => {
     const { oracle } = smallFleet();
     oracle.stored(cluster, object, isGone);
@@ -235,7 +322,7 @@ describe('after deleting everything', () => {
 
   it.each([
     ['a finalizer', 'east', deleting(USERS.fleetExport()), 'held by [ours]'],
-    ['a hub record', 'hub', RECORDS[3], 'hub slice'],
+    ['a hub record', 'hub', RECORDS.slice, 'hub slice'],
     ['a derived Service', 'west', OURS.derived, 'derived Service'],
     ['an imported slice', 'west', OURS.standardSlice(), 'slice of standard'],
   ])('%s is a leftover', (_what, cluster, object, line) => {

@@ -1,4 +1,5 @@
 // The changes that users make. They follow from the seed alone, whatever the fleet does and however fast.
+import { endpointsAt } from '../support/manifests.ts';
 import { MEMBERS } from './catalog.ts';
 import { idOf } from './oracle/state.ts';
 import { randomFor } from './random.ts';
@@ -53,10 +54,12 @@ export function scriptOf(seed, catalog) {
     ...put('hub', service.backend(between(1, 1000))),
   ];
 
+  const endpointsIn = (service, cluster, suffix) =>
+    written.get(idOf(cluster, service.slice(suffix, [])))?.manifest.endpoints ?? [];
   const editSlice = (service, cluster) => {
     const suffix = pick(['a', 'a', 'b']);
-    const old = written.get(idOf(cluster, service.slice(suffix, [])))?.manifest.endpoints;
-    if (!old?.length || chance(0.15)) return stir(cluster, newSlice(service, suffix));
+    const old = endpointsIn(service, cluster, suffix);
+    if (old.length === 0 || chance(0.15)) return stir(cluster, newSlice(service, suffix));
     const chosen = pick(old);
     const flipped = { ...chosen, conditions: { ready: chosen.conditions.ready === false } };
     const edits = [
@@ -66,6 +69,22 @@ export function scriptOf(seed, catalog) {
       old.map((one) => (one === chosen ? newEndpoint() : one)),
     ];
     return put(cluster, service.slice(suffix, pick(edits)));
+  };
+  /** An endpoint always enters its next slice before it leaves its last, so it stays guarded. */
+  const moveEndpoints = (service, cluster) => {
+    const isFilled = (suffix) => endpointsIn(service, cluster, suffix).length > 0;
+    const suffixes = shuffled(['a', 'b', 'c']);
+    const from = suffixes.find(isFilled);
+    if (!from) return editSlice(service, cluster);
+    const to = suffixes.find((suffix) => suffix !== from);
+    const [source, target] = [from, to].map((suffix) => endpointsIn(service, cluster, suffix));
+    const set = (suffix, endpoints) => put(cluster, service.slice(suffix, endpoints));
+    if (chance(0.3)) return [...set(to, [...target, ...source]), ...remove(cluster, service.slice(from, []))];
+    const [moved, ...staying] = shuffled(source);
+    const overlap = set(to, [...target, moved]);
+    if (target.length === 0 || chance(0.5)) return [...overlap, ...set(from, staying)];
+    const [swapped, ...kept] = shuffled(target);
+    return [...overlap, ...set(from, [...staying, swapped]), ...set(to, [...kept, moved])];
   };
   const editExport = (service, cluster) => {
     const mayGo = !service.lasting.includes(cluster);
@@ -92,6 +111,8 @@ export function scriptOf(seed, catalog) {
     editSlice,
     editSlice,
     editSlice,
+    moveEndpoints,
+    moveEndpoints,
     editExport,
     editExport,
     editService,
@@ -132,7 +153,24 @@ export function scriptOf(seed, catalog) {
   };
 }
 
-/** A steady trickle, so that every fault finds work to hit: a rolling set of endpoints, and now and then a weight. */
+const [P, Q] = ['10.4.0.1', '10.4.0.2'];
+/** A round of every kind of move, one a beat. A slice with no addresses is deleted. P and Q are always in some slice. */
+const MOVES = [
+  [['left', P, Q], ['spare']],
+  [
+    ['right', Q],
+    ['left', P],
+  ],
+  [
+    ['right', P, Q],
+    ['left', Q],
+    ['right', P],
+  ],
+  [['left', P, Q], ['right']],
+  [['spare', P, Q], ['left']],
+];
+
+/** A steady trickle, so that every fault finds work to hit: rolling endpoints, a move, and now and then a weight. */
 export function pulseOf({ services: { anchor, front } }) {
   let beats = 0;
   return (): Change[] => {
@@ -149,6 +187,11 @@ export function pulseOf({ services: { anchor, front } }) {
       cluster: 'hub',
       manifest: front.backend(100 + ((beats * 37) % 900)),
     };
-    return beats++ % 3 === 0 ? [slice, weight] : [slice];
+    const move = MOVES[beats % MOVES.length].map(([suffix, ...addresses]): Change => ({
+      verb: addresses.length > 0 ? 'put' : 'delete',
+      cluster: MEMBERS[0],
+      manifest: anchor.slice(suffix, endpointsAt(addresses)),
+    }));
+    return [slice, ...move, ...(beats++ % 3 === 0 ? [weight] : [])];
   };
 }

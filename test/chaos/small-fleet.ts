@@ -30,7 +30,7 @@ const user = (object) => ownedBy('user', object);
 export const USERS = {
   namespace: user(namespace('shop')),
   service: user({ ...local.service(), status: { loadBalancer: { ingress: [{ ip: '192.0.2.1' }] } } }),
-  slice: (addresses = ADDRESSES) => user(withMeta(local.slice(addresses), { name: 'web' })),
+  slice: (addresses = ADDRESSES, name = 'web') => user(withMeta(local.slice(addresses), { name })),
   fleetExport: (weight?) => user(saying(local.serviceExport(weight), { Valid: 'True', Conflict: 'False' })),
   standardExport: user(saying(local.standardExport(), { Valid: 'True', Ready: 'True', Conflict: 'False' })),
   request: user(saying(local.multiClusterService(), { Valid: 'True' })),
@@ -49,15 +49,27 @@ export const USERS = {
     ),
 };
 
-const copy = {
-  ...withMeta(hub.slice('east', ADDRESSES), { namespace: 'fleet-member-west' }),
-  kind: 'EndpointSliceImport',
+export const RECORDS = {
+  exported: hub.exported('east'),
+  imported: hub.imported('west'),
+  slice: hub.slice('east', ADDRESSES),
 };
-export const RECORDS = [hub.exported('east'), hub.imported('west'), hub.slice('east', ADDRESSES), copy];
+/** What the hub keeps only for clusters that run agents, or under an older relay. */
+export const NEEDLESS = {
+  copy: { ...withMeta(RECORDS.slice, { namespace: 'fleet-member-west' }), kind: 'EndpointSliceImport' },
+  standardImport: standard(RECORDS.imported),
+};
+export const DIRECT = { 'importer.fleetwire.dev/west': '' };
+export const CLAIM = {
+  [`${N}/service-in-use-by`]: JSON.stringify({ MemberClusters: { 'fleet-member-west': 'west' } }),
+};
 const importName = { 'multicluster.kubernetes.io/service-name': 'web' };
 
 export const OURS = {
-  summary: (clusters = CLUSTERS) => ({ ...hub.serviceImport, status: { clusters } }),
+  summary: (clusters = CLUSTERS, annotations: object = { ...DIRECT, ...CLAIM }) =>
+    withMeta({ ...hub.serviceImport, status: { clusters } }, { annotations }),
+  standardSummary: (annotations: object = DIRECT) =>
+    withMeta({ ...local.summary, status: { clusters: CLUSTERS } }, { annotations }),
   derived: labelled(
     { ...local.derived(), spec: { ports: [HTTP] } },
     { [`${N}/multi-cluster-service-namespace`]: 'shop', [`${N}/multi-cluster-service-name`]: 'web' },
@@ -109,13 +121,9 @@ export function smallFleet() {
     ],
     hub: [
       ...['east', 'west'].map((name) => saying(member(name), { Reachable: 'True' })),
-      ...[
-        USERS.profile,
-        USERS.backend(),
-        OURS.summary(),
-        { ...local.summary, status: { clusters: CLUSTERS } },
-      ],
-      ...[...RECORDS, ...RECORDS.map(standard)],
+      ...[USERS.profile, USERS.backend(), OURS.summary(), OURS.standardSummary()],
+      ...Object.values(RECORDS),
+      ...[RECORDS.exported, RECORDS.slice].map(standard),
     ],
   };
   for (const [cluster, list] of Object.entries(objects)) for (const object of list) write(cluster, object);

@@ -160,8 +160,8 @@ export const hangApiServer = (name, ms): Blow => ({
 const REFUSED_TOGETHER = [
   ['endpointslices', 'trafficmanagerbackends'],
   ['serviceexports', 'internalserviceexports', 'multiclusterservices'],
-  ['endpointsliceexports', 'serviceimports', 'clustersetservices', 'trafficmanagerprofiles'],
-  ['endpointsliceimports', 'services', 'internalserviceimports'],
+  ['endpointsliceexports', 'serviceimports', 'clustersetservices'],
+  ['endpointsliceimports', 'services', 'internalserviceimports', 'trafficmanagerprofiles'],
 ];
 
 /** A pass then has some of its reads answered and some not, which an outage of a whole cluster seldom gives. */

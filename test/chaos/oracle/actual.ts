@@ -1,8 +1,10 @@
 // The state as it is, in the lines of expected.ts.
 import { listOf, portsOf } from './lines.ts';
 import { importOf, routedBy } from './served.ts';
-import { idOf, isLive, kindOf, nameOf, ownerOf, type State } from './state.ts';
+import { FLEET, idOf, isLive, kindOf, nameOf, ownerOf, type State } from './state.ts';
 import { readyAddresses, SERVICE_NAME } from './wanted.ts';
+
+const DIRECT = 'importer.fleetwire.dev/';
 
 const apiOf = ({ metadata }) => (metadata.labels?.['fleetwire.dev/api'] ? 'standard' : 'fleet');
 const memberOf = ({ metadata }) => metadata.namespace.replace('fleet-member-', '');
@@ -22,7 +24,21 @@ function conditions({ metadata, status }, ...types) {
 function hubSlice(record, source, importer = '') {
   const { spec } = record;
   const content = `${listOf(readyAddresses(spec))} ${portsOf(spec.ports)}`;
-  return `hub slice ${apiOf(record)} ${referred(spec.endpointSliceReference)} from ${source}${importer}: ${content}`;
+  const { finalizers = [] } = record.metadata;
+  const held = finalizers.length > 0 ? `, with the finalizers ${listOf(finalizers)}` : '';
+  return `hub slice ${apiOf(record)} ${referred(spec.endpointSliceReference)} from ${source}${importer}: ${content}${held}`;
+}
+
+function hubSummary(summary, service) {
+  const { annotations = {} } = summary.metadata;
+  const claims = JSON.parse(annotations[`${FLEET}/service-in-use-by`] ?? '{}').MemberClusters ?? {};
+  return [
+    `hub summary of ${service}: ${clustersOf(summary)}`,
+    ...Object.values(claims).map((cluster) => `hub claim on ${service} by ${cluster}`),
+    ...Object.keys(annotations)
+      .filter((key) => key.startsWith(DIRECT))
+      .map((key) => `hub note of ${service} as written directly to ${key.slice(DIRECT.length)}`),
+  ];
 }
 
 function importedSlice(slice, cluster, state) {
@@ -52,9 +68,11 @@ const USERS_KINDS = {
 const FLEETWIRES_KINDS = {
   Member: withConditions('Reachable'),
   ClusterSetService: (object) =>
-    `hub summary of standard ${nameOf(object).split('.').reverse().join('/')}: ${clustersOf(object)}`,
+    hubSummary(object, `standard ${nameOf(object).split('.').reverse().join('/')}`),
   ServiceImport: (object, cluster) =>
-    `${cluster === 'hub' ? `hub summary of fleet ${nameOf(object)}` : idOf(cluster, object)}: ${clustersOf(object)}`,
+    cluster === 'hub'
+      ? hubSummary(object, `fleet ${nameOf(object)}`)
+      : `${idOf(cluster, object)}: ${clustersOf(object)}`,
   StandardServiceImport: (object, cluster) =>
     `${idOf(cluster, object)}: ${clustersOf(object)} ${conditions(object, 'Ready')}`,
   InternalServiceExport: (record) =>

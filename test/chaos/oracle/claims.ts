@@ -7,11 +7,10 @@ import { asksIn, azureNameOf, backendsIn, offersFor, offersIn, readyAddresses } 
 const exportGround = ({ api, cluster, service }) => `${cluster} exports ${api} ${service}`;
 const serviceGround = ({ api, service }) => `${api} ${service} lasts`;
 const publicGround = (offer) => `${exportGround(offer)} with a weight and a public IP`;
+/** It names no slice, so it lasts while an address moves between slices through an overlap. */
+const readyGround = ({ cluster, service }, address) => `${cluster} has ${address} ready for ${service}`;
 
-function sliceGrounds({ cluster }, slice, address) {
-  const exists = `${cluster} has slice ${nameOf(slice)}`;
-  return address ? [exists, `${exists} with ${address} ready`] : [exists];
-}
+const addressesOf = ({ slices }) => slices.flatMap(readyAddresses);
 
 /** Once the hub lists an exporter, no other's going can end the service. */
 function isListed(state: State, { api, cluster, service }) {
@@ -57,23 +56,15 @@ export class Claims {
     for (const offer of offers) {
       grounds.add(exportGround(offer));
       if (offer.publicIp && offer.weight > 0) grounds.add(publicGround(offer));
-      for (const slice of offer.slices)
-        for (const address of [undefined, ...readyAddresses(slice)])
-          for (const ground of sliceGrounds(offer, slice, address)) grounds.add(ground);
+      for (const address of addressesOf(offer)) grounds.add(readyGround(offer, address));
     }
     for (const ask of asksIn(this.#state, offers)) {
       const imported = `${ask.api} ${ask.service}`;
       const asks = `${ask.cluster} imports ${imported}`;
       grounds.add(asks);
       for (const offer of offersFor(offers, ask))
-        for (const slice of offer.slices)
-          for (const address of readyAddresses(slice))
-            want(
-              inImporter(ask.cluster, imported, address),
-              offer,
-              asks,
-              ...sliceGrounds(offer, slice, address),
-            );
+        for (const address of addressesOf(offer))
+          want(inImporter(ask.cluster, imported, address), offer, asks, readyGround(offer, address));
     }
     for (const { object, profile, endpoints } of backendsIn(this.#state, offers)) {
       const weighs = `backend ${object.metadata.uid} has a weight`;

@@ -68,6 +68,7 @@ function isGranted(state: State, ask, asks, importPolicy) {
   return ask === (rivals.find(hasDerived) ?? rivals[0]);
 }
 
+/** Every importer here has a Member, so the hub holds no copy of a slice for it. */
 function importLines(state: State, { api, cluster, service }, offers) {
   const imported = `${api} ${service}`;
   const isServed = offers.length > 0;
@@ -84,13 +85,15 @@ function importLines(state: State, { api, cluster, service }, offers) {
         ];
   return [
     ...own,
-    `hub import of ${imported} by ${cluster}`,
+    ...(api === 'fleet' ? [`hub import of ${imported} by ${cluster}`] : []),
+    ...(api === 'fleet' && isServed ? [`hub claim on ${imported} by ${cluster}`] : []),
+    ...(isServed ? [`hub note of ${imported} as written directly to ${cluster}`] : []),
     ...(isRouted ? [`derived Service of ${imported} in ${cluster}: ${portsOf(offers[0].ports)}`] : []),
     ...offers.flatMap((offer) =>
-      offer.slices.flatMap((slice) => [
-        `hub slice ${api} ${nameOf(slice)} from ${offer.cluster} for ${cluster}: ${contentOf(slice)}`,
-        `${isRouted ? 'routed' : 'unrouted'} slice of ${imported} in ${cluster}: ${contentOf(slice)}`,
-      ]),
+      offer.slices.map(
+        (slice) =>
+          `${isRouted ? 'routed' : 'unrouted'} slice of ${imported} in ${cluster}: ${contentOf(slice)}`,
+      ),
     ),
   ];
 }
