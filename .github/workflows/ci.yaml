@@ -11,6 +11,9 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The upgrade test builds an earlier release from the history.
+          fetch-depth: 0
       - uses: actions/setup-node@v4
         with:
           node-version: 22

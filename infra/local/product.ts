@@ -15,7 +15,8 @@ export interface ProgramOptions {
 
 interface Recipe {
   name: string;
-  args: string[];
+  /** Given the folder of the package to run, if it is not this one. */
+  args: (release?: string) => string[];
   /** Finds the loopback port in the program's log. */
   portPattern: RegExp;
   readyPath: string;
@@ -41,14 +42,14 @@ export class Program {
     return this.#child?.output() ?? '';
   }
 
-  /** `settings` hold for this run only. */
-  async start(settings: Environment = {}): Promise<void> {
+  /** `settings` hold for this run only, and so does `release`: the folder of another built package. */
+  async start(settings: Environment = {}, release?: string): Promise<void> {
     const { name, args, portPattern, readyPath } = this.#recipe;
     const { children, logDir, env, signal } = this.#options;
     const launch = {
       name,
       command: process.execPath,
-      args,
+      args: args(release),
       env: { ...env, ...settings },
       logFile: join(logDir, `${name}.log`),
     };
@@ -70,12 +71,12 @@ export class Program {
 }
 
 export function relayProgram(options: ProgramOptions, name = 'relay'): Program {
-  const args = [packagePath('dist/relay.js')];
+  const args = (release = packagePath()): string[] => [join(release, 'dist/relay.js')];
   return new Program({ name, args, portPattern: /"Listening","port":(\d+)/, readyPath: '/readyz' }, options);
 }
 
 export function functionsProgram(options: ProgramOptions, app = packagePath()): Program {
-  const args = [packagePath('dist/functions-host.js'), '--app', app];
+  const args = (release = app): string[] => [packagePath('dist/functions-host.js'), '--app', release];
   const portPattern = /"host ready".*?127\.0\.0\.1:(\d+)/;
   return new Program({ name: 'functions', args, portPattern, readyPath: '/api/health' }, options);
 }
