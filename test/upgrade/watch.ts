@@ -22,7 +22,7 @@ export function watch({ server, caFile, tokens }, path, resourceVersion, listene
     `${server}${path}?watch=true&resourceVersion=${resourceVersion}`,
     options,
     (response) => {
-      read(response).then(onEnd, onEnd);
+      void read(response).then(onEnd, onEnd);
     },
   ).on('error', onEnd);
   return () => void request.destroy();

@@ -1,7 +1,7 @@
 // Which endpoints may not leave. Fleetwire may be any distance behind the users, so an endpoint that was withdrawn and
 // came back may still leave late: it is guarded only while none of its grounds has lapsed since the fleet last settled.
 import { inAzure, inImporter } from './served.ts';
-import { nameOf, type State } from './state.ts';
+import type { State } from './state.ts';
 import { asksIn, azureNameOf, backendsIn, offersFor, offersIn, readyAddresses } from './wanted.ts';
 
 const exportGround = ({ api, cluster, service }) => `${cluster} exports ${api} ${service}`;
