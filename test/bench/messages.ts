@@ -1,7 +1,7 @@
 // What each kind of change costs in messages, passes and requests. docs/cost.md is built on these.
 import { setTimeout } from 'node:timers/promises';
 import { memberManifests, namespace } from '../support/manifests.ts';
-import { duration, percentile, sample, timed, times, verdict } from './measure.ts';
+import { duration, percentile, sample, timed, times, untilStill, verdict } from './measure.ts';
 import { observeImports } from './observer.ts';
 import { hubReadsIn, passesIn, resync, settled, writesIn } from './rig.ts';
 import { newAddress, newService, publish, setEndpoints } from './services.ts';
@@ -56,20 +56,23 @@ function judgeCost(what: string, cost, most) {
   );
 }
 
-const judgeEndpointChange = (cost) =>
-  judgeCost('Each', cost, { messages: 1, 'hub writes': 1, 'hub reads': 5 });
+const changeEndpoint = (exporter, { slice }) => setEndpoints(exporter, slice(), [newAddress()]);
 
-const changeEndpointIn =
-  (exporter) =>
-  ({ slice }) =>
-    setEndpoints(exporter, slice(), [newAddress()]);
+async function judgeEndpointChanges(fleet, what: string, exporter, services) {
+  const cost = await count(fleet, what, services, async (service) => {
+    const { sent } = fleet.queue.counts();
+    await changeEndpoint(exporter, service);
+    // On a busy machine the queue can seem settled before the relay has heard of the change.
+    await untilStill(() => fleet.queue.counts().sent > sent || undefined, 25);
+  });
+  judgeCost('Each', cost, { messages: 1, 'hub writes': 1, 'hub reads': 5 });
+}
 
 async function fleetApiChanges({ fleet, members: [exporter, ...others] }) {
   const services = times(SERVICES, newService);
-  const changeEndpoint = changeEndpointIn(exporter);
   for (const { service, slice } of services) await exporter.create(service(), slice());
   await settled(fleet);
-  await count(fleet, 'An endpoint change, not exported', services, changeEndpoint);
+  await count(fleet, 'An endpoint change, not exported', services, (one) => changeEndpoint(exporter, one));
   const exported = await count(fleet, 'An export', services, ({ serviceExport }) =>
     exporter.create(serviceExport()),
   );
@@ -84,9 +87,7 @@ async function fleetApiChanges({ fleet, members: [exporter, ...others] }) {
       judgeCost('With its export', both, { writes: 23, messages: 10 });
     }
     if (JUDGED_IMPORTERS.includes(importers))
-      judgeEndpointChange(
-        await count(fleet, `An endpoint change, imported by ${importers}`, services, changeEndpoint),
-      );
+      await judgeEndpointChanges(fleet, `An endpoint change, imported by ${importers}`, exporter, services);
   }
 }
 
@@ -100,9 +101,7 @@ async function standardApiChanges({ fleet, members }) {
     exporter.create(standardExport()),
   );
   judgeCost('Each', exported, { writes: 28, messages: 15 });
-  judgeEndpointChange(
-    await count(fleet, 'Its endpoint change, imported by 3', services, changeEndpointIn(exporter)),
-  );
+  await judgeEndpointChanges(fleet, 'Its endpoint change, imported by 3', exporter, services);
 }
 
 async function quickUpdates(fleet, { exporter, imports, slice }) {
