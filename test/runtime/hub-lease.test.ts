@@ -94,7 +94,8 @@ test('while the reference leads, no pass or resync writes or sends anything, and
   const model = new Model(shop.exported('a'), shop.profile());
   const { reconciler, readLease, send } = functionsOver(model);
   readLease.mockResolvedValue(heldBy(REFERENCE));
-  for (const message of [...model.inbox, ...resyncRequests(true, [])]) await reconciler.handle(message, model.log);
+  for (const message of [...model.inbox, ...resyncRequests(true, [])])
+    await reconciler.handle(message, model.log);
   await reconciler.resync(model.log);
   expect([model.hub.writes, model.hub.events, model.azure.writes, send.mock.calls]).toEqual([[], [], [], []]);
   expect(model.logs).toMatchObject([{ level: 'warn', holder: REFERENCE }]);

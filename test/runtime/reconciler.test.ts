@@ -1,4 +1,5 @@
 import { describe, expect, test, vi } from 'vitest';
+import { serviceManifests } from '../support/manifests.ts';
 import host from '../../host.json' with { type: 'json' };
 import { KubeError } from '../../shared/kube/errors.ts';
 import { formatKey, parseKey } from '../../shared/runtime/step/key.ts';
@@ -179,14 +180,15 @@ describe('outcomes', () => {
     expect('stack' in logs[0]).toBe(name === 'unexpected');
   });
 
-  test('RT-9: a lost race is mended within the pass', async () => {
-    const work = vi
-      .fn()
-      .mockRejectedValueOnce(new KubeError('exists', { status: 409 }))
-      .mockResolvedValue(DONE);
-    const { handle, sent, count } = reconcilerFor(work);
-    await handle();
-    expect([sent, await count('success')]).toEqual([[], 1]);
+  test('RT-9: a lost race is fixed within the pass', async () => {
+    const { exported, serviceImport } = serviceManifests('shop');
+    const model = new Model(exported('a'));
+    model.hub.before = vi.fn((request) => {
+      if (request.startsWith('create ServiceImport') && !model.hub.read(serviceImport))
+        model.hub.apply(serviceImport);
+    });
+    expect(await model.pass('service', 'shop/web')).toEqual(DONE);
+    expect(model.hub.read(serviceImport).status.clusters).toEqual([{ cluster: 'a' }]);
   });
 
   test('when the retry cannot be sent it throws, so that the queue keeps the message', async () => {
@@ -269,7 +271,7 @@ describe('keys and messages', () => {
       { length: 1200 },
       (_, index) => `${'n'.repeat(63)}/${String(index).padEnd(253, 'x')}`,
     );
-    const messages = messagesFor('probe', 'shop/web', { things: names });
+    const messages = messagesFor('probe', 'shop/web', { related: { things: names } });
     expect(messages.flatMap((message) => readMessage(message).related.things)).toEqual(names);
     expect(Math.max(...messages.map((message) => JSON.stringify(message).length))).toBeLessThan(200_000);
   });

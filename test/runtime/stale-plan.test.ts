@@ -1,6 +1,6 @@
 // A pass has lost its lock while one of its reads is still on its way. Another pass of its key goes by meanwhile.
 import { expect, test } from 'vitest';
-import { memberManifests } from '../support/manifests.ts';
+import { memberManifests, serviceManifests } from '../support/manifests.ts';
 import { Model } from '../support/model.ts';
 import { backend, key, lb, routed } from '../support/traffic.ts';
 
@@ -32,18 +32,22 @@ async function importing() {
   const [a, b] = [model.join('a'), model.join('b')];
   a.apply(service(), serviceExport(), slice(['10.0.0.1']));
   b.apply(multiClusterService());
+  model.policy.importPolicy = 'shared';
+  model.hub.apply(serviceManifests('shop').imported('agents'));
   await model.settled();
   return { model, a, b, name: model.hub.all('EndpointSliceExport')[0].metadata.name };
 }
 
-// These can be overtaken in no time at all, by a pass that carries a change.
+// The fence holds however promptly the other pass goes by.
 test.for([
-  ['export-slice', () => 'a:shop/web-x', 'hub', 'EndpointSliceExport'],
+  ['endpoints', () => 'a:shop/web', 'hub', 'EndpointSliceExport'],
+  ['endpoints', () => 'a:shop/web', 'b', 'EndpointSlice'],
   ['distribute', (name) => `fleet-member-a/${name}`, 'hub', 'EndpointSliceImport'],
-  ['import-slice', (name) => `b:slice/${name}`, 'b', 'EndpointSlice'],
-])('%s does not put an older slice over the newer copy', async ([step, keyOf, where, copyKind]) => {
+  ['import', () => 'b:shop/web', 'b', 'EndpointSlice'],
+])('%s does not put an older slice over the newer copy (%#)', async ([step, keyOf, where, copyKind]) => {
   const { model, a, b, name } = await importing();
   const { client } = where === 'hub' ? model.hub : b;
+  if (step === 'endpoints') a.apply(slice(['10.0.0.3']));
   const outcome = await overtaken(
     model,
     [step, keyOf(name)],
@@ -67,7 +71,7 @@ test('a pass still writes when every read of a copy is late', async () => {
   const { model, a } = await importing();
   a.apply(slice(['10.0.0.2']));
   model.hub.before = () => void (model.time += 1000);
-  await model.pass('export-slice', 'a:shop/web-x');
+  await model.pass('endpoints', 'a:shop/web');
   expect(model.hub.writes).toEqual([expect.stringContaining('EndpointSliceExport')]);
 });
 
@@ -81,7 +85,7 @@ test('traffic does not bring back the endpoint of a backend that a newer pass ha
   expect(model.azure.writes).toEqual([]);
 });
 
-test('a slow Azure is not read twice for it, and a slow hub does not stop writes to Azure', async () => {
+test('neither a slow Azure nor a slow hub makes a pass read twice', async () => {
   const model = await routed('Weighted', backend(), lb('a'));
   const tick = () => void (model.time += 1000);
   const readsFor = async (weight) => {
@@ -96,5 +100,16 @@ test('a slow Azure is not read twice for it, and a slow hub does not stop writes
   expect(await readsFor(8)).toBe(usual);
   Object.assign(model.azure, { fault: () => undefined });
   model.hub.before = tick;
-  expect(await readsFor(9)).toBeGreaterThan(usual);
+  expect(await readsFor(9)).toBe(usual);
+});
+
+test('a hub that takes a second over each answer is asked for each object once', async () => {
+  const { model, a } = await importing();
+  a.apply(service({ ports: [{ name: 'http', protocol: 'TCP', port: 81 }] }));
+  await model.pass('export', 'a:shop/web');
+  model.forget();
+  model.hub.before = () => void (model.time += 1000);
+  await model.pass('service', 'shop/web');
+  const reads = model.hub.requests.filter((request) => request.startsWith('get '));
+  expect([model.hub.writes.length > 0, reads]).toEqual([true, [...new Set(reads)]]);
 });

@@ -56,5 +56,9 @@ test('the stories stop every step', async ({ annotate }) => {
       stops[message.step] = (stops[message.step] ?? 0) + stopsIn(waves).length;
   }
   await annotate(`Stops by step: ${JSON.stringify(stops)}`);
-  expect(Object.keys(stops).sort()).toEqual(STEPS.filter((step) => kindsOf(step).length > 0).map(({ name }) => name).sort());
+  expect(Object.keys(stops).sort()).toEqual(
+    STEPS.filter((step) => kindsOf(step).length > 0)
+      .map(({ name }) => name)
+      .sort(),
+  );
 });

@@ -324,7 +324,9 @@ describe('imports', () => {
       'update ServiceImport shop/web',
       'update InternalServiceImport fleet-member-c/shop-web',
     ]);
-    expect(model.hub.read(serviceImport).metadata.annotations).toEqual({ 'fleetwire.dev/writes': expect.any(String) });
+    expect(model.hub.read(serviceImport).metadata.annotations).toEqual({
+      'fleetwire.dev/writes': expect.any(String),
+    });
     expect(finalizersOf(model, serviceImport)).toEqual([]);
   });
 
@@ -425,7 +427,9 @@ describe('a name missing from a message proves nothing', () => {
       model.hub.remove(exported('a'));
       await model.pass('service', key, {});
       expect(clustersOf(model.hub.read(serviceImport))).toEqual(['b']);
-      expect(model.hub.read(serviceImport).metadata.annotations).toEqual({ 'fleetwire.dev/writes': expect.any(String) });
+      expect(model.hub.read(serviceImport).metadata.annotations).toEqual({
+        'fleetwire.dev/writes': expect.any(String),
+      });
     },
   );
 });

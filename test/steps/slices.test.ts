@@ -9,7 +9,7 @@ import {
   serviceManifests,
   withMeta,
 } from '../support/manifests.ts';
-import { Model, } from '../support/model.ts';
+import { Model } from '../support/model.ts';
 
 const { service, serviceExport, slice, multiClusterService, derived } = memberManifests('shop');
 const hubSide = serviceManifests('shop');
@@ -194,7 +194,10 @@ describe('importing', () => {
     const b = model.join('b');
     b.apply(hubSide.serviceImport);
     await model.settle();
-    expect([await model.pass('import', 'b:shop/web'), b.all('EndpointSlice')]).toEqual([{ type: 'success' }, []]);
+    expect([await model.pass('import', 'b:shop/web'), b.all('EndpointSlice')]).toEqual([
+      { type: 'success' },
+      [],
+    ]);
     b.apply(multiClusterService());
     await model.settle();
     expect(b.all('EndpointSlice')).toHaveLength(1);

@@ -7,7 +7,7 @@ import { isRefusal } from '../../runtime/step/outcome.ts';
 import { type Action, events, type Plan, planOf, remove, REPLAN, targetOf } from '../../runtime/step/plan.ts';
 import { canBecome, clusterIpsOf, type Derivation, familyOf, planDerived, tryDerived } from './derived.ts';
 import { hasOurIps, isOwnedBy, usualDerivedName } from '../../model/standard-marks.ts';
-import { type Subject, syncNote, writeImport, } from './report.ts';
+import { type Subject, syncNote, writeImport } from './report.ts';
 
 /** A deleted Service's address is released a moment after it. Past this time, another Service has it. */
 const RECLAIM_MS = 2000;
@@ -79,7 +79,9 @@ export function planClusterSetIp(subject: Subject, services: Service[], derived:
   ];
   const ips = clusterIpsOf(holder);
   const [spec, status] = writeImport(subject, { ips, derivedName: name }, ready(where, derivation, ips), now);
-  const planned = mayReaddress ? planOf(synced, REPLAN) : planOf([...synced, [...spec, ...others.flatMap((one) => remove(Service, one))], status]);
+  const planned = mayReaddress
+    ? planOf(synced, REPLAN)
+    : planOf([...synced, [...spec, ...others.flatMap((one) => remove(Service, one))], status]);
   return { ...planned, ifFailed };
 }
 

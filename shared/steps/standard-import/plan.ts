@@ -12,7 +12,7 @@ import { removeAll, removeSurplus } from '../common/placement.ts';
 import { planClusterSetIp } from './cluster-set-ip.ts';
 import { desiredImport } from './desired.ts';
 import type { Observed } from './observe.ts';
-import { releaseImport, type Subject, writeImport, } from './report.ts';
+import { releaseImport, type Subject, writeImport } from './report.ts';
 
 const kind = StandardImport;
 
@@ -82,6 +82,11 @@ function planHeadless(subject: Subject, underived: Action[], now: Date): Plan {
   };
   const message = `Service ${fullName(serviceImport.metadata)} is imported as a headless service.`;
   const ready = { status: 'True', reason: 'Ready', message } as const;
-  const [spec, status] = writeImport({ ...subject, desired: { ...desired, annotations } }, { ips: [] }, ready, now);
+  const [spec, status] = writeImport(
+    { ...subject, desired: { ...desired, annotations } },
+    { ips: [] },
+    ready,
+    now,
+  );
   return planOf([spec, [...underived, ...status]]);
 }

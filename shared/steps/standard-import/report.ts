@@ -28,19 +28,24 @@ interface Addresses {
 }
 
 /** Two stages: the spec, and a status that speaks of the generation which that write makes. */
-export function writeImport(subject: Subject, addresses: Addresses, ready: Finding, now: Date): [Action[], Action[]] {
+export function writeImport(
+  subject: Subject,
+  addresses: Addresses,
+  ready: Finding,
+  now: Date,
+): [Action[], Action[]] {
   const written = writeSpec(subject, addresses);
   const { metadata } = subject.serviceImport;
   const isNewGeneration = written.some((action) => action.type === 'update' && 'spec' in action.changes);
-  const serviceImport = { ...subject.serviceImport, metadata: { ...metadata, generation: metadata.generation + Number(isNewGeneration) } };
+  const serviceImport = {
+    ...subject.serviceImport,
+    metadata: { ...metadata, generation: metadata.generation + Number(isNewGeneration) },
+  };
   return [written, writeStatus({ ...subject, serviceImport }, ready, now)];
 }
 
 /** The addresses and their families go in one write. */
-function writeSpec(
-  { serviceImport, desired, pruned }: Subject,
-  { ips, derivedName }: Addresses,
-): Action[] {
+function writeSpec({ serviceImport, desired, pruned }: Subject, { ips, derivedName }: Addresses): Action[] {
   const isFilled = hasOurIps(serviceImport);
   const filled = pruned.includes('ipFamilies') ? ips.slice(0, 1) : ips;
   const asked = isOurs(serviceImport) ? undefined : desired.spec.ipFamilies;

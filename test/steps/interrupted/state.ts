@@ -10,7 +10,8 @@ const isMap = (value) => value && typeof value === 'object' && !Array.isArray(va
 
 function withoutVersions(object) {
   return JSON.stringify(object, (field, value) => {
-    if (field === 'resourceVersion' || field === 'generation' || field === 'fleetwire.dev/writes') return undefined;
+    if (field === 'resourceVersion' || field === 'generation' || field === 'fleetwire.dev/writes')
+      return undefined;
     if (field === 'observedGeneration') return value === object.metadata.generation ? 'current' : 'old';
     return isMap(value)
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))

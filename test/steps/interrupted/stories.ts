@@ -55,7 +55,7 @@ function setReachable({ model }, name, isReachable) {
   model.members.get(name).before = () => {
     if (!isReachable) throw new KubeError('connection refused');
   };
-  model.inbox.push(...messagesFor('connection', `${name}:fleet-member-${name}/${name}`, {}));
+  model.inbox.push(...messagesFor('connection', `${name}:fleet-member-${name}/${name}`, { related: {} }));
 }
 
 /** What is the same in both APIs. Clusters a and b export, and c imports. */
