@@ -217,7 +217,6 @@ export class Model {
   #wake({ kind, name, object, cluster: from }) {
     for (const index of this.#indexes) {
       const { keys, rechecks } = index.note(kind, name, object, from);
-      if (this.#isCopying) continue;
       const send = (woken) => {
         for (const key of woken) {
           const cluster = clusterOfKey(key);
@@ -225,7 +224,8 @@ export class Model {
             this.inbox.push(...messagesFor(index.step.name, key, index.hints(key)));
         }
       };
-      send(keys);
+      // A fork has the messages already, and finds the pending rechecks again.
+      if (!this.#isCopying) send(keys);
       this.rechecks.push(...rechecks.map((recheck) => () => send(recheck.keys())));
     }
   }

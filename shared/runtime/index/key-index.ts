@@ -104,7 +104,7 @@ export class KeyIndex {
       return isUnchanged && sameLinks(before, entry) && before.ownedDigest === entry.ownedDigest
         ? NOTHING
         : now(keys());
-    if (before) return isUnchanged ? NOTHING : now(keys());
+    if (before) return isUnchanged && before.key === entry.key ? NOTHING : now(keys());
     // A pass ties to a new object only the copies that its message named.
     const mayHaveMissed = watch.wakesWhenCreated && (this.#mirror?.hasCopies(entry.key ?? '') ?? true);
     return mayHaveMissed ? after(WATCH_LAG_MS, keys) : NOTHING;
@@ -162,7 +162,8 @@ export class KeyIndex {
 
   #exists(key: string): boolean {
     const broadcasts = this.#broadcastsByKey.get(key.slice(key.indexOf(':') + 1));
-    return this.#byKey.has(key) || broadcasts.some((entry) => this.#pairedKeys(entry).includes(key));
+    if (this.#byKey.has(key) || this.#mirror?.hasCopies(key)) return true;
+    return broadcasts.some((entry) => this.#pairedKeys(entry).includes(key));
   }
 
   #link(entry: Entry, change: 'add' | 'delete'): void {

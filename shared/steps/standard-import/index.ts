@@ -21,7 +21,7 @@ export const standardImportStep: Step = {
     // Every member that has the namespace imports, without asking.
     broadcast(ClusterSetService, {
       wherever: LocalNamespace,
-      key: (summary) => STANDARD.serviceOf(summary),
+      key: (summary) => (summary.status?.clusters?.length ? STANDARD.serviceOf(summary) : undefined),
       dependsOn: (summary) => [STANDARD.serviceOf(summary).namespace],
       changesWhen: ({ status }) => status,
     }),

@@ -66,9 +66,12 @@ export class Recording {
     return fork;
   }
 
-  /** Shows how it differs from the first of the states. */
-  expectOneOf({ model }: Run, states: object[], complaint: string) {
-    const [actual, [expected]] = [this.#stateOf(model), states];
+  /** Shows how it differs from the first of the states, in the objects whose names begin with `only`. */
+  expectOneOf({ model }: Run, whole: object[], complaint: string, only = '') {
+    const [actual, ...states] = [this.#stateOf(model), ...whole].map((state) =>
+      Object.fromEntries(Object.entries(state).filter(([name]) => name.startsWith(only))),
+    );
+    const [expected] = states;
     if (states.some((state) => isDeepStrictEqual(actual, state))) return;
     const names = Object.keys({ ...actual, ...expected }).filter((name) => actual[name] !== expected[name]);
     const shown = (state) =>

@@ -28,7 +28,9 @@ export async function expectRecovery(recording: Recording, pass: RecordedPass, s
   const next = retry ? await run.deliver(retry.message) : (cut.outcome ?? (await redeliver(run)));
   const errorOf = (one) => (one.type === 'error' ? one.message : undefined);
   expect(errorOf(next), `${where}: the next pass failed`).toBe(errorOf(outcome));
-  recording.expectOneOf(run, states, `${where}: the next pass did not finish the job`);
+  // An importer that the fan-out did not reach is left to a pass of its own.
+  const only = message.step.endsWith('endpoints') ? 'hub ' : '';
+  recording.expectOneOf(run, states, `${where}: the next pass did not finish the job`, only);
   await recording.expectSameEnd(run, where);
   expect([...lost], `${where}: endpoints stopped serving`).toEqual([]);
 }

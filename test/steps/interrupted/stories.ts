@@ -1,4 +1,5 @@
 // The changes that are interrupted. In a story, each starts from the fleet that the one before it left.
+import { leaveAsVersion1 } from '../../support/version-1.ts';
 import { FINALIZER } from '../../../shared/api/names.ts';
 import { KubeError } from '../../../shared/kube/errors.ts';
 import { messagesFor } from '../../../shared/runtime/messages/message.ts';
@@ -140,6 +141,27 @@ export const STORIES: Record<string, Story> = {
         ({ c }) => c.apply(multiClusterService('second', { serviceImport: { name: 'db' } })),
       ],
       ['a weight of zero', ({ a }) => a.apply(serviceExport(0))],
+    ],
+  },
+  'an upgrade': {
+    members: ['a', 'c'],
+    given: ({ model, a, c }) => {
+      model.relay = 'previous';
+      exportTwice(a, '10.0.0.1');
+      importTwice(c);
+    },
+    changes: [
+      [
+        'slices lack our marks, and a new relay leads',
+        ({ model, c }) => {
+          leaveAsVersion1(model, c);
+          model.relay = 'current';
+          for (const step of ['service', 'standard-import'])
+            model.inbox.push(
+              ...messagesFor(step, step === 'service' ? 'shop/web' : 'c:shop/web', { related: {} }),
+            );
+        },
+      ],
     ],
   },
   'derived Services of the standard API': {

@@ -1,0 +1,290 @@
+// An endpoint change from its exporter to every importer: what it costs, and what it never does on the way.
+import * as fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { view } from '../../shared/model/view.ts';
+import { KubeError } from '../../shared/kube/errors.ts';
+import { memberManifests, namespace, serviceManifests, withMeta } from '../support/manifests.ts';
+import { Model } from '../support/model.ts';
+import { chooser, choices, SEEDED } from '../support/seeded.ts';
+
+const {
+  service,
+  serviceExport,
+  standardExport,
+  slice,
+  multiClusterService,
+  derived,
+  standardDerived,
+  summary,
+} = memberManifests('shop');
+
+const APIS = [
+  {
+    name: 'fleet',
+    prefix: '',
+    exported: serviceExport,
+    asks: [multiClusterService()],
+    derived,
+    summary: serviceManifests('shop').serviceImport,
+  },
+  {
+    name: 'standard',
+    prefix: 'standard-',
+    exported: standardExport,
+    asks: [],
+    derived: standardDerived,
+    summary,
+  },
+];
+
+const reached = (cluster) =>
+  [
+    ...new Set(
+      cluster
+        .all('EndpointSlice')
+        .flatMap(({ endpoints }) => endpoints.flatMap(({ addresses }) => addresses)),
+    ),
+  ].sort();
+const refusing =
+  (start, status = 500) =>
+  (request) => {
+    if (request.startsWith(start)) throw new KubeError('refused', { status });
+  };
+const listsIn = (...clusters) =>
+  clusters.flatMap(({ requests }) => requests.filter((one) => one.startsWith('list ')));
+const drain = (model, name, value) =>
+  model.hub.apply(
+    withMeta(namespace(`fleet-member-${name}`), { annotations: { 'fleetwire.dev/drained': value } }),
+  );
+
+/** Gives a list that gets what the cluster reaches after each write to it. */
+function history(cluster) {
+  const states = [];
+  cluster.afterChange = () => states.push(reached(cluster));
+  return states;
+}
+
+describe.for(APIS)('the $name API', (api) => {
+  async function fleetOf(importerCount, ...slices) {
+    const model = new Model();
+    model.policy.importPolicy = 'shared';
+    const a = model.join('a');
+    const importers = Array.from({ length: importerCount }, (_, index) => model.join(`importer-${index}`));
+    a.apply(service(), api.exported(), ...slices);
+    for (const importer of importers) importer.apply(namespace('shop'), ...api.asks);
+    await model.settled();
+    return { model, a, importers, b: importers[0], c: importers[1] };
+  }
+
+  test('a slice that changes, comes or goes is one message, one write in each place, and no list', async () => {
+    const { model, a, importers } = await fleetOf(8, slice(['10.0.0.1']), slice(['10.0.1.1'], {}, 'y'));
+    const changes = [
+      [() => a.apply(slice(['10.0.0.2'])), ['10.0.0.2', '10.0.1.1']],
+      [() => a.apply(slice(['10.0.2.1'], {}, 'z')), ['10.0.0.2', '10.0.1.1', '10.0.2.1']],
+      [() => a.remove(slice()), ['10.0.1.1', '10.0.2.1']],
+    ];
+    for (const [change, expected] of changes) {
+      model.forget();
+      change();
+      await model.settle();
+      expect([model.handled, model.hub.writes.length, listsIn(model.hub, a, ...importers)]).toEqual([
+        [`${api.prefix}endpoints`],
+        1,
+        [],
+      ]);
+      for (const importer of importers)
+        expect([reached(importer), importer.writes.length]).toEqual([expected, 1]);
+    }
+    expect(model.hub.all('EndpointSliceImport')).toEqual([]);
+    expect(model.hub.all('InternalServiceImport')).toHaveLength(api.asks.length * 8);
+  });
+
+  test('an importer that fails gets a message of its own, and the others do not wait for it', async () => {
+    const { model, a, b, c } = await fleetOf(2, slice(['10.0.0.1']));
+    b.before = refusing('update EndpointSlice');
+    a.apply(slice(['10.0.0.2']));
+    await model.handle(1);
+    expect([reached(b), reached(c)]).toEqual([['10.0.0.1'], ['10.0.0.2']]);
+    b.before = () => undefined;
+    a.before = refusing('');
+    model.recheck();
+    expect(model.inbox).toMatchObject([{ step: `${api.prefix}import`, key: 'importer-0:shop/web' }]);
+    await model.settle();
+    expect(reached(b)).toEqual(['10.0.0.2']);
+  });
+
+  test('an importer that hangs holds up one pass, and is then left out of the next', async () => {
+    const { model, a, b, c } = await fleetOf(2, slice(['10.0.0.1']));
+    const { systems } = model.setting;
+    let asked = 0;
+    b.client.update = (_kind, _seen, _changes, signal) =>
+      new Promise(
+        (_, reject) => (asked++, signal.addEventListener('abort', () => reject(new KubeError('aborted')))),
+      );
+    for (const address of ['10.0.0.2', '10.0.0.3']) {
+      a.apply(slice([address]));
+      expect(await model.pass(`${api.prefix}endpoints`, 'a:shop/web', undefined, { systems })).toEqual({
+        type: 'success',
+      });
+      expect([reached(c), asked]).toEqual([[address], 1]);
+    }
+  });
+
+  test('nothing reaches an importer past a write to the hub that fails', async () => {
+    const { model, a, b } = await fleetOf(1, slice(['10.0.0.1']));
+    model.hub.before = refusing('update EndpointSliceExport');
+    a.apply(slice(['10.0.0.2']));
+    await model.handle(1);
+    expect(b.writes).toEqual([]);
+  });
+
+  test('endpoints that move between slices never leave, however late, reordered or lost the messages and writes', async () => {
+    const pods = ['10.0.0.1', '10.0.0.2', '10.0.0.3'];
+    const move = fc.record({
+      pod: fc.constantFrom(...pods),
+      to: fc.constantFrom('x', 'y', 'z'),
+      passes: fc.nat(2),
+      loses: fc.boolean(),
+      fails: fc.boolean(),
+      rechecks: fc.boolean(),
+    });
+    await fc.assert(
+      fc.property(fc.array(move, { minLength: 3, maxLength: 10 }), choices, async (moves, numbers) => {
+        const { model, a, b } = await fleetOf(1, slice(pods));
+        const [states, choose, homes] = [
+          history(b),
+          chooser(numbers),
+          new Map(pods.map((pod) => [pod, 'x'])),
+        ];
+        const write = (suffix) => {
+          const own = pods.filter((pod) => homes.get(pod) === suffix);
+          a[own.length > 0 ? 'apply' : 'remove'](slice(own, {}, suffix));
+        };
+        for (const { pod, to, passes, loses, fails, rechecks } of moves) {
+          const from = homes.get(pod);
+          homes.set(pod, to);
+          write(to);
+          if (loses) model.inbox = [];
+          b.before = refusing(fails ? 'create EndpointSlice' : 'nothing');
+          await model.handle(passes, choose);
+          write(from);
+          if (rechecks) model.recheck();
+          await model.handle(passes, choose);
+        }
+        b.before = () => undefined;
+        await model.resync();
+        await model.settle(choose);
+        expect(states.filter((state) => state.length < pods.length)).toEqual([]);
+        expect([b.all('EndpointSlice').length, await model.resync()]).toEqual([
+          new Set(homes.values()).size,
+          [],
+        ]);
+      }),
+      SEEDED,
+    );
+  });
+
+  test('a slice that is refused does not keep dead endpoints in the importer', async () => {
+    const { model, a, b } = await fleetOf(1, slice(['10.0.0.1']), slice(['10.0.1.1'], {}, 'y'));
+    b.before = refusing('create EndpointSlice', 403);
+    a.apply(slice(['10.0.2.1'], {}, 'z'));
+    a.remove(slice());
+    await model.handle(1, (count) => count - 1);
+    expect(reached(b)).toEqual(['10.0.1.1']);
+  });
+
+  test('a drained cluster goes only once its replacement is in the importer, and returns if that has nothing ready', async () => {
+    await fc.assert(
+      fc.property(choices, async (numbers) => {
+        const { model, b } = await fleetOf(1, slice(['10.0.0.1']));
+        const [other, states, choose] = [model.join('other'), history(b), chooser(numbers)];
+        drain(model, 'a', 'true');
+        other.apply(service(), api.exported());
+        await model.settle(choose);
+        expect(reached(b)).toEqual(['10.0.0.1']);
+        other.apply(slice(['10.0.9.1']));
+        await model.settle(choose);
+        expect([reached(b), states.filter((state) => state.length === 0)]).toEqual([['10.0.9.1'], []]);
+        other.apply(slice([]));
+        await model.settle(choose);
+        expect([reached(b), await model.resync()]).toEqual([['10.0.0.1'], []]);
+      }),
+      { ...SEEDED, numRuns: SEEDED.numRuns / 5 },
+    );
+  });
+
+  test('an importer that refuses the replacement keeps the drained cluster, and does not say that it has the view', async () => {
+    const { model, b } = await fleetOf(1, slice(['10.0.0.1']));
+    const hasView = () => {
+      const stored = model.hub.read(api.summary);
+      return (
+        stored.metadata.annotations['importer.fleetwire.dev/importer-0'] ===
+        view(stored, 'importer-0').revision
+      );
+    };
+    b.before = refusing('create EndpointSlice', 403);
+    drain(model, 'a', 'true');
+    model.join('other').apply(service(), api.exported(), slice(['10.0.9.1']));
+    await model.settle();
+    expect([reached(b), hasView()]).toEqual([['10.0.0.1'], false]);
+    b.before = () => undefined;
+    await model.pass(`${api.prefix}import`, 'importer-0:shop/web');
+    expect([reached(b), hasView()]).toEqual([['10.0.9.1'], true]);
+  });
+
+  test('a record that the hub restored to an older state does not overwrite a slice, and a restored exporter does', async () => {
+    const { model, a, b } = await fleetOf(1, slice(['10.0.0.1']));
+    const [[record], source] = [model.hub.all('EndpointSliceExport'), a.read(slice())];
+    a.apply(slice(['10.0.0.2']));
+    await model.settled();
+    model.hub.edit(record, (stored) => (stored.spec = record.spec));
+    await model.pass(`${api.prefix}import`, 'importer-0:shop/web');
+    expect(b.writes).toEqual([]);
+
+    // As if the exporter's generations had gone back too.
+    const [imported] = b.all('EndpointSlice');
+    b.edit(
+      imported,
+      ({ metadata }) => (metadata.annotations['fleetwire.dev/source-revision'] = `${source.metadata.uid}/99`),
+    );
+    a.apply(slice(['10.0.0.3']));
+    await model.settle();
+    expect(reached(b)).toEqual(['10.0.0.3']);
+  });
+
+  test("none of a new service's writes wakes the step that made it, and another's edit of them does", async () => {
+    const { model, a, b } = await fleetOf(1);
+    const other = memberManifests('shop', 'other');
+    a.apply(other.service(), other.slice(), withMeta(api.exported(), { name: 'other' }));
+    // The slice is recorded before the service is listed.
+    await model.settle((count) => count - 1);
+    if (api.asks.length > 0) b.apply(other.multiClusterService());
+    await model.settle();
+    const fleet = ['export', 'service', 'export', 'endpoints', 'import', 'service', 'import'];
+    const standard = ['export', 'service', 'endpoints', 'export', 'import'];
+    expect(model.handled.toSorted()).toEqual(
+      (api.prefix ? standard : fleet).map((step) => api.prefix + step).sort(),
+    );
+
+    b.edit(api.derived(), ({ spec }) => (spec.ports[0].port = 1));
+    expect([await model.settle(), b.read(api.derived()).spec.ports[0].port]).toEqual([1, 80]);
+  });
+
+  test('a record that someone empties or deletes is put right before any importer has it', async () => {
+    const { model, b } = await fleetOf(1, slice(['10.0.0.1']));
+    const [record] = model.hub.all('EndpointSliceExport');
+    model.hub.edit(record, ({ spec }) => (spec.endpoints = []));
+    await model.settle();
+    expect([model.hub.read(record).spec, b.writes]).toEqual([record.spec, []]);
+    model.hub.remove(record);
+    await model.settle();
+    expect([model.hub.read(record).spec.endpoints, b.writes]).toEqual([record.spec.endpoints, []]);
+  });
+
+  test('more slices than a message can name are listed', async () => {
+    const { model, a, b } = await fleetOf(1);
+    for (let index = 0; index < 250; index++) a.apply(slice([`10.1.0.${index}`], {}, String(index)));
+    model.inbox = model.inbox.slice(-1);
+    expect([await model.settle(), reached(b).length]).toEqual([1, 250]);
+  });
+});
