@@ -14,6 +14,10 @@ export function definedOnly(map: Record<string, string | undefined>): Record<str
   );
 }
 
+/** Spread over a map or an object, it removes these keys. */
+export const without = (keys: readonly string[] = []): Record<string, undefined> =>
+  Object.fromEntries(keys.map((key) => [key, undefined]));
+
 /** For annotations, which anyone may have edited. */
 export function parseJson<T>(schema: z.ZodType<T>, text: string | undefined): T | undefined {
   try {

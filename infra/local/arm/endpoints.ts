@@ -4,15 +4,11 @@ import type { PublicIps } from './public-ips.ts';
 import { badRequest } from './replies.ts';
 import { firstRepeat } from './resources.ts';
 import { checkRouting } from './routing.ts';
-import { isDnsName, type EndpointInput, type ProfileSettings } from './schemas.ts';
+import { isDnsName, type Endpoint, type EndpointInput, type ProfileSettings } from './schemas.ts';
 
 const MAX_ENDPOINTS = 200;
 
 export type IpLookup = Pick<PublicIps, 'find'>;
-
-export interface Endpoint extends EndpointInput {
-  properties: EndpointInput['properties'] & { target: string; priority: number };
-}
 
 /** Resolves the target and, unless one is given, picks the first priority that `others` leave free. */
 export function completeEndpoint(input: EndpointInput, others: EndpointInput[], ips: IpLookup): Endpoint {

@@ -1,10 +1,9 @@
 // What each routing method asks of a profile's endpoints.
 import { isIP } from 'node:net';
 import { numberOf } from '../../../shared/steps/traffic/subnets.ts';
-import type { Endpoint } from './endpoints.ts';
 import { badRequest } from './replies.ts';
 import { firstRepeat } from './resources.ts';
-import type { ProfileSettings } from './schemas.ts';
+import type { Endpoint, ProfileSettings } from './schemas.ts';
 
 type Subnet = NonNullable<Endpoint['properties']['subnets']>[number];
 

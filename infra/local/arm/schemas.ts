@@ -125,3 +125,7 @@ export const nameCheckSchema = z.object({
 
 export type EndpointInput = z.output<typeof endpointSchema>;
 export type ProfileSettings = Omit<z.output<typeof profileSchema>['properties'], 'endpoints'>;
+
+export interface Endpoint extends EndpointInput {
+  properties: EndpointInput['properties'] & { target: string; priority: number };
+}

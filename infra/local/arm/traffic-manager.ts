@@ -1,4 +1,4 @@
-import { checkEndpoints, completeEndpoint, completeEndpoints, type Endpoint } from './endpoints.ts';
+import { checkEndpoints, completeEndpoint, completeEndpoints } from './endpoints.ts';
 import { ArmError, badRequest, deletedReply, notFound, parseBody, type Reply } from './replies.ts';
 import { keyOf, resourceId, sameText, type ResourceName } from './resources.ts';
 import {
@@ -11,6 +11,7 @@ import {
   profileSchema,
   type EndpointKind,
   type ProfileSettings,
+  type Endpoint,
 } from './schemas.ts';
 import {
   endpointResource,

@@ -1,8 +1,8 @@
 // Stored profiles and endpoints as Azure shows them.
-import type { Endpoint, IpLookup } from './endpoints.ts';
+import type { IpLookup } from './endpoints.ts';
 import type { Probe, Probes } from './probes.ts';
 import type { ResourceName } from './resources.ts';
-import { DNS_ZONE, PROFILE_TYPE, type ProfileSettings } from './schemas.ts';
+import { DNS_ZONE, type Endpoint, PROFILE_TYPE, type ProfileSettings } from './schemas.ts';
 
 export interface Profile extends ResourceName {
   id: string;

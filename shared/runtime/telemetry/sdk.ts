@@ -23,8 +23,8 @@ import { messageOf } from '../step/errors.ts';
 import { type Fields, jsonLogger, type Level, onceAMinute } from './log.ts';
 import type { CommonSettings } from '../settings/settings.ts';
 import type { Destination } from './destination.ts';
-import type { Telemetry, TelemetryOptions } from './index.ts';
 import { MetricBridge } from './metric-bridge.ts';
+import type { Telemetry, TelemetryOptions } from './telemetry.ts';
 import { Trace } from './trace.ts';
 
 /** Short, since an instance that is scaled in may get no warning. A full buffer drops what is new. */

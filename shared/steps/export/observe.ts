@@ -2,19 +2,15 @@ import type { HasConditions } from '../../api/conditions.ts';
 import { Service } from '../../api/in-member.ts';
 import type { Member } from '../../api/member.ts';
 import { ANNOTATION, isResourceGroupName, isSubscriptionId, quote } from '../../api/names.ts';
-import { isDeleting, type ObjectName } from '../../api/object.ts';
+import { isDeleting, type Kind, type ObjectName } from '../../api/object.ts';
 import { InternalServiceExport } from '../../api/records.ts';
-import type { IpRead } from '../../azure/public-ip-finder.ts';
 import type { World } from '../../runtime/step/step.ts';
 import { type Api, STANDARD } from '../../model/apis.ts';
 import type { Site } from '../common/per-member.ts';
 import { liveOne, locateRecord, type Placement } from '../common/placement.ts';
 import { keepsField } from '../common/reading.ts';
 import { exportedService } from '../../model/records.ts';
-import type { ExportApi } from './export-api.ts';
-import { additionsOf, loadBalancerOf } from './record.ts';
-
-export type IpLookup = (IpRead & { address: string; where: string }) | { state: 'invalid'; problem: string };
+import { additionsOf, type IpLookup, loadBalancerOf } from './record.ts';
 
 export interface Observed<E extends HasConditions = HasConditions> {
   api: Api;
@@ -30,7 +26,7 @@ export interface Observed<E extends HasConditions = HasConditions> {
 }
 
 export async function observe(
-  { api, kind }: ExportApi,
+  { api, kind }: { api: Api; kind: Kind<HasConditions> },
   world: World,
   site: Site,
   name: ObjectName,

@@ -2,9 +2,11 @@
 import type { Service } from '../../api/in-member.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import type { InternalServiceExport } from '../../api/records.ts';
+import type { IpRead } from '../../azure/public-ip-finder.ts';
 import { isInternal } from '../../model/exportable.ts';
 import { AGAIN, DONE, type Outcome, retryFor } from '../../runtime/step/outcome.ts';
-import type { IpLookup } from './observe.ts';
+
+export type IpLookup = (IpRead & { address: string; where: string }) | { state: 'invalid'; problem: string };
 
 export type ExportSpec = NonNullable<InternalServiceExport['spec']>;
 

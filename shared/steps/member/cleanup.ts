@@ -18,7 +18,7 @@ import { importBehind, isOurs } from '../../model/standard-marks.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
 import { type Action, ensure, ensureStatus, remove } from '../../runtime/step/plan.ts';
 import type { ClusterReader } from '../../runtime/step/step.ts';
-import { releaseImport } from '../standard-import/report.ts';
+import { releaseImport } from '../common/release-import.ts';
 
 export interface Leftovers {
   exports: ServiceExport[];

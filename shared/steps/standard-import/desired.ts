@@ -4,7 +4,7 @@ import type { StandardImport } from '../../api/in-member.ts';
 import type { ImportSpec, MergedService } from '../../api/multicluster.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import type { ObjectName } from '../../api/object.ts';
-import { parseJson } from '../../api/values.ts';
+import { parseJson, without } from '../../api/values.ts';
 import { STANDARD } from '../../model/apis.ts';
 
 type StringMap = Record<string, string | undefined>;
@@ -16,9 +16,6 @@ export interface DesiredImport {
 }
 
 const exportedKeys = z.object({ labels: z.array(z.string()), annotations: z.array(z.string()) });
-
-export const without = (keys: readonly string[] = []): StringMap =>
-  Object.fromEntries(keys.map((key) => [key, undefined]));
 
 /** Labels and annotations that others added stay, so the exported ones are noted. */
 export function desiredImport(

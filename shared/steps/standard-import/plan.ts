@@ -9,10 +9,11 @@ import { type Action, create, type Plan, planOf, remove, REPLAN, signed } from '
 import type { Pass } from '../../runtime/step/step.ts';
 import { askHub } from '../common/per-member.ts';
 import { removeAll, removeSurplus } from '../common/placement.ts';
+import { releaseImport } from '../common/release-import.ts';
 import { planClusterSetIp } from './cluster-set-ip.ts';
 import { desiredImport } from './desired.ts';
 import type { Observed } from './observe.ts';
-import { releaseImport, type Subject, writeImport } from './report.ts';
+import { type Subject, writeImport } from './report.ts';
 
 const kind = StandardImport;
 

@@ -3,10 +3,11 @@ import { conditionOf, type Finding, withConditions } from '../../api/conditions.
 import { StandardImport } from '../../api/in-member.ts';
 import type { MergedService } from '../../api/multicluster.ts';
 import { ANNOTATION } from '../../api/names.ts';
+import { without } from '../../api/values.ts';
 import { hasOurIps, isOurs, usualDerivedName } from '../../model/standard-marks.ts';
 import { type Action, ensure, ensureStatus, type Note, signed } from '../../runtime/step/plan.ts';
 import { familyOf } from './derived.ts';
-import { type DesiredImport, without } from './desired.ts';
+import type { DesiredImport } from './desired.ts';
 
 export interface Subject {
   serviceImport: StandardImport;
@@ -85,30 +86,4 @@ function writeStatus({ serviceImport, merged, pruned }: Subject, ready: Finding,
     status,
     isNewFailure ? [syncNote('Warning', ready.message)] : [],
   );
-}
-
-/** Takes our writes back from someone else's import, whose derived Services are going. */
-export function releaseImport(
-  serviceImport: StandardImport,
-  derivedNames: readonly string[],
-  now: Date,
-): Action[][] {
-  const { metadata, spec, status } = serviceImport;
-  const isFilled = ANNOTATION.clusterIps in metadata.annotations;
-  const name = metadata.annotations[ANNOTATION.derivedService] ?? '';
-  if (!isFilled && !derivedNames.includes(name)) return [];
-  const conditions = withConditions(serviceImport, { Ready: undefined }, now);
-  return [
-    ensureStatus(StandardImport, serviceImport, { ...status, conditions }),
-    ensure(StandardImport, serviceImport, {
-      // A name that its author chose stays.
-      annotations: without([
-        ANNOTATION.clusterIps,
-        ANNOTATION.writes,
-        ANNOTATION.currentDerived,
-        ...(name === usualDerivedName(metadata.name) ? [ANNOTATION.derivedService] : []),
-      ]),
-      fields: spec && hasOurIps(serviceImport) ? { spec: { ...spec, ips: undefined } } : {},
-    }),
-  ];
 }

@@ -7,7 +7,7 @@ import { APIS, STANDARD } from '../../model/apis.ts';
 import { exportedService, isAccepted, usualRecordName } from '../../model/records.ts';
 import { drainedClusters, listedClusters } from '../../model/summary.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
-import { type World } from '../../runtime/step/step.ts';
+import type { World } from '../../runtime/step/step.ts';
 import { findRecords, getAll } from '../common/reading.ts';
 
 export interface Exporters {
