@@ -1,19 +1,40 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
+import { createNodeResolver, importX } from 'eslint-plugin-import-x';
 import ts from 'typescript-eslint';
 
-/** Holds a folder to the import rules of docs/architecture.md. */
-const mayNotImport = (files, folders) => ({
-  files,
-  rules: {
-    'no-restricted-imports': [
-      'error',
-      { patterns: [{ regex: `^(\\.\\./)+(shared/)?(${folders.join('|')})/`, allowTypeImports: true }] },
-    ],
-  },
+const root = import.meta.dirname;
+const ADAPTERS = ['kube', 'azure', 'queue'];
+const foldersIn = (path) =>
+  readdirSync(join(root, path), { withFileTypes: true })
+    .filter((entry) => entry.isDirectory())
+    .map(({ name }) => name);
+
+/** Of `shared/`, this folder may import only itself and those, types included. */
+const layer = (folder, allowed) => ({
+  target: `shared/${folder}`,
+  from: 'shared',
+  except: [folder, ...allowed],
+  message: `Of shared/, ${folder} may import only: ${[folder, ...allowed].join(', ')}.`,
 });
-const outside = ['infra', 'test', 'functions'];
-const programs = ['relay', 'cli', ...outside];
+
+/** The layout in docs/architecture.md. */
+const zones = [
+  { target: ['functions', 'shared'], from: ['infra', 'test'], message: 'That is not deployed.' },
+  { target: 'shared', from: 'functions', message: 'The functions only register what shared/ has.' },
+  layer('api', []),
+  ...['model', ...ADAPTERS].map((folder) => layer(folder, ['api'])),
+  layer('runtime', ['api', ...ADAPTERS]),
+  layer('steps', ['api', 'model', 'runtime', ...ADAPTERS]),
+  ...foldersIn('shared/steps').map((step) => ({
+    target: `shared/steps/${step}`,
+    from: 'shared/steps',
+    except: [...new Set([step, 'common'])],
+    message: 'What steps share belongs in shared/model or shared/steps/common.',
+  })),
+];
 
 export default defineConfig(
   { ignores: ['dist/'] },
@@ -55,9 +76,32 @@ export default defineConfig(
     files: ['test/chaos/oracle/**'],
     rules: { 'no-restricted-imports': ['error', { patterns: [{ regex: '^(?!node:|\\./[\\w-]+\\.ts$)' }] }] },
   },
-  mayNotImport(['functions/**', 'shared/{relay,cli}/**'], outside),
-  mayNotImport(['shared/runtime/**'], ['steps', ...programs]),
-  mayNotImport(['shared/steps/**'], ['kube', 'azure', 'queue', ...programs]),
-  mayNotImport(['shared/{kube,azure,queue}/**'], ['steps', 'runtime', ...programs]),
-  mayNotImport(['shared/api/**'], ['kube', 'azure', 'queue', 'steps', 'runtime', ...programs]),
+  {
+    files: ['**/*.ts', 'infra/**/*.js'],
+    plugins: { 'import-x': importX },
+    settings: { 'import-x/extensions': ['.ts', '.js'], 'import-x/resolver-next': [createNodeResolver()] },
+    rules: {
+      'import-x/no-cycle': ['error', { includeTypes: true, ignoreExternal: true }],
+      'import-x/no-restricted-paths': ['error', { basePath: root, zones }],
+    },
+  },
+  {
+    files: ['shared/steps/**'],
+    rules: {
+      // `import { type X }` would pass the next rule, and still load the module.
+      '@typescript-eslint/no-import-type-side-effects': 'error',
+      'no-restricted-imports': [
+        'error',
+        {
+          patterns: [
+            {
+              regex: `^(\\.\\./)+(shared/)?(runtime/(?!step/)|(${ADAPTERS.join('|')})/)`,
+              allowTypeImports: true,
+              message: 'A step runs only runtime/step/. Of the rest it may import types.',
+            },
+          ],
+        },
+      ],
+    },
+  },
 );
