@@ -5,7 +5,7 @@ import { hasFinalizer } from '../api/object.ts';
 import { parseJson } from '../api/values.ts';
 import type { Summary } from './apis.ts';
 
-export function listedClusters(summary: Summary | undefined): string[] {
+export function listedClusters(summary: Pick<Summary, 'status'> | undefined): string[] {
   return summary?.status?.clusters?.map(({ cluster }) => cluster.toLowerCase()) ?? [];
 }
 

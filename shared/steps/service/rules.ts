@@ -8,7 +8,7 @@ import type { Observed } from './observe.ts';
 
 export interface Ruling {
   /** For the summary. Undefined when no export stands. */
-  status: object | undefined;
+  status: Summary['status'];
   /** The status of each importer's record. */
   answer: object;
   /** The winner was chosen in this pass, so the verdicts are written before the summary. */
