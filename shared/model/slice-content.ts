@@ -79,7 +79,9 @@ export function readyAddresses(slices: readonly Pick<SliceContent, 'endpoints'>[
 }
 
 export function readyInRecord(content: RecordContent | undefined): string[] {
-  return content ? readyAddresses([sliceContentOf(content)]) : [];
+  const others = content?.otherEndpoints?.filter(({ terminating }) => !terminating) ?? [];
+  const ready = [...(content && !content.sourceAddressType ? content.endpoints : []), ...others];
+  return [...new Set(ready.flatMap(({ addresses }) => addresses.slice(0, 1)))].sort();
 }
 
 /** The families and ports on which these slices can take traffic, sorted. */

@@ -49,6 +49,9 @@ export function claimantsOf(summary: Summary | undefined): string[] {
   return claims === 'corrupt' ? [] : Object.values(claims).map((cluster) => cluster.toLowerCase());
 }
 
+/** In place of a revision, while an importer has part of a view. */
+export const NO_VIEW = 'partial';
+
 /** The importers that need no copies on the hub, each with the `revision` of the view that it has applied. */
 export function directImportersOf(summary: Summary | undefined): Map<string, string> {
   return new Map(

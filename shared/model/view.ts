@@ -59,22 +59,35 @@ function inService(candidates: readonly Exporter[]): readonly Exporter[] {
 
 /** Without an importer, what a cluster that exports nothing would see. */
 export function view(summary: Summary | undefined, importer?: string): View {
+  return viewsOf(summary)(importer);
+}
+
+/** For many importers of one service, most of which see the same. */
+export function viewsOf(summary: Summary | undefined): (importer?: string) => View {
   const exporters = exportersOf(summary);
+  const common = choose(exporters);
+  // Under this policy a cluster can use no endpoints but its own.
+  const keepsOwn = summary?.status?.internalTrafficPolicy === 'Local';
+  return (importer) =>
+    keepsOwn && exporters.some(({ cluster, reasons }) => cluster === importer && reasons.length > 0)
+      ? choose(exporters, importer)
+      : common;
+}
+
+function choose(exporters: readonly Exporter[], keptWhole?: string): View {
   const preferred = inService(exporters);
   const serves = (exporter: Exporter, family: Family, port: string): boolean => {
     const having = exporters.filter(({ ports }) => ports.includes(port));
     const ready = having.filter((one) => one.isReady(family, port));
     return [having, ready].some((candidates) => inService(candidates).includes(exporter));
   };
-  // Under this policy a cluster can use no endpoints but its own.
-  const keepsOwn = summary?.status?.internalTrafficPolicy === 'Local';
 
   const result: Omit<View, 'revision'> = { chosen: [], leftOut: [] };
   const withheld: string[] = [];
   for (const exporter of exporters) {
     const { cluster, reasons } = exporter;
     const reason = reasons.includes('Expired') ? 'Expired' : reasons[0];
-    const isWhole = !reason || (keepsOwn && cluster === importer);
+    const isWhole = !reason || cluster === keptWhole;
     const ports: Choice['ports'] = {};
     for (const family of FAMILIES) {
       const served = exporter.ports.filter((port) => isWhole || serves(exporter, family, port));

@@ -1,9 +1,11 @@
 // An endpoint change from its exporter to every importer: what it costs, and what it never does on the way.
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { trafficTo } from '../../shared/cli/drain/drain.ts';
+import { ReadCache } from '../../shared/runtime/engine/read-cache.ts';
 import { view } from '../../shared/model/view.ts';
 import { KubeError } from '../../shared/kube/errors.ts';
-import { memberManifests, namespace, serviceManifests, withMeta } from '../support/manifests.ts';
+import { member, memberManifests, namespace, serviceManifests, withMeta } from '../support/manifests.ts';
 import { Model } from '../support/model.ts';
 import { chooser, choices, SEEDED } from '../support/seeded.ts';
 
@@ -281,10 +283,168 @@ describe.for(APIS)('the $name API', (api) => {
     expect([model.hub.read(record).spec.endpoints, b.writes]).toEqual([record.spec.endpoints, []]);
   });
 
+  test('a slice that a finalizer holds is made again once it has gone', async () => {
+    const { model, b } = await fleetOf(1, slice(['10.0.0.1']));
+    const [imported] = b.all('EndpointSlice');
+    b.edit(imported, ({ metadata }) => (metadata.finalizers = ['example.com/held']));
+    b.remove(imported);
+    await model.settle();
+    b.edit(imported, ({ metadata }) => (metadata.finalizers = []));
+    await model.settle();
+    expect(reached(b)).toEqual(['10.0.0.1']);
+  });
+
+  test("a user's copy of an imported slice, in another namespace, is left alone", async () => {
+    const { model, b } = await fleetOf(1, slice(['10.0.0.1']));
+    const [{ metadata, ...content }] = b.all('EndpointSlice');
+    const { name, annotations, labels } = metadata;
+    b.apply({ ...content, metadata: { namespace: 'elsewhere', name, annotations, labels } });
+    await model.settle();
+    expect([b.writes, b.all('EndpointSlice').length]).toEqual([[], 2]);
+  });
+
+  test('a new importer that refuses one slice still gets the changes of the others', async () => {
+    const { model, a } = await fleetOf(0, slice(['10.0.0.1']), slice(['10.0.1.1'], {}, 'y'));
+    const b = model.join('b');
+    let refused;
+    b.before = (request) => {
+      if (request.startsWith('create EndpointSlice') && (refused ??= request) === request)
+        throw new KubeError('over quota', { status: 403 });
+    };
+    b.apply(namespace('shop'), ...api.asks);
+    await model.settle();
+    expect(reached(b)).toHaveLength(1);
+    a.apply(slice(['10.0.0.2']), slice(['10.0.1.2'], {}, 'y'));
+    await model.settle();
+    expect(reached(b)).toEqual([expect.stringMatching(/\.2$/)]);
+  });
+
+  test('`drain` waits for an importer that got half of an undrain', async () => {
+    const { model, b } = await fleetOf(1, slice(['10.0.0.1']), slice(['10.0.1.1'], {}, 'y'));
+    const pending = async () =>
+      (await trafficTo(new ReadCache(model.hub.client, model.setting.signal), 'a', true)).pending;
+    model.join('other').apply(service(), api.exported(), slice(['10.0.9.1']));
+    drain(model, 'a', 'true');
+    await model.settled();
+    expect(await pending()).toEqual([]);
+
+    let creates = 0;
+    b.before = (request) => refusing(request.startsWith('create') && creates++ > 0 ? '' : 'nothing')(request);
+    drain(model, 'a', undefined);
+    await model.settle();
+    b.before = refusing('', 503);
+    drain(model, 'a', 'true');
+    await model.settle();
+    expect([reached(b).length, await pending()]).toEqual([2, ['the endpoints of shop/web in importer-0']]);
+  });
+
+  test('a message that is late for a withdrawal lists only the records of its exporter', async () => {
+    const { model, a, b } = await fleetOf(1, slice(['10.0.0.1']));
+    model.join('other').apply(service(), api.exported(), slice(['10.0.9.1']));
+    await model.settled();
+    b.before = refusing('update');
+    a.apply(slice(['10.0.0.2']));
+    await model.handle(1);
+    model.recheck();
+    const [late] = model.inbox.splice(0);
+    a.apply(slice(['10.0.0.3']));
+    await model.handle(1);
+    b.before = () => undefined;
+    model.forget();
+    await model.deliver(late);
+    expect([reached(b), listsIn(model.hub, b)]).toEqual([
+      ['10.0.0.3', '10.0.9.1'],
+      [expect.stringContaining('fleet-member-a')],
+    ]);
+  });
+
   test('more slices than a message can name are listed', async () => {
     const { model, a, b } = await fleetOf(1);
     for (let index = 0; index < 250; index++) a.apply(slice([`10.1.0.${index}`], {}, String(index)));
     model.inbox = model.inbox.slice(-1);
     expect([await model.settle(), reached(b).length]).toEqual([1, 250]);
+  });
+});
+
+describe('a fleet of one exporter and one importer', () => {
+  const SLICES = ['x', 'y', 'z'].map((suffix, index) => slice([`10.0.${index}.1`], {}, suffix));
+
+  async function fleetOf(...slices) {
+    const model = new Model();
+    model.policy.importPolicy = 'shared';
+    const [a, b] = [model.join('a'), model.join('b')];
+    a.apply(service(), serviceExport(), ...slices);
+    b.apply(namespace('shop'), multiClusterService());
+    await model.settled();
+    return { model, a, b };
+  }
+
+  test.for(['x', 'y', 'z'])(
+    'ties every slice to a new derived Service, though the write of %s fails',
+    async (suffix) => {
+      const { model, b } = await fleetOf(...SLICES);
+      b.apply(multiClusterService('second'));
+      await model.settled();
+      let failures = 0;
+      b.before = (request) => {
+        if (
+          request.startsWith('update EndpointSlice') &&
+          request.includes(`web-${suffix}`) &&
+          failures++ === 0
+        )
+          throw new KubeError('refused', { status: 500 });
+      };
+      b.remove(multiClusterService());
+      await model.settle();
+      const ties = b
+        .all('EndpointSlice')
+        .map(({ metadata }) => metadata.labels['kubernetes.io/service-name']);
+      expect([failures > 1, ties]).toEqual([true, SLICES.map(() => b.all('Service')[0].metadata.name)]);
+    },
+  );
+
+  test('keeps the copies for an agent when the only ready cluster is drained', async () => {
+    const { model } = await fleetOf(slice(['10.0.0.1']));
+    model.join('other').apply(service(), serviceExport(), slice([]));
+    model.hub.apply(namespace('fleet-member-agent'), serviceManifests('shop').imported('agent'));
+    await model.settled();
+    drain(model, 'a', 'true');
+    await model.settle(() =>
+      Math.max(
+        0,
+        model.inbox.findIndex(({ step }) => step === 'distribute'),
+      ),
+    );
+    expect([model.handled, model.hub.writes.filter((one) => one.includes('EndpointSliceImport'))]).toEqual([
+      expect.arrayContaining(['service']),
+      [],
+    ]);
+  });
+
+  test('is drained without a wait for the drained cluster itself, once that is known to be down', async () => {
+    const { model, a, b } = await fleetOf(slice(['10.0.0.1']));
+    const pending = async () =>
+      (await trafficTo(new ReadCache(model.hub.client, model.setting.signal), 'a', true)).pending;
+    a.apply(namespace('shop'), multiClusterService());
+    b.apply(service(), serviceExport(), slice(['10.0.9.1']));
+    await model.settled();
+    a.before = refusing('', 503);
+    drain(model, 'a', 'true');
+    await model.settle();
+    expect(await pending()).toEqual(['the endpoints of shop/web in a']);
+    model.hub.edit(
+      member('a'),
+      ({ status }) =>
+        (status.conditions = [
+          {
+            type: 'Reachable',
+            status: 'False',
+            reason: 'Unreachable',
+            message: '',
+            lastTransitionTime: '2030-01-01T00:00:00Z',
+          },
+        ]),
+    );
+    expect(await pending()).toEqual([]);
   });
 });

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { WHOLE_FLEET } from '../../shared/runtime/resync/requests.ts';
 import { Resync } from '../../shared/runtime/resync/resync.ts';
 import { STEPS } from '../../shared/steps/index.ts';
 import { passing, refused } from '../support/model-azure.ts';
@@ -26,10 +27,10 @@ async function probe(model, probes) {
 }
 
 /** In how many milliseconds each message of one resync is due. */
-async function looksOf(model, scope = 'all') {
+async function looksOf(model, isRequested = false) {
   const delays = [];
   const send = ({ notBefore }) => Promise.resolve(void delays.push(notBefore ? notBefore - Date.now() : 0));
-  await new Resync(STEPS, { send }, 300_000, model.setting).run(scope);
+  await new Resync(STEPS, { send }, 300_000, model.setting).run(WHOLE_FLEET, { isRequested });
   return delays;
 }
 
@@ -126,7 +127,7 @@ describe('a refresh interval', () => {
   test('there are none without it, from a requested resync, or while retries are reading anyway', async () => {
     expect(await looksOf(await serving())).toEqual([]);
     const model = await serving({ healthRefreshIntervalInSeconds: 30 });
-    expect(await looksOf(model, 'hub')).toEqual([]);
+    expect(await looksOf(model, true)).toEqual([]);
     model.azure.fault = (call) => (call.startsWith('put') ? refused(403) : undefined);
     await change(model, backend({ weight: 50, ...only('a', 'b') }));
     expect(await looksOf(model)).toEqual([0]);

@@ -1,6 +1,7 @@
 // Taking a cluster out of traffic is one annotation. The rest is waiting for the functions to act on it.
 import { Namespace } from '../../api/foreign.ts';
-import { isDrained, Member } from '../../api/member.ts';
+import { conditionOf } from '../../api/conditions.ts';
+import { isActive, isDrained, Member } from '../../api/member.ts';
 import { ANNOTATION, hubNamespaceOf } from '../../api/names.ts';
 import { fullName, isDeleting, type Kind, type KubeObject, type ObjectName } from '../../api/object.ts';
 import { EndpointSliceExport, EndpointSliceImport } from '../../api/records.ts';
@@ -18,7 +19,7 @@ import {
   listedClusters,
   readyPortsIn,
 } from '../../model/summary.ts';
-import { chosenClusters, view } from '../../model/view.ts';
+import { chosenClusters, viewsOf } from '../../model/view.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
 import type { ClusterReader } from '../../runtime/step/step.ts';
 
@@ -55,7 +56,11 @@ export async function trafficTo(hub: ClusterReader, cluster: string, drained: bo
     (await hub.list(kind).catch(unlessNotServed)) ?? [];
   const traffic: Traffic = { pending: [], kept: [] };
   const summaries = new Map<string, Summary>();
-  const members = new Set((await all(Member)).map(({ metadata }) => metadata.name));
+  // A cluster is often drained because it is down, and then its own slices send it nothing.
+  const isAwaited = (member: Member): boolean =>
+    isActive(member) &&
+    !(drained && member.metadata.name === cluster && conditionOf(member, 'Reachable')?.status === 'False');
+  const members = new Set((await all(Member)).filter(isAwaited).map(({ metadata }) => metadata.name));
   const behind = (service: ObjectName, importer: string): void =>
     void traffic.pending.push(`the endpoints of ${fullName(service)} in ${importer}`);
   for (const api of APIS) {
@@ -66,10 +71,11 @@ export async function trafficTo(hub: ClusterReader, cluster: string, drained: bo
         traffic.pending.push(`service ${fullName(service)}`);
         continue;
       }
-      if (drained && chosenClusters(view(summary)).includes(cluster))
+      const viewOf = viewsOf(summary);
+      if (drained && chosenClusters(viewOf()).includes(cluster))
         traffic.kept.push(`service ${fullName(service)}`);
       for (const [importer, applied] of directImportersOf(summary))
-        if (members.has(importer) && applied !== view(summary, importer).revision) behind(service, importer);
+        if (members.has(importer) && applied !== viewOf(importer).revision) behind(service, importer);
       if (copyImportersOf(summary).length > 0) summaries.set(subjectOf(api, service), summary);
     }
   }
@@ -81,8 +87,9 @@ export async function trafficTo(hub: ClusterReader, cluster: string, drained: bo
   for (const record of records.filter((one) => !isDeleting(one) && !sliceProblem(one))) {
     const service = record.spec.ownerServiceReference;
     const summary = summaries.get(subjectOf(apiOf(record), service));
+    const viewOf = viewsOf(summary);
     for (const importer of copyImportersOf(summary)) {
-      const wanted = inView(view(summary, importer), cluster, record.spec);
+      const wanted = inView(viewOf(importer), cluster, record.spec);
       const copy = copies.get(fullName(record.metadata))?.find((one) => clusterOfRecord(one) === importer);
       if (wanted ? !copy || isDeleting(copy) || !same(copy.spec.ports, wanted.ports) : copy)
         behind(service, importer);

@@ -24,6 +24,7 @@ interface Entry {
   writes: number;
   key: string | undefined;
   dependsOn: readonly string[];
+  mentions: readonly string[];
   provides: readonly string[];
 }
 
@@ -84,7 +85,8 @@ export class KeyIndex {
     const alike = (entry: Entry): unknown =>
       entry.watch.namesOneOfEach ? `${entry.name.split('/', 1).join()} ${entry.digest ?? ''}` : entry;
     const related: Related = {};
-    for (const entry of new Map([...own, ...this.#providersOf(own)].map((one) => [alike(one), one])).values())
+    const named = [...own, ...this.#providersOf(own, 'dependsOn'), ...this.#providersOf(own, 'mentions')];
+    for (const entry of new Map(named.map((one) => [alike(one), one])).values())
       (related[relatedGroup(entry.watch.kind, entry.isDeleting)] ??= []).push(entry.name);
     return { related, ...(this.#mirror && { slices: this.#mirror.hints(key, slices) }) };
   }
@@ -129,6 +131,7 @@ export class KeyIndex {
       writes: writeCountOf(object),
       key,
       dependsOn: within(watch.dependsOn?.(object)),
+      mentions: within(watch.mentions?.(object)),
       provides,
     };
   }
@@ -148,15 +151,17 @@ export class KeyIndex {
     }
   }
 
-  #providersOf(entries: readonly Entry[]): Entry[] {
-    const subjects = new Set(entries.flatMap(({ dependsOn }) => dependsOn));
+  #providersOf(entries: readonly Entry[], link: 'dependsOn' | 'mentions'): Entry[] {
+    const subjects = new Set(entries.flatMap((entry) => entry[link]));
     return [...subjects].flatMap((subject) => this.#providers.get(subject));
   }
 
   #isDormant(key: string): boolean {
     const own = this.#byKey.get(key);
     return (
-      own.length > 0 && own.every(({ isSecondary }) => isSecondary) && this.#providersOf(own).length === 0
+      own.length > 0 &&
+      own.every(({ isSecondary }) => isSecondary) &&
+      this.#providersOf(own, 'dependsOn').length === 0
     );
   }
 

@@ -24,6 +24,7 @@ interface CopyEntry extends Entry {
   source: string;
   isEdited: boolean;
   addresses: number[] | undefined;
+  tie: number;
 }
 
 interface Admitted {
@@ -91,7 +92,9 @@ export class MirrorIndex {
     const moving = new Set([...differing].flatMap(addressesOf));
     const standing = new Map(all.map((name) => [this.#sourceOf(cluster, name)?.standsFor, name]));
     standing.delete(undefined);
-    const samples = new Set(standing.values());
+    const copies = this.#copiesOfService.get(within(cluster, service));
+    const ties = new Map(copies.map(({ tie, source }) => [tie, source]));
+    const samples = new Set([...standing.values(), ...(ties.size > 1 ? ties.values() : [])]);
     return all.filter(
       (name) => differing.has(name) || samples.has(name) || addressesOf(name).some((one) => moving.has(one)),
     );
@@ -133,7 +136,7 @@ export class MirrorIndex {
   }
 
   #noteCopy(cluster: string, name: string, object: KubeObject | undefined): Wakes {
-    const described = object && !isDeleting(object) ? this.#mirror.copy.describe(object) : undefined;
+    const described = object && this.#mirror.copy.describe(object);
     const before = this.#copies.get(within(cluster, name));
     let entry: CopyEntry | undefined;
     if (object && described) {
@@ -143,11 +146,13 @@ export class MirrorIndex {
         name,
         service: fullName(described.service),
         source: fullName(described.source),
-        versions: described.versions.map(digestOf),
+        // One that a finalizer holds is in step with nothing, and can be made again only once it has gone.
+        versions: isDeleting(object) ? [] : described.versions.map(digestOf),
         writes,
         digest,
         isEdited: !isOurs && !!before && (before.isEdited || before.digest !== digest),
         addresses: described.addresses?.map((address) => crc32(address) | 0),
+        tie: crc32(described.tie ?? '') | 0,
       };
     }
     for (const [one, change] of [
@@ -165,6 +170,7 @@ export class MirrorIndex {
     if (entry?.isEdited && entry.digest !== before?.digest)
       return now(changed.map(({ service }) => within(cluster, service)));
     return allOf(
+      before && entry && before.tie !== entry.tie ? this.#recheckTies(cluster, before) : NOTHING,
       ...changed
         .filter(({ service, source }) => this.#differs(cluster, service, source))
         .map(({ service, source }) => this.#recheck(WATCH_LAG_MS, cluster, service, [source])),
@@ -206,6 +212,13 @@ export class MirrorIndex {
     return names.length > 0
       ? after(delayMs, () => (names.some(isOverdue) ? [within(cluster, service)] : []))
       : NOTHING;
+  }
+
+  /** A pass that fails halfway may leave some copies as `former` was. */
+  #recheckTies(cluster: string, former: CopyEntry): Wakes {
+    const key = within(cluster, former.service);
+    const isLeftBehind = ({ tie }: CopyEntry): boolean => tie === former.tie;
+    return after(FAN_OUT_MS, () => (this.#copiesOfService.get(key).some(isLeftBehind) ? [key] : []));
   }
 
   #homeOfSources(cluster: string): string {

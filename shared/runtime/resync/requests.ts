@@ -34,8 +34,10 @@ export class ResyncQueue {
   async run<T>(scope: ResyncScope, resync: (scope: ResyncScope) => Promise<T>): Promise<T | undefined> {
     const next = this.#next;
     if (next) {
-      const isAll = next.members === 'all' || scope.members === 'all';
-      next.members = isAll ? 'all' : new Set([...next.members, ...scope.members]);
+      next.members =
+        next.members === 'all' || scope.members === 'all'
+          ? 'all'
+          : new Set([...next.members, ...scope.members]);
       next.hub ||= scope.hub;
       return undefined;
     }

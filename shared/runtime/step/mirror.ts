@@ -21,6 +21,8 @@ export interface Copy extends Slice {
   ownedFields: unknown;
   /** Messages also name the copies that share one of these with a copy that differs. */
   addresses?: string[];
+  /** What changes in all of a service's copies together. Messages name one copy for each value. */
+  tie?: string;
 }
 
 export interface Admission {

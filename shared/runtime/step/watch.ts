@@ -7,6 +7,8 @@ interface Keyed<T> {
   key(object: T): Key | undefined;
   /** The key is also woken by the objects that provide these subjects, and its messages name them. */
   dependsOn?(object: T): string[];
+  /** Its messages name the providers of these too, which do not wake it. */
+  mentions?(object: T): string[];
 }
 
 interface Predicate<T> {
@@ -65,7 +67,7 @@ export function dependency<T extends KubeObject>(
 /** A hub object whose key is woken in each member `wherever` an object of that kind provides what it depends on. */
 export function broadcast<T extends KubeObject>(
   kind: Kind<T>,
-  options: Required<Keyed<T>> & Predicate<T> & { wherever: Kind },
+  options: Required<Pick<Keyed<T>, 'key' | 'dependsOn'>> & Predicate<T> & { wherever: Kind },
 ): Watch {
   return { role: 'broadcast', kind, ...options };
 }
@@ -83,7 +85,9 @@ export function watchMistake(watches: readonly Watch[], isPerMember: boolean): s
     if (watch.wherever && !watches.some((other) => other.kind === watch.wherever && other.provides))
       return `is broadcast wherever there is a ${watch.wherever.kind}, which provides nothing`;
     const canWake =
-      watch.dependsOn || watch.isPrimary || watches.some((other) => other.key && other.role !== 'secondary');
+      !!watch.dependsOn ||
+      !!watch.isPrimary ||
+      watches.some((other) => other.key && other.role !== 'secondary');
     return watch.role === 'secondary' && !canWake ? 'can never wake a key' : undefined;
   };
   const wrong = watches.find(mistakeIn);

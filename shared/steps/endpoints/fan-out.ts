@@ -5,7 +5,7 @@ import { FLEET } from '../../model/apis.ts';
 import { inView, readyAddresses, readyInRecord, type RecordSpec } from '../../model/slice-content.ts';
 import { isAhead, provenanceOf, sourceRevisionOf } from '../../model/slice-marks.ts';
 import { importersOf, listedClusters } from '../../model/summary.ts';
-import { view } from '../../model/view.ts';
+import { type View, viewsOf } from '../../model/view.ts';
 import { mapInTurns } from '../../runtime/step/concurrency.ts';
 import { type Plan, planOf } from '../../runtime/step/plan.ts';
 import type { FanOut, Pass, World } from '../../runtime/step/step.ts';
@@ -35,22 +35,25 @@ export function fanOutOf(exporter: Observed, all: readonly RecordChange[]): FanO
   // An importer must have the slice that an address moved to, however long ago that was recorded.
   const former = formerAddresses(changed);
   const changes = all.filter((one) => changed.includes(one) || sharesAddress(one.after, former));
-  const concerns = (importer: string): boolean => {
-    const seen = view(summary, importer);
-    return changed.some(({ before, after }) =>
-      [before, after].some((spec) => spec && inView(seen, cluster, spec)),
+  const viewOf = viewsOf(summary);
+  const concerns = (importer: string): boolean =>
+    changed.some(({ before, after }) =>
+      [before, after].some((spec) => spec && inView(viewOf(importer), cluster, spec)),
     );
-  };
   return {
     keys: importersOf(summary)
       .filter(concerns)
       .map((importer) => ({ ...service, cluster: importer })),
-    phase: inMember({ observe: (world, site) => observe(exporter, changes, world, site), plan }),
+    phase: inMember({
+      observe: (world, site) => observe(exporter, viewOf(site.cluster), changes, world, site),
+      plan,
+    }),
   };
 }
 
 async function observe(
-  { api, service, summary }: Observed,
+  { api, service }: Observed,
+  view: View,
   changes: readonly RecordChange[],
   world: World,
   { cluster: importer, reader }: Site,
@@ -78,7 +81,7 @@ async function observe(
   );
   const former = formerAddresses(current);
   if (behind.some(({ after }) => sharesAddress(after, former))) return undefined;
-  return { api, importer, service, view: view(summary, importer), link, pairs: current };
+  return { api, importer, service, view, link, pairs: current };
 }
 
 /** Only the step from a record's last state to its next has been checked for endpoints that move. */

@@ -9,7 +9,7 @@ import { type OutOfService, outOfServiceIn, type ReadyPorts, readyPortsIn } from
 import type { World } from '../../runtime/step/step.ts';
 import { getAll } from '../common/reading.ts';
 
-/** Messages name the slices of a service only once its summary notes a cluster that is out of service. */
+/** A service's slices wake it only while its summary notes a cluster that is out of service. */
 export const needsReadiness = (summary: Summary | undefined): boolean =>
   Object.keys(outOfServiceIn(summary)).length > 0;
 
@@ -23,30 +23,30 @@ export async function readReadiness(
     outOfService,
   }: { service: ObjectName; summary: Summary | undefined; exporters: string[]; outOfService: OutOfService },
 ): Promise<ReadyPorts | undefined> {
-  if (!needsReadiness(summary) || Object.keys(outOfService).length === 0) return undefined;
-  const portsIn = (records: readonly EndpointSliceExport[], cluster: string): string[] =>
+  if (Object.keys(outOfService).length === 0) return undefined;
+  const recordsIn = (records: readonly EndpointSliceExport[], cluster: string): EndpointSliceExport[] =>
+    records.filter((one) => isSliceRecordOf(api, service, one) && clusterOfRecord(one) === cluster);
+  const portsOf = (records: readonly EndpointSliceExport[]): string[] =>
     readyPortsOf(
       api,
-      records
-        .filter((one) => isSliceRecordOf(api, service, one) && clusterOfRecord(one) === cluster)
-        .map(({ spec }) => sliceContentOf(spec)),
+      records.map(({ spec }) => sliceContentOf(spec)),
     );
   const named = await getAll(world.hub, EndpointSliceExport, world.related(EndpointSliceExport));
   const noted = new Map(Object.entries(readyPortsIn(summary) ?? {}));
   const atStake = Object.keys(outOfService).flatMap((cluster) => [
-    ...portsIn(named, cluster),
+    ...portsOf(recordsIn(named, cluster)),
     ...(noted.get(cluster) ?? []),
   ]);
   const entries = exporters.map(async (cluster): Promise<[string, string[]]> => {
-    const ports = portsIn(named, cluster);
+    const samples = recordsIn(named, cluster);
+    const ports = portsOf(samples);
     // The named slices prove what is ready. That a port no longer is, only all of them can.
     const isLosing = atStake.some(
       (port) => !ports.includes(port) && (noted.get(cluster)?.includes(port) ?? true),
     );
-    return [
-      cluster,
-      isLosing ? portsIn(await world.hub.list(EndpointSliceExport, hubNamespaceOf(cluster)), cluster) : ports,
-    ];
+    if (!isLosing && samples.length > 0) return [cluster, ports];
+    const all = await world.hub.list(EndpointSliceExport, hubNamespaceOf(cluster));
+    return [cluster, portsOf(recordsIn(all, cluster))];
   });
   return Object.fromEntries(await Promise.all(entries));
 }

@@ -7,7 +7,7 @@ import { clusterOfRecord, sliceProblem } from '../../../model/records.ts';
 import { readyPortsOf, type SliceContent, sliceContentOf } from '../../../model/slice-content.ts';
 import { formatRevision, provenanceOf, sourceAnnotationOf } from '../../../model/slice-marks.ts';
 import { directImportersOf, importersOf } from '../../../model/summary.ts';
-import { view } from '../../../model/view.ts';
+import { type View, viewsOf } from '../../../model/view.ts';
 import type { Mirror } from '../../../runtime/step/mirror.ts';
 
 const OWN_LABELS = [
@@ -23,6 +23,9 @@ const versionOf = (revision: string | undefined, { endpoints }: SliceContent): u
   revision,
   endpoints.map(({ addresses, conditions }) => [addresses, conditions.ready]),
 ];
+
+const groupsOf = ({ chosen }: View): string[] =>
+  chosen.flatMap(({ cluster, ports }) => Object.keys(ports).map((family) => `${cluster} ${family}`));
 
 export function importerMirror(api: Api): Mirror<EndpointSliceExport, EndpointSlice, Summary> {
   return {
@@ -62,26 +65,28 @@ export function importerMirror(api: Api): Mirror<EndpointSliceExport, EndpointSl
               OWN_LABELS.map((key) => labels[key]),
               annotations[sourceAnnotationOf(api)],
             ],
+            tie: [
+              labels[LABEL.serviceName],
+              ports.map(({ name }) => name),
+              endpoints.some(({ hints }) => hints),
+            ].join(),
           }
         );
       },
     },
     gate: {
       kind: api.summary,
-      describe: (summary) => ({
-        service: api.serviceOf(summary),
-        admissions: importersOf(summary).map((cluster) => {
-          const { chosen, revision } = view(summary, cluster);
-          const applied = directImportersOf(summary).get(cluster) ?? revision;
-          return {
-            cluster,
-            groups: chosen.flatMap((choice) =>
-              Object.keys(choice.ports).map((family) => `${choice.cluster} ${family}`),
-            ),
-            pending: applied === revision ? undefined : revision,
-          };
-        }),
-      }),
+      describe(summary) {
+        const [viewOf, direct] = [viewsOf(summary), directImportersOf(summary)];
+        const groups = new Map<View, string[]>();
+        const admissions = importersOf(summary).map((cluster) => {
+          const view = viewOf(cluster);
+          if (!groups.has(view)) groups.set(view, groupsOf(view));
+          const isApplied = (direct.get(cluster) ?? view.revision) === view.revision;
+          return { cluster, groups: groups.get(view) ?? [], pending: isApplied ? undefined : view.revision };
+        });
+        return { service: api.serviceOf(summary), admissions };
+      },
     },
   };
 }

@@ -1,0 +1,170 @@
+// What the importer's pass reads: the slices that its message names, and all of the service's when those are not enough.
+import { EndpointSlice } from '../../../api/in-member.ts';
+import { hubNamespaceOf, LABEL, SLICE_MANAGER } from '../../../api/names.ts';
+import { fullName, isSameName, type ObjectName, splitName } from '../../../api/object.ts';
+import { EndpointSliceExport } from '../../../api/records.ts';
+import { same } from '../../../api/values.ts';
+import { type Api, FLEET, type Summary } from '../../../model/apis.ts';
+import { isSliceRecordOf } from '../../../model/records.ts';
+import { readyInRecord } from '../../../model/slice-content.ts';
+import { formatRevision, generationOf, provenanceOf, sourceRevisionOf } from '../../../model/slice-marks.ts';
+import { directImportersOf, isServedDirectly, listedClusters, NO_VIEW } from '../../../model/summary.ts';
+import { view } from '../../../model/view.ts';
+import { mapInTurns } from '../../../runtime/step/concurrency.ts';
+import { unlessNotServed } from '../../../runtime/step/errors.ts';
+import type { Label, World } from '../../../runtime/step/step.ts';
+import type { Site } from '../per-member.ts';
+import { liveOne } from '../placement.ts';
+import { getAll } from '../reading.ts';
+import { pairOf } from './fence.ts';
+import { findLink, sliceNamespaceOf } from './link.ts';
+import { sliceLocator } from './locate.ts';
+import { withdrawnBy } from './make-before-break.ts';
+import { changesOf, exporterOf, type Import, type SliceChange } from './plan.ts';
+
+export interface Observed extends Import {
+  summary: Summary | undefined;
+  /** Whether the summary should name this importer. */
+  isDirect: boolean;
+  /** Every slice that differs from the view is among the pairs. */
+  isComplete: boolean;
+  /** Some slice was left as it is, because the hub is behind it. */
+  isWaiting: boolean;
+}
+
+interface Names {
+  records: ObjectName[];
+  slices: ObjectName[];
+}
+
+export async function observe(api: Api, world: World, site: Site, service: ObjectName): Promise<Observed> {
+  const { sources, copies, coverage, view: pending } = world.slices;
+  const named = { records: Object.keys(sources).map(splitName), slices: copies.map(splitName) };
+  const readWith = ({ records = [], slices = [] }: Partial<Names>): Promise<Observed> =>
+    read(api, world, site, service, {
+      records: [...named.records, ...records],
+      slices: [...named.slices, ...slices],
+    });
+  const observed = await readWith({});
+  const changes = changesOf(observed);
+  // What replaces a cluster may be elsewhere, and what changes how one slice is tied concerns them all.
+  const needsAll =
+    coverage === 'none' ||
+    (pending !== observed.view.revision &&
+      directImportersOf(observed.summary).get(site.cluster) === NO_VIEW) ||
+    changes.some(({ isHeld }) => isHeld) ||
+    (coverage !== 'all' && changes.some((change) => isRelinked(observed, change)));
+  if (needsAll) return { ...(await readWith(await listNames(api, world, site, observed))), isComplete: true };
+  const records = await recordsMovedTo(world, observed, changes);
+  const result = records.length > 0 ? await readWith({ records }) : observed;
+  return { ...result, isComplete: pending === result.view.revision };
+}
+
+/** Whether the slice changes for another reason than its record, such as a new derived Service. */
+function isRelinked({ link }: Observed, change: SliceChange): boolean {
+  const { pair, content, before, after } = change;
+  if (!content || typeof link !== 'object') return false;
+  const [live, origin] = [liveOne(pair.slice), pair.spec?.endpointSliceReference];
+  if (!live) return before.length > 0;
+  if (live.metadata.labels[LABEL.serviceName] !== link.derivedName) return true;
+  const noted = sourceRevisionOf(live);
+  const isSameRevision = !!noted && !!origin && formatRevision(noted) === formatRevision(origin);
+  return isSameRevision && same(before, after) && change.write(new Set()).length > 0;
+}
+
+/** The message names every record that an address had moved to when it was sent. For one that has changed since, only a list can. */
+async function recordsMovedTo(
+  { hub, slices: hints }: World,
+  { api, service, summary, link }: Observed,
+  changes: readonly SliceChange[],
+): Promise<ObjectName[]> {
+  const listed = listedClusters(summary);
+  const losing = changes.filter(
+    ({ pair, isReplaced, content }) => listed.includes(exporterOf(pair)) && (content || !isReplaced),
+  );
+  const withdrawn = withdrawnBy(losing);
+  if (link === 'ended' || withdrawn.size === 0) return [];
+  const changed = await mapInTurns(losing, async ({ pair: { record } }) => {
+    const generation = generationOf(await hub.get(EndpointSliceExport, record));
+    return hints.sources[fullName(record)] === generation ? [] : [record.namespace];
+  });
+  const records = await mapInTurns([...new Set(changed.flat())], (namespace) =>
+    hub.list(EndpointSliceExport, namespace),
+  );
+  return records
+    .flat()
+    .filter((one) => isSliceRecordOf(api, service, one))
+    .filter(({ spec }) => readyInRecord(spec).some((address) => withdrawn.has(address)))
+    .map(({ metadata }) => metadata);
+}
+
+async function listNames(
+  api: Api,
+  world: World,
+  { reader }: Site,
+  { service, summary }: Observed,
+): Promise<Names> {
+  const label: Label = api === FLEET ? [LABEL.managedBy, SLICE_MANAGER] : [LABEL.importName, service.name];
+  const slices = await reader.list(EndpointSlice, sliceNamespaceOf(api, world, service), label);
+  const records = await mapInTurns(listedClusters(summary), (cluster) =>
+    world.hub.list(EndpointSliceExport, hubNamespaceOf(cluster)),
+  );
+  return {
+    records: records
+      .flat()
+      .filter((one) => isSliceRecordOf(api, service, one))
+      .map(({ metadata }) => metadata),
+    slices: slices
+      .filter((one) => isSameName(provenanceOf(api, one)?.service, service))
+      .map(({ metadata }) => metadata),
+  };
+}
+
+async function read(
+  api: Api,
+  world: World,
+  site: Site,
+  service: ObjectName,
+  names: Names,
+): Promise<Observed> {
+  const { hub } = world;
+  const { cluster: importer, reader } = site;
+  // A user's copy of one, in another namespace, is theirs.
+  const placed = names.slices.filter(({ namespace }) => namespace === sliceNamespaceOf(api, world, service));
+  const reading = getAll(reader, EndpointSlice, placed).then((slices) =>
+    slices.filter((one) => isSameName(provenanceOf(api, one)?.service, service)),
+  );
+  const [summary, link, known, relay] = await Promise.all([
+    hub.get(api.summary, api.summaryName(service)).catch(unlessNotServed),
+    findLink(api, world, reader, service, reading),
+    reading,
+    world.leadingRelay(),
+  ]);
+  const recordNames = [...names.records, ...known.flatMap((slice) => provenanceOf(api, slice)?.record ?? [])];
+  const locateSlices = sliceLocator({ api, service, link }, world, reader, known);
+  const pairs = await mapInTurns(
+    [...new Map(recordNames.map((one) => [fullName(one), one])).values()],
+    async ({ namespace, name }) => {
+      const record = { namespace, name };
+      const [slices] = await Promise.all([locateSlices(record), hub.get(EndpointSliceExport, record)]);
+      return pairOf(api, world, { service, summary }, { record, ...slices });
+    },
+  );
+  // The standard API's importers name themselves. The service step names the fleet API's, as it grants their claims.
+  const isDirect =
+    api === FLEET
+      ? directImportersOf(summary).has(importer)
+      : link !== 'ended' && listedClusters(summary).length > 0 && isServedDirectly(summary, importer, relay);
+  return {
+    api,
+    importer,
+    service,
+    summary,
+    view: view(summary, importer),
+    link,
+    pairs: pairs.filter((pair) => !!pair),
+    isDirect,
+    isComplete: false,
+    isWaiting: pairs.includes(undefined),
+  };
+}
