@@ -16,7 +16,7 @@ test.for([
   await quiet(fleet);
   const before = await skipped();
   fleet.queue.tamper(() => [0, 0]);
-  await sender.send(envelopeOf(messagesFor('service', shop.key, {})[0], delayMs));
+  await sender.send(envelopeOf(messagesFor('service', shop.key, { related: {} })[0], delayMs));
   await expect.poll(() => fleet.queue.counts().scheduled).toBe(0);
   await quiet(fleet);
   expect((await skipped()) - before).toBe(skips);

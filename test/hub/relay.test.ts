@@ -33,7 +33,6 @@ test('a message holds names only, and one change to a slice is one message', asy
         [`endpointsliceexports.${N}`]: [`fleet-member-a/${name}`],
         [`endpointsliceimports.${N}`]: [`fleet-member-c/${name}`],
         [`serviceimports.${N}`]: [shop.key],
-        [`internalserviceexports.${N}`]: [`fleet-member-a/${shop.namespace}-web`],
       },
     },
   ]);

@@ -171,10 +171,14 @@ test(
     expect([
       seen.writes().length,
       seen.writes(fleet.members[1]).filter((write) => write.includes('endpointslices')).length,
-    ]).toEqual([2, 1]);
-    expect(
-      seen.messages.filter(({ step, key }) => step.includes('slice') && !/web-45(-|$)/.test(key)),
-    ).toEqual([]);
+    ]).toEqual([1, 1]);
+    const hints = seen.messages.filter(({ step }) => step === 'endpoints').map((message) => message.slices);
+    expect(new Set(hints.flatMap(({ sources }) => Object.keys(sources)))).toEqual(
+      new Set([`${site.namespace}/web-45`]),
+    );
+    const namesOthers = ({ sources, copies, coverage }) =>
+      coverage === 'none' || [...Object.keys(sources), ...copies].some((name) => !/web-45(-|$)/.test(name));
+    expect(seen.messages.filter((message) => message.slices && namesOthers(message.slices))).toEqual([]);
 
     await a.remove(site.serviceExport());
     await expect.poll(() => importedAddresses(b, site.derived()), LONG).toEqual([]);

@@ -69,7 +69,7 @@ test('going back and taking over: nothing is written while the reference leads, 
     await site.members[0].create(site.service(), site.serviceExport());
     await fleet.relay.start({ FLEETWIRE_SHARD: '0/8', FLEETWIRE_LEASE_SECONDS: '4' });
     for (const [step, key] of Object.entries({ traffic: shop.key, export: `member-1:${shop.key}` }))
-      await sender.send(envelopeOf(messagesFor(step, key, {})[0]));
+      await sender.send(envelopeOf(messagesFor(step, key, { related: {} })[0]));
     await runResync(fleet);
     await quiet(fleet);
     expect([await withheld('traffic'), await leads()]).toEqual([before + 1, 0]);
