@@ -39,9 +39,9 @@ function plan(observed: Observed, { now }: Pass): Plan {
       ? planOf(stages, planned.outcome)
       : planOf([...stages, note(applied)], isBehind ? AGAIN : planned.outcome)),
     // A slice that is refused must not keep a new importer from being known, and so from later changes.
-    ifFailed: (...failure) => [
-      ...(planned.ifFailed?.(...failure) ?? []),
-      noted === undefined ? note(NO_VIEW) : [],
+    ifFailed: (failure, failed) => [
+      ...(planned.ifFailed?.(failure, failed) ?? []),
+      noted === undefined && failed.type !== 'annotate' ? note(NO_VIEW) : [],
     ],
   };
 }
