@@ -19,7 +19,7 @@ const condition = z.object({
     .max(1024)
     .regex(/^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$/)
     .describe('The cause, for programs.'),
-  message: z.string().max(32768).describe('The cause and the cure, for people.'),
+  message: z.string().max(32768).describe('The cause and the fix, for people.'),
   lastTransitionTime: dateTime().describe('When the status last changed.'),
   observedGeneration: int64().min(0).optional().describe('The generation that was judged.'),
 });

@@ -4,7 +4,7 @@ interface Details {
   retryAfterMs?: number;
   /** A 404 for the kind itself, which says nothing about any object. */
   kindNotServed?: boolean;
-  /** What must be mended, when the request failed before any HTTP answer. */
+  /** What must be fixed, when the request failed before any HTTP answer. */
   fault?: 'address' | 'credentials' | 'tls';
 }
 

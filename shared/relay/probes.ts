@@ -9,7 +9,7 @@ interface Answer {
 
 async function answer(relay: Relay, path: string | undefined): Promise<Answer> {
   switch (path) {
-    // A restart cures no outage of the hub or the queue, so only /readyz reports them.
+    // A restart ends no outage of the hub or the queue, so only /readyz reports them.
     case '/healthz':
       return { status: 200, text: 'ok\n' };
     case '/readyz': {

@@ -31,9 +31,8 @@ export async function disturb(fleet, change) {
   const against = ({ p50 }) => judge('  p50 against the quiet one', p50 / quiet.p50, 2);
   against(await during('a full resync', change, () => resync(fleet)));
 
-  // A new leader asks for a resync of the hub and of each member.
-  const restart = (relay) => () =>
-    resyncing(fleet, 1 + MEMBERS, async () => (await relay.stop(), await relay.start()));
+  // A new leader asks for one resync of the whole fleet.
+  const restart = (relay) => () => resyncing(fleet, 1, async () => (await relay.stop(), await relay.start()));
   const standby = fleet.extraRelay();
   await standby.start();
   await listed(fleet.relay, standby);

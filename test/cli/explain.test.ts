@@ -34,7 +34,7 @@ test('explain names the cause of each way of breaking a service, and where it is
     );
   };
   const notReady = { endpoints: [{ addresses: ['10.0.0.1'], conditions: { ready: false } }] };
-  // The cause, where it is, a word of the cure, and how to bring it about.
+  // The cause, where it is, a word of the fix, and how to bring it about.
   const ways = [
     ['NoService', 'Exports', 'Check the name', () => undefined],
     ['NotExported', 'Exports', 'member-1', (m) => a.create(m.service())],
@@ -143,7 +143,7 @@ test('explain names the cause of each way of breaking a service, and where it is
       'resource group',
       (m, h) => Promise.all([whole(m), hub.create(h.backend(), h.profile({ resourceGroup: 'no such' }))]),
     ],
-  ].map(([cause, place, cure, arrange], index) => ({ cause, place, cure, arrange, name: `way-${index}` }));
+  ].map(([cause, place, fix, arrange], index) => ({ cause, place, fix, arrange, name: `way-${index}` }));
 
   await inParallel(ways, 4, ({ name, arrange }) =>
     arrange(memberManifests(site.namespace, name), serviceManifests(site.namespace, name)),
@@ -154,14 +154,14 @@ test('explain names the cause of each way of breaking a service, and where it is
   await quiet(fleet);
 
   const { json } = await viewerOf(fleet);
-  await inParallel(ways, 2, async ({ name, cause, place, cure }) => {
+  await inParallel(ways, 2, async ({ name, cause, place, fix }) => {
     const { code, firstBroken } = await json('explain', `${site.namespace}/${name}`);
     expect([code, firstBroken?.cause, firstBroken?.path.at(-1)], name).toEqual([
       2,
       cause,
       expect.stringContaining(place),
     ]);
-    expect(`${firstBroken.text} ${firstBroken.mend}`).toContain(cure);
+    expect(`${firstBroken.text} ${firstBroken.mend}`).toContain(fix);
   });
   expect((await json('explain', 'web', '-n', 'homeless')).firstBroken.cause).toBe('HubNamespaceMissing');
   expect((await json('explain', 'homeless/web', '--from', 'member-3')).path[1].children[0].cause).toBe(
@@ -196,13 +196,13 @@ test('explain finds no fault in a working service, and then a failing probe, an 
   ])
     expect(stdout).toContain(line);
 
-  const mend = fleet.arm.setProbe({
+  const restore = fleet.arm.setProbe({
     target: azureProfile(fleet, profile).properties.endpoints[0].properties.target,
     result: 'Degraded',
   });
   await hub.set(shop.backend(), { '/spec/weight': 2 });
   await expect.poll(async () => stateOf(await hub.read(shop.backend()), 'Healthy')).toBe('False/Degraded');
-  mend();
+  restore();
   expect((await run('explain', shop.key)).stdout).toMatch(
     /✗ Endpoint of member-1.*Degraded +◀ first broken link[^]*To fix it: Azure's probe fails/,
   );

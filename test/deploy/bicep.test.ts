@@ -285,7 +285,7 @@ describe.skipIf(!bicep)('the templates', () => {
     ]);
   });
 
-  test('each alert has its cure in the manual', async () => {
+  test('each alert has its fix in the manual', async () => {
     const { all } = await deploy();
     const manual = readFileSync(packagePath('docs/operating.md'), 'utf8');
     const alerts = [...all('metricAlerts'), ...all('scheduledQueryRules')].map(({ name }) => name);

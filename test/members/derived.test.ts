@@ -158,7 +158,7 @@ test('DRV-1, DRV-3, DRV-5, DRV-6: an import written by hand is served, and never
   });
 });
 
-test('DRV-4, KEP-10: an import that no Service can match says why, and heals when mended', async ({
+test('DRV-4, KEP-10: an import that no Service can match says why, and recovers when fixed', async ({
   site,
 }) => {
   const [, , c] = site.members;

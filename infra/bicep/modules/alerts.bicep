@@ -1,4 +1,4 @@
-// docs/operating.md has the cure for each.
+// docs/operating.md has the fix for each.
 param location string
 param tags object
 param serviceBusId string

@@ -179,7 +179,7 @@ spec:
                       message:
                         type: string
                         maxLength: 32768
-                        description: The cause and the cure, for people.
+                        description: The cause and the fix, for people.
                       lastTransitionTime:
                         type: string
                         format: date-time

@@ -317,7 +317,7 @@ spec:
                       message:
                         type: string
                         maxLength: 32768
-                        description: The cause and the cure, for people.
+                        description: The cause and the fix, for people.
                       lastTransitionTime:
                         type: string
                         format: date-time
@@ -640,7 +640,7 @@ spec:
                       message:
                         type: string
                         maxLength: 32768
-                        description: The cause and the cure, for people.
+                        description: The cause and the fix, for people.
                       lastTransitionTime:
                         type: string
                         format: date-time

@@ -108,13 +108,13 @@ export function simulatePods(cluster: Cluster, { namespace, report }: Options): 
     { kind }: Cache<T>,
     existing: T[],
     wanted: Wanted[],
-    mend: (object: T, next: Wanted) => Write | undefined,
+    fix: (object: T, next: Wanted) => Write | undefined,
   ): Generator<Write> {
     const missing = new Map(wanted.map((next) => [next.metadata.name, next]));
     for (const object of existing) {
       const next = missing.get(object.metadata.name);
       missing.delete(object.metadata.name);
-      const write = next ? mend(object, next) : client.delete(kind, object.metadata, signal);
+      const write = next ? fix(object, next) : client.delete(kind, object.metadata, signal);
       if (write) yield write;
     }
     for (const next of missing.values()) yield client.create(kind, next, signal);

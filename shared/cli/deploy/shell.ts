@@ -11,7 +11,7 @@ export type CommandLine = readonly ['az' | 'helm', ...string[]];
 export interface Step {
   title: string;
   command: CommandLine;
-  /** Failures that time cures. A new role takes minutes to reach the service that enforces it. */
+  /** Failures that pass with time. A new role takes minutes to reach the service that enforces it. */
   retryOn?: RegExp;
   /** What to try if it fails. */
   advice?: string;

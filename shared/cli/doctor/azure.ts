@@ -40,7 +40,7 @@ export async function checkQueue(arm: Arm, groupId: string): Promise<Node[]> {
         ? broken(
             'DeadLetters',
             `Queue ${name}: ${counted(deadLettered, 'dead letter')}`,
-            "Read the cause in the functions' log, mend it, and empty the dead-letter queue. The resync does the work that was in them.",
+            "Read the cause in the functions' log, fix it, and empty the dead-letter queue. The resync does the work that was in them.",
           )
         : ok(`Queue ${name}: no dead letter`),
     ];
@@ -76,13 +76,13 @@ export async function checkRoles(
     for (const scope of new Set(scopes)) {
       const check = async (): Promise<Node[]> => {
         const denied = await deniedActions(arm, { principal, scope, actions }, listSignal());
-        const mend = 'Name that resource group to `fleetwire deploy`, or assign the role yourself.';
+        const fix = 'Name that resource group to `fleetwire deploy`, or assign the role yourself.';
         return [
           denied.length > 0
             ? broken(
                 'AzureForbidden',
                 `The functions may not ${what} in ${scope}: they lack ${someOf(denied)}`,
-                mend,
+                fix,
               )
             : ok(`The functions may ${what} in ${scope}`),
         ];

@@ -114,10 +114,10 @@ async function checkAzure(
 function doctorText({ checks }: { checks: Node[] }): string {
   const all = flatten(checks);
   const count = (state: Node['state']): number => all.filter(({ node }) => node.state === state).length;
-  const mends = all.flatMap(({ node, path }) => (node.mend ? [`${path.at(-1) ?? ''}: ${node.mend}`] : []));
+  const fixes = all.flatMap(({ node, path }) => (node.mend ? [`${path.at(-1) ?? ''}: ${node.mend}`] : []));
   const summary = `${counted(count('broken'), 'fault')}, ${counted(count('warning'), 'warning')}, ${count('unknown')} not checked.`;
   const sections = checks.map(
     ({ text, children = [] }) => `${paint('bold', text)}\n${drawTree(children, () => '')}`,
   );
-  return [...sections, [summary, ...new Set(mends)].join('\n')].join('\n');
+  return [...sections, [summary, ...new Set(fixes)].join('\n')].join('\n');
 }

@@ -71,13 +71,13 @@ export async function examine(
 async function checkAgents(client: KubeClient, namespace: string): Promise<Node[]> {
   const holders = await Promise.all(AGENT_LEASES.map((name) => liveHolder(client, { namespace, name })));
   const [holder] = holders.filter((one) => one !== undefined);
-  const mend = "Stop fleet-networking's agents there, or run `fleetwire leave` for it.";
+  const fix = "Stop fleet-networking's agents there, or run `fleetwire leave` for it.";
   return holder
     ? [
         broken(
           'OtherController',
           `An agent, ${holder}, runs there too, and the two undo each other's work`,
-          mend,
+          fix,
         ),
       ]
     : [];

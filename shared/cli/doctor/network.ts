@@ -11,7 +11,7 @@ export interface PodRanges {
   ranges: readonly string[];
 }
 
-const MEND =
+const FIX =
   'Give the clusters pod ranges that do not overlap. Until then, a request for one may reach a pod of the other.';
 
 const typeOf = (address: string): 'ipv4' | 'ipv6' => (isIP(address) === 6 ? 'ipv6' : 'ipv4');
@@ -29,7 +29,7 @@ export function checkPodRanges(known: readonly PodRanges[], slices: readonly End
   const clashes = new Map<string, Node>();
   const clash = (a: string, b: string, text: string): void => {
     const pair = [a, b].sort().join();
-    if (a !== b && !clashes.has(pair)) clashes.set(pair, broken('PodRangesOverlap', text, MEND));
+    if (a !== b && !clashes.has(pair)) clashes.set(pair, broken('PodRangesOverlap', text, FIX));
   };
   const ranged = known.filter(({ ranges }) => ranges.length > 0);
   for (const { cluster, ranges } of ranged) {

@@ -8,6 +8,7 @@ export interface Node {
   state?: 'ok' | 'warning' | 'broken' | 'unknown';
   /** For programs. */
   cause?: string;
+  /** The fix, under the name that it has in JSON. */
   mend?: string;
   children?: Node[];
 }

@@ -52,7 +52,7 @@ interface Joining extends Membership {
 export const JOIN_TIMEOUT_MS = 60_000;
 /** The least that we wait for a deletion to end or a CRD to be served, whatever the timeout. */
 const SETTLE_MS = 60_000;
-/** A False may date from before this join mended its cause, so it is believed only after this time. */
+/** A False may date from before this join fixed its cause, so it is believed only after this time. */
 const RECHECK_MS = 15_000;
 
 const crdStatus = z.object({

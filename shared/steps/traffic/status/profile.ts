@@ -107,10 +107,10 @@ export function judgeProfile(observed: ProfileGoal, pass: Pass): ProfileVerdict 
       : failed(azure.failure, 'Unknown', 'Pending', `${where} could not be read`);
   }
   if (failure?.cause === 'nameTaken') {
-    const cure = object.spec.dnsConfig?.relativeName
+    const fix = object.spec.dnsConfig?.relativeName
       ? 'create the profile again with another spec.dnsConfig.relativeName'
       : 'give the profile another name or namespace';
-    const what = `The DNS name ${relativeDnsName(object)} is taken; ${cure}`;
+    const what = `The DNS name ${relativeDnsName(object)} is taken; ${fix}`;
     return failed(failure, 'False', 'DNSNameNotAvailable', what);
   }
   if (failure?.cause === 'refused')
