@@ -165,6 +165,9 @@ test(
 
     const seen = record(fleet);
     await meanwhile(fleet.functions, 'stopped', () => meanwhile(fleet.relay, 'stopped', () => undefined));
+    // A resync that found the change would name every slice.
+    await expect.poll(() => seen.messages.map(({ step }) => step)).toContain('resync');
+    await quiet(fleet);
     await a.set(slices[45], { '/endpoints': endpointsAt(['10.9.9.9']) });
     await expect.poll(() => importedAddresses(b, site.derived()), LONG).toContain('10.9.9.9');
     await quiet(fleet);

@@ -95,12 +95,15 @@ test(
       await quiet(fleet);
       expect([...upgraded.messages, ...[fleet.hub, ...fleet.members].flatMap(upgraded.writes)]).toEqual([]);
 
-      // No change comes before the old functions, so only the old relay's start can bring the records back.
+      // No change comes before the old functions, so only resyncs can bring the records back.
       await replace(fleet.relay, old);
       await relayLeads(fleet);
       const { json } = runnerFor(fleet, fleet.kubeconfig);
       await expect
-        .poll(() => json('plan', '--namespace', site.namespace, '--import-policy', 'shared'))
+        .poll(async () => {
+          await runResync(fleet);
+          return json('plan', '--namespace', site.namespace, '--import-policy', 'shared');
+        })
         .toMatchObject({ code: 0, changes: [], problems: [] });
       expect(await hubRecords(fixtures), 'when `plan` shows no changes').toEqual(underOldRelay(scene));
       await replace(fleet.functions, old);
