@@ -10,7 +10,7 @@ import {
   SLICE_MANAGER,
   STANDARD_SLICE_MANAGER,
 } from '../api/names.ts';
-import { isDeleting, type KubeObject, type ObjectName, splitName } from '../api/object.ts';
+import { type KubeObject, type ObjectName, splitName } from '../api/object.ts';
 import { type Api, FLEET } from './apis.ts';
 
 /** The Service whose slice this is. What we imported is never exported again. */
@@ -77,7 +77,3 @@ export function sourceRevisionOf({ metadata }: KubeObject): SourceRevision | und
 export function isAhead(copy: SourceRevision | undefined, source: SourceRevision | undefined): boolean {
   return !!copy && (!source || copy.uid !== source.uid || copy.generation > source.generation);
 }
-
-/** As a message gives it. */
-export const generationOf = (source: KubeObject | undefined): number =>
-  source && !isDeleting(source) ? source.metadata.generation : 0;

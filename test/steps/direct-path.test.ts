@@ -186,6 +186,48 @@ describe.for(APIS)('the $name API', (api) => {
     );
   });
 
+  test('nor when they move again between any two requests of the passes', async () => {
+    const pods = ['10.0.0.1', '10.0.0.2', '10.0.0.3'];
+    const move = fc.tuple(fc.constantFrom(...pods), fc.constantFrom('x', 'y', 'z'), fc.nat(6));
+    const moves = fc.array(move, { minLength: 6, maxLength: 14 });
+    await fc.assert(
+      fc.property(moves, fc.boolean(), fc.scheduler(), async (moves, fansOut, scheduler) => {
+        const { model, a, b } = await fleetOf(1, slice(pods));
+        const [states, homes] = [history(b), new Map(pods.map((pod) => [pod, 'x']))];
+        const turn = () => scheduler.schedule(Promise.resolve());
+        for (const { client } of [model.hub, a, b])
+          for (const verb of ['get', 'create', 'update', 'delete']) {
+            const request = client[verb];
+            client[verb] = (...given) => turn().then(() => request(...given));
+          }
+        let isMoving = true;
+        const mover = async () => {
+          for (const [pod, to, waits] of moves) {
+            for (let waited = 0; waited < waits; waited++) await turn();
+            const from = homes.get(pod);
+            homes.set(pod, to);
+            for (const suffix of new Set([to, from])) {
+              await turn();
+              const own = pods.filter((one) => homes.get(one) === suffix);
+              a[own.length > 0 ? 'apply' : 'remove'](slice(own, {}, suffix));
+            }
+          }
+          isMoving = false;
+        };
+        const { systems } = model.setting;
+        systems.limiter.isQuick = () => fansOut;
+        const session = async (step, key) => {
+          while (isMoving)
+            await turn().then(() => model.pass(api.prefix + step, key, undefined, { systems }));
+        };
+        const all = [mover(), session('endpoints', 'a:shop/web'), session('import', 'importer-0:shop/web')];
+        await scheduler.waitFor(Promise.all(all).then(() => model.settle()));
+        expect([...states, reached(b)].filter((state) => state.length < pods.length)).toEqual([]);
+      }),
+      SEEDED,
+    );
+  });
+
   test('a slice that is refused does not keep dead endpoints in the importer', async () => {
     const { model, a, b } = await fleetOf(1, slice(['10.0.0.1']), slice(['10.0.1.1'], {}, 'y'));
     b.before = refusing('create EndpointSlice', 403);

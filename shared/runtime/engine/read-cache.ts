@@ -31,9 +31,10 @@ export class ReadCache implements ClusterReader {
     return this.#objects.get(id) as Promise<T | undefined>;
   }
 
-  list<T extends KubeObject>(kind: Kind<T>, namespace?: string, label?: Label): Promise<T[]> {
+  list<T extends KubeObject>(kind: Kind<T>, namespace?: string, label?: Label, how?: 'afresh'): Promise<T[]> {
     const id = [kindId(kind), namespace, label].join(' ');
-    if (!this.#lists.has(id)) this.#lists.set(id, this.#list(kind, namespace, label));
+    if (how === 'afresh' || !this.#lists.has(id))
+      this.#lists.set(id, this.#list(kind, namespace, label, how));
     return this.#lists.get(id) as Promise<T[]>;
   }
 
@@ -50,7 +51,12 @@ export class ReadCache implements ClusterReader {
     this.#lists.clear();
   }
 
-  async #list(kind: Kind, namespace: string | undefined, label: Label | undefined): Promise<KubeObject[]> {
+  async #list(
+    kind: Kind,
+    namespace: string | undefined,
+    label: Label | undefined,
+    how: 'afresh' | undefined,
+  ): Promise<KubeObject[]> {
     const all: KubeObject[] = [];
     const options = { namespace, labelSelector: label?.join('='), signal: this.#signal };
     for await (const { objects, invalidObjects } of this.#client.pages(kind, options)) {
@@ -60,7 +66,7 @@ export class ReadCache implements ClusterReader {
     }
     for (const object of all) {
       const id = idOf(kind, object.metadata);
-      if (!this.#objects.has(id)) this.#objects.set(id, Promise.resolve(object));
+      if (how === 'afresh' || !this.#objects.has(id)) this.#objects.set(id, Promise.resolve(object));
     }
     return all;
   }

@@ -1,7 +1,7 @@
 // Which of a service's slices differ from their copies, in each cluster that should have them.
 import { crc32 } from 'node:zlib';
 import { fullName, isDeleting, type Kind, type KubeObject, type ObjectName } from '../../api/object.ts';
-import type { Mirror, SliceHints } from '../step/mirror.ts';
+import { checksumOf, type Mirror, type SliceHints } from '../step/mirror.ts';
 import { writeCountOf } from '../step/plan.ts';
 import { Groups } from './groups.ts';
 import { after, allOf, digestOf, FAN_OUT_MS, NOTHING, now, type Wakes, WATCH_LAG_MS } from './wakes.ts';
@@ -15,7 +15,7 @@ interface Entry {
 }
 
 interface SourceEntry extends Entry {
-  generation: number;
+  checksum: number;
   group: string;
   standsFor: string | undefined;
 }
@@ -76,9 +76,7 @@ export class MirrorIndex {
     const all = this.#pairsOf(cluster, service);
     const named = which === 'all' ? all : this.#worthNaming(cluster, service, all);
     return {
-      sources: Object.fromEntries(
-        named.map((name) => [name, this.#sourceOf(cluster, name)?.generation ?? 0]),
-      ),
+      sources: Object.fromEntries(named.map((name) => [name, this.#sourceOf(cluster, name)?.checksum ?? 0])),
       copies: named.flatMap((name) => this.#copiesOf(cluster, service, name)).map(({ name }) => name),
       coverage: named.length === all.length ? 'all' : 'differing',
       view: this.#admitted.get(key)?.pending,
@@ -110,7 +108,7 @@ export class MirrorIndex {
         versions: described.versions.map(digestOf),
         digest: digestOf(described.changesWhen),
         writes: writeCountOf(object),
-        generation: object.metadata.generation,
+        checksum: checksumOf(object),
         group: described.group,
         standsFor: described.standsFor,
       };

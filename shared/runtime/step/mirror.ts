@@ -1,5 +1,6 @@
 // A step that keeps one copy of each of a service's slices declares both sides, so that only those that differ wake it.
-import type { Kind, KubeObject, ObjectName } from '../../api/object.ts';
+import { crc32 } from 'node:zlib';
+import { isDeleting, type Kind, type KubeObject, type ObjectName } from '../../api/object.ts';
 
 interface Slice {
   service: ObjectName;
@@ -46,7 +47,7 @@ export interface Mirror<
 
 /** What a message's sender saw of a service's slices. */
 export interface SliceHints {
-  /** The generation of each: 0 if it had gone, and null if the sender did not know. */
+  /** The `checksumOf` each, or null if the sender did not know. */
   sources: Record<string, number | null>;
   copies: string[];
   /** `none` when there were too many to name. */
@@ -54,3 +55,7 @@ export interface SliceHints {
   /** The pending view by which they were found to differ. */
   view?: string | undefined;
 }
+
+/** Of its uid and generation, since one that is made again under its name counts from 1 again. 0 once it has gone. */
+export const checksumOf = (source: KubeObject | undefined): number =>
+  source && !isDeleting(source) ? crc32(`${source.metadata.uid} ${source.metadata.generation}`) | 0 : 0;

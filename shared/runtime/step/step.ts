@@ -58,8 +58,8 @@ export function checked(steps: readonly Step[]): readonly Step[] {
 export interface ClusterReader {
   /** A pass gets the same answer each time, or what it has itself written since, unless it asks `afresh`. */
   get<T extends KubeObject>(kind: Kind<T>, name: ObjectName, how?: 'afresh'): Promise<T | undefined>;
-  /** Costs as much as there are objects, so it is only for proof that no GET can give. */
-  list<T extends KubeObject>(kind: Kind<T>, namespace?: string, label?: Label): Promise<T[]>;
+  /** Costs as much as there are objects, so it is only for proof that no GET can give. `afresh`, it replaces earlier answers. */
+  list<T extends KubeObject>(kind: Kind<T>, namespace?: string, label?: Label, how?: 'afresh'): Promise<T[]>;
 }
 
 export type Label = [key: string, value: string];

@@ -11,14 +11,16 @@ import {
   type RecordContent,
   recordContentOf,
 } from '../../model/slice-content.ts';
-import { generationOf, isAhead, ownerOfSlice } from '../../model/slice-marks.ts';
+import { isAhead, ownerOfSlice } from '../../model/slice-marks.ts';
 import { mapInTurns } from '../../runtime/step/concurrency.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
+import { checksumOf } from '../../runtime/step/mirror.ts';
 import type { World } from '../../runtime/step/step.ts';
 import type { Site } from '../common/per-member.ts';
 import { liveOne, locate, type Placement } from '../common/placement.ts';
 import { getAll, keepsField } from '../common/reading.ts';
 import { withdrawnBy } from '../common/slices/make-before-break.ts';
+import { followMoves } from '../common/slices/moves.ts';
 
 /** A slice in the exporter, and its record on the hub. */
 export interface Export {
@@ -44,16 +46,15 @@ export async function observe(api: Api, world: World, site: Site, service: Objec
   const { hub, slices: hints } = world;
   const { cluster, hubNamespace, reader } = site;
   const isListing = hints.coverage === 'none';
-  const listSlices = (): Promise<EndpointSlice[]> =>
-    reader.list(EndpointSlice, service.namespace, [LABEL.serviceName, service.name]);
   const named = Object.keys(hints.sources).map(splitName);
-  const [serviceExport, summary, slices, found] = await Promise.all([
+  const [serviceExport, summary, found] = await Promise.all([
     reader.get(exportKindOf(api), service),
     hub.get(api.summary, api.summaryName(service)).catch(unlessNotServed),
-    isListing ? listSlices() : getAll(reader, EndpointSlice, named),
     isListing
       ? hub.list(EndpointSliceExport, hubNamespace)
       : getAll(hub, EndpointSliceExport, hints.copies.map(splitName)),
+    // Asked for now so that the reads overlap; the reader keeps the answers.
+    getAll(reader, EndpointSlice, named),
   ]);
   const isOurs = (record: EndpointSliceExport): boolean =>
     api.owns(record) && isSameName(record.spec.ownerServiceReference, service);
@@ -61,10 +62,10 @@ export async function observe(api: Api, world: World, site: Site, service: Objec
   const recordsOf = Map.groupBy(records, ({ spec }) => fullName(spec.endpointSliceReference));
   const isExported = !!serviceExport && isExporting(api, serviceExport);
 
-  const read = (names: readonly ObjectName[], known: readonly EndpointSlice[]): Promise<Export[]> => {
-    const byName = new Map(known.map((slice) => [fullName(slice.metadata), slice]));
-    return mapInTurns(distinct(names), async (name) => {
-      const seen = byName.get(fullName(name));
+  const names = [...named, ...records.map(({ spec }) => spec.endpointSliceReference)];
+  const readWith = (more: readonly EndpointSlice[]): Promise<Export[]> =>
+    mapInTurns(distinct([...names, ...more.map(({ metadata }) => metadata)]), async (name) => {
+      const seen = await reader.get(EndpointSlice, name);
       const record = await locate(hub, EndpointSliceExport, {
         namespace: hubNamespace,
         names: sliceRecordNames(api, cluster, name, seen),
@@ -84,24 +85,25 @@ export async function observe(api: Api, world: World, site: Site, service: Objec
         content: isWanted ? await storable(world, recordContentOf(api, slice), stored) : undefined,
       };
     });
-  };
-  const names = [
-    ...named,
-    ...slices.map(({ metadata }) => metadata),
-    ...records.map(({ spec }) => spec.endpointSliceReference),
-  ];
-  const observed = { api, cluster, service, summary, exports: await read(names, slices) };
+  const withdrawn = (exports: Export[]): Set<string> => withdrawnBy(exports.map(addressesOf));
 
-  // The message names every slice that an address had moved to when it was sent. If one has changed since, only a list can.
-  const isAsSent = observed.exports.every(
-    ({ name, slice }) => hints.sources[fullName(name)] === generationOf(slice),
-  );
-  const withdrawn = withdrawnBy(observed.exports.map(addressesOf));
-  if (isAsSent || isListing || !isExported || withdrawn.size === 0) return observed;
-  const all = await listSlices();
-  const recorded = new Set(observed.exports.flatMap((one) => addressesOf(one).before));
-  const receiving = all.filter((slice) => readyAddresses([slice]).some((address) => recorded.has(address)));
-  return { ...observed, exports: await read([...names, ...receiving.map(({ metadata }) => metadata)], all) };
+  if (!isListing) {
+    const exports = await readWith([]);
+    // The message names every slice that an address had moved to when it was sent. If one has changed since, only a list can.
+    const isAsSent = exports.every(({ name, slice }) => hints.sources[fullName(name)] === checksumOf(slice));
+    if (isAsSent || !isExported || withdrawn(exports).size === 0)
+      return { api, cluster, service, summary, exports };
+  }
+  const exports = await followMoves({
+    reader,
+    kind: EndpointSlice,
+    list: () => reader.list(EndpointSlice, service.namespace, [LABEL.serviceName, service.name], 'afresh'),
+    isRead: () => isListing,
+    readyIn: (slice) => readyAddresses([slice]),
+    readWith,
+    withdrawn,
+  });
+  return { api, cluster, service, summary, exports };
 }
 
 export function addressesOf({ record, content }: Export): { before: string[]; after: string[] } {

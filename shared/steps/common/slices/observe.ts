@@ -7,11 +7,12 @@ import { same } from '../../../api/values.ts';
 import { type Api, FLEET, type Summary } from '../../../model/apis.ts';
 import { isSliceRecordOf } from '../../../model/records.ts';
 import { readyInRecord } from '../../../model/slice-content.ts';
-import { formatRevision, generationOf, provenanceOf, sourceRevisionOf } from '../../../model/slice-marks.ts';
+import { formatRevision, provenanceOf, sourceRevisionOf } from '../../../model/slice-marks.ts';
 import { directImportersOf, isServedDirectly, listedClusters, NO_VIEW } from '../../../model/summary.ts';
 import { view } from '../../../model/view.ts';
 import { mapInTurns } from '../../../runtime/step/concurrency.ts';
 import { unlessNotServed } from '../../../runtime/step/errors.ts';
+import { checksumOf } from '../../../runtime/step/mirror.ts';
 import type { Label, World } from '../../../runtime/step/step.ts';
 import type { Site } from '../per-member.ts';
 import { liveOne } from '../placement.ts';
@@ -20,6 +21,7 @@ import { pairOf } from './fence.ts';
 import { findLink, sliceNamespaceOf } from './link.ts';
 import { sliceLocator } from './locate.ts';
 import { withdrawnBy } from './make-before-break.ts';
+import { followMoves } from './moves.ts';
 import { changesOf, exporterOf, type Import, type SliceChange } from './plan.ts';
 
 export interface Observed extends Import {
@@ -54,10 +56,23 @@ export async function observe(api: Api, world: World, site: Site, service: Objec
       directImportersOf(observed.summary).get(site.cluster) === NO_VIEW) ||
     changes.some(({ isHeld }) => isHeld) ||
     (coverage !== 'all' && changes.some((change) => isRelinked(observed, change)));
-  if (needsAll) return { ...(await readWith(await listNames(api, world, site, observed))), isComplete: true };
-  const records = await recordsMovedTo(world, observed, changes);
-  const result = records.length > 0 ? await readWith({ records }) : observed;
-  return { ...result, isComplete: pending === result.view.revision };
+  const exporters = needsAll
+    ? listedClusters(observed.summary)
+    : await exportersToList(world, observed, changes);
+  if (!needsAll && exporters.length === 0)
+    return { ...observed, isComplete: pending === observed.view.revision };
+
+  const slices = needsAll ? await listSlices(api, world, site, service) : [];
+  const result = await followMoves({
+    reader: world.hub,
+    kind: EndpointSliceExport,
+    list: () => listRecords(api, world, service, exporters),
+    isRead: () => needsAll,
+    readyIn: ({ spec }) => readyInRecord(spec),
+    readWith: (records) => readWith({ records: records.map(({ metadata }) => metadata), slices }),
+    withdrawn: (again) => withdrawnBy(followingRecords(again, changesOf(again))),
+  });
+  return { ...result, isComplete: needsAll || pending === result.view.revision };
 }
 
 /** Whether the slice changes for another reason than its record, such as a new derived Service. */
@@ -72,52 +87,52 @@ function isRelinked({ link }: Observed, change: SliceChange): boolean {
   return isSameRevision && same(before, after) && change.write(new Set()).length > 0;
 }
 
-/** The message names every record that an address had moved to when it was sent. For one that has changed since, only a list can. */
-async function recordsMovedTo(
-  { hub, slices: hints }: World,
-  { api, service, summary, link }: Observed,
-  changes: readonly SliceChange[],
-): Promise<ObjectName[]> {
+/** The changes that follow a record, and not the going of its cluster. */
+function followingRecords({ summary }: Observed, changes: readonly SliceChange[]): SliceChange[] {
   const listed = listedClusters(summary);
-  const losing = changes.filter(
+  return changes.filter(
     ({ pair, isReplaced, content }) => listed.includes(exporterOf(pair)) && (content || !isReplaced),
   );
-  const withdrawn = withdrawnBy(losing);
-  if (link === 'ended' || withdrawn.size === 0) return [];
-  const changed = await mapInTurns(losing, async ({ pair: { record } }) => {
-    const generation = generationOf(await hub.get(EndpointSliceExport, record));
-    return hints.sources[fullName(record)] === generation ? [] : [record.namespace];
-  });
-  const records = await mapInTurns([...new Set(changed.flat())], (namespace) =>
-    hub.list(EndpointSliceExport, namespace),
-  );
-  return records
-    .flat()
-    .filter((one) => isSliceRecordOf(api, service, one))
-    .filter(({ spec }) => readyInRecord(spec).some((address) => withdrawn.has(address)))
-    .map(({ metadata }) => metadata);
 }
 
-async function listNames(
+/** The message names every record that an address had moved to when it was sent. If one has changed since, only a list can. */
+async function exportersToList(
+  { hub, slices: hints }: World,
+  observed: Observed,
+  changes: readonly SliceChange[],
+): Promise<string[]> {
+  const following = followingRecords(observed, changes);
+  if (observed.link === 'ended' || withdrawnBy(following).size === 0) return [];
+  const changed = await mapInTurns(following, async ({ pair }) => {
+    const checksum = checksumOf(await hub.get(EndpointSliceExport, pair.record));
+    return hints.sources[fullName(pair.record)] === checksum ? [] : [exporterOf(pair)];
+  });
+  return [...new Set(changed.flat())];
+}
+
+async function listSlices(
   api: Api,
   world: World,
   { reader }: Site,
-  { service, summary }: Observed,
-): Promise<Names> {
+  service: ObjectName,
+): Promise<ObjectName[]> {
   const label: Label = api === FLEET ? [LABEL.managedBy, SLICE_MANAGER] : [LABEL.importName, service.name];
   const slices = await reader.list(EndpointSlice, sliceNamespaceOf(api, world, service), label);
-  const records = await mapInTurns(listedClusters(summary), (cluster) =>
-    world.hub.list(EndpointSliceExport, hubNamespaceOf(cluster)),
+  return slices
+    .filter((one) => isSameName(provenanceOf(api, one)?.service, service))
+    .map(({ metadata }) => metadata);
+}
+
+async function listRecords(
+  api: Api,
+  { hub }: World,
+  service: ObjectName,
+  exporters: readonly string[],
+): Promise<EndpointSliceExport[]> {
+  const records = await mapInTurns(exporters, (cluster) =>
+    hub.list(EndpointSliceExport, hubNamespaceOf(cluster), undefined, 'afresh'),
   );
-  return {
-    records: records
-      .flat()
-      .filter((one) => isSliceRecordOf(api, service, one))
-      .map(({ metadata }) => metadata),
-    slices: slices
-      .filter((one) => isSameName(provenanceOf(api, one)?.service, service))
-      .map(({ metadata }) => metadata),
-  };
+  return records.flat().filter((one) => isSliceRecordOf(api, service, one));
 }
 
 async function read(
