@@ -5,7 +5,14 @@ import { trafficTo } from '../../shared/cli/drain/drain.ts';
 import { ReadCache } from '../../shared/runtime/engine/read-cache.ts';
 import { view } from '../../shared/model/view.ts';
 import { KubeError } from '../../shared/kube/errors.ts';
-import { member, memberManifests, namespace, serviceManifests, withMeta } from '../support/manifests.ts';
+import {
+  HTTP,
+  member,
+  memberManifests,
+  namespace,
+  serviceManifests,
+  withMeta,
+} from '../support/manifests.ts';
 import { Model } from '../support/model.ts';
 import { chooser, choices, SEEDED } from '../support/seeded.ts';
 
@@ -235,6 +242,57 @@ describe.for(APIS)('the $name API', (api) => {
     a.remove(slice());
     await model.handle(1, (count) => count - 1);
     expect(reached(b)).toEqual(['10.0.1.1']);
+  });
+
+  test.for([
+    { where: 'importer', left: [] },
+    { where: 'importer', left: ['10.0.0.3'] },
+    { where: 'hub', left: [] },
+    { where: 'hub', left: ['10.0.0.3'] },
+  ])(
+    'nor those of a slice that gave it an address: refused by the $where, with $left left',
+    async ({ where, left }) => {
+      const { model, a, b } = await fleetOf(1, slice(['10.0.0.1', '10.0.0.2', ...left]));
+      const refuser = where === 'hub' ? model.hub : b;
+      refuser.before = refusing('create EndpointSlice', 403);
+      a.apply(slice(['10.0.0.1'], {}, 'z'));
+      a[left.length > 0 ? 'apply' : 'remove'](slice(left));
+      await model.settle();
+      expect(reached(b)).toEqual(['10.0.0.1', ...left]);
+
+      const states = history(b);
+      refuser.before = () => undefined;
+      await model.resync();
+      await model.settle();
+      expect(states.filter((state) => !state.includes('10.0.0.1'))).toEqual([]);
+      expect([b.all('EndpointSlice').length, await model.resync()]).toEqual([left.length + 1, []]);
+    },
+  );
+
+  test('a drained cluster that is kept loses its dead endpoints though its new slice is refused', async () => {
+    const { model, a, b } = await fleetOf(1, slice(['10.0.0.1', '10.0.0.2']));
+    drain(model, 'a', 'true');
+    await model.settled();
+    b.before = refusing('create EndpointSlice', 403);
+    a.apply(slice(['10.0.2.1'], {}, 'z'), slice(['10.0.0.1']));
+    model.inbox = model.inbox.slice(-1);
+    await model.settle();
+    expect(reached(b)).toEqual(['10.0.0.1']);
+  });
+
+  test('a drained cluster that is down leaves an importer that missed its last slice being made again', async () => {
+    const { model, a, b } = await fleetOf(1, slice(['10.0.0.1']));
+    model.join('other').apply(service(), api.exported(), slice(['10.0.9.1']));
+    await model.settled();
+    b.before = refusing('', 503);
+    a.remove(slice());
+    a.apply(slice(['10.0.0.2']));
+    await model.settle();
+    a.before = refusing('', 503);
+    b.before = () => undefined;
+    drain(model, 'a', 'true');
+    await model.settle();
+    expect(reached(b)).toEqual(['10.0.9.1']);
   });
 
   test('a drained cluster goes only once its replacement is in the importer, and returns if that has nothing ready', async () => {
@@ -488,5 +546,81 @@ describe('a fleet of one exporter and one importer', () => {
         ]),
     );
     expect(await pending()).toEqual([]);
+  });
+});
+
+describe('a service of the standard API with two ports', () => {
+  const BOTH = [HTTP, { name: 'grpc', protocol: 'TCP', port: 90 }];
+  const exporting = (ports, ...addresses) => [
+    service({ ports }),
+    slice(addresses, { ports }),
+    standardExport(),
+  ];
+  const routes = (cluster) =>
+    cluster
+      .all('EndpointSlice')
+      .flatMap(({ endpoints, ports }) => ports.map(({ name }) => `${endpoints[0].addresses[0]}:${name}`))
+      .sort();
+
+  async function fleetOf(ports, others?) {
+    const model = new Model();
+    const [a, b] = [model.join('a'), model.join('b')];
+    a.apply(...exporting(ports, '10.0.0.1'));
+    b.apply(namespace('shop'));
+    if (others) model.join('other').apply(...exporting(others, '10.0.9.1'));
+    await model.settled();
+    return { model, a, b };
+  }
+
+  /** Everything else happens between the pass's reading of the summary and its reading of the importer. */
+  async function overtake(model, importer, meanwhile) {
+    const [{ get }, [reached, resumed]] = [
+      importer.client,
+      [Promise.withResolvers(), Promise.withResolvers()],
+    ];
+    importer.client.get = (...given) => (reached.resolve(), resumed.promise.then(() => get(...given)));
+    const late = model.pass('standard-endpoints', 'a:shop/web');
+    await reached.promise;
+    importer.client.get = get;
+    await meanwhile();
+    resumed.resolve();
+    await late;
+    await model.settle();
+  }
+
+  test('keeps a new port that a late pass did not know of', async () => {
+    const { model, a, b } = await fleetOf([HTTP]);
+    a.apply(...exporting(BOTH, '10.0.0.1'));
+    await overtake(model, b, () => model.settle());
+    expect(routes(b)).toEqual(['10.0.0.1:grpc', '10.0.0.1:http']);
+  });
+
+  test('keeps a port drained though a late pass did not know of the drain', async () => {
+    const { model, a, b } = await fleetOf(BOTH, [HTTP]);
+    a.apply(...exporting(BOTH, '10.0.0.2'));
+    await overtake(model, b, () => (drain(model, 'a', 'true'), model.settle()));
+    expect(routes(b)).toEqual(['10.0.0.2:grpc', '10.0.9.1:http']);
+  });
+
+  test('carries the endpoints of a cluster that is kept for one port in one message', async () => {
+    const { model, a, b } = await fleetOf(BOTH, [HTTP]);
+    drain(model, 'a', 'true');
+    await model.settled();
+    a.apply(...exporting(BOTH, '10.0.0.2'));
+    await model.handle(1);
+    expect(routes(b)).toEqual(['10.0.0.2:grpc', '10.0.9.1:http']);
+  });
+
+  test("keeps a drained cluster's port until the slice that takes it over has it", async () => {
+    const { model, a, b } = await fleetOf(BOTH, [HTTP]);
+    a.apply(...exporting(BOTH, '10.0.0.1', '10.0.0.2'));
+    drain(model, 'a', 'true');
+    await model.settled();
+    b.before = refusing('update EndpointSlice', 403);
+    a.apply(...exporting(BOTH, '10.0.0.1'));
+    drain(model, 'a', undefined);
+    drain(model, 'other', 'true');
+    await model.settle();
+    expect(routes(b)).toEqual(['10.0.0.1:grpc', '10.0.9.1:http']);
   });
 });

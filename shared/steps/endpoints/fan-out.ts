@@ -13,7 +13,7 @@ import { inMember, type Site } from '../common/per-member.ts';
 import { liveOne } from '../common/placement.ts';
 import { findLink, tiedTo } from '../common/slices/link.ts';
 import { sliceLocator } from '../common/slices/locate.ts';
-import { changesOf, type Import, type Pair, planSlices } from '../common/slices/plan.ts';
+import { changesOf, exporterOf, type Import, type Pair, planSlices } from '../common/slices/plan.ts';
 import type { Observed } from './observe.ts';
 
 export interface RecordChange {
@@ -77,7 +77,7 @@ async function observe(
     slices,
   ]);
   const { current = [], behind = [] } = Object.groupBy(await readPairs(link), (pair) =>
-    isCurrent(pair) ? 'current' : 'behind',
+    isCurrent(pair) && suitsView(view, pair) ? 'current' : 'behind',
   );
   const former = formerAddresses(current);
   if (behind.some(({ after }) => sharesAddress(after, former))) return undefined;
@@ -96,6 +96,19 @@ function isCurrent({ slice, before, after }: Pair & RecordChange): boolean {
         same(readyAddresses([live]), readyInRecord(spec)),
     )
   );
+}
+
+/** The view is as old as the pass. Where it decides a slice's ports, it may only agree with what the importer has. */
+function suitsView(view: View, change: Pair & RecordChange): boolean {
+  const { slice, before, after } = change;
+  const live = liveOne(slice);
+  const [had, has] = [before, after].map((spec) => spec && inView(view, exporterOf(change), spec));
+  const isCut = has && has.ports?.length !== after?.ports?.length;
+  if (isCut && !(live && same(before?.ports, after?.ports))) return false;
+  const hasPorts = ({ ports = [] }: RecordSpec): boolean =>
+    ports.length === live?.ports.length &&
+    ports.every(({ name }, index) => !name || name === live.ports[index]?.name);
+  return !live || !has || [had, has].some((spec) => spec && hasPorts(spec));
 }
 
 function plan(subject: Import, { now }: Pass): Plan {

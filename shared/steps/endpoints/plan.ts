@@ -38,14 +38,17 @@ function specOf(
   keeping: ReadonlySet<string>,
   now: Date,
 ): RecordSpec | undefined {
-  if (!slice || !content) return undefined;
   const stored = liveOne(record)?.spec;
-  const others = holding(content.otherEndpoints ?? [], stored?.otherEndpoints, keeping);
+  const others = holding(content?.otherEndpoints ?? [], stored?.otherEndpoints, keeping);
+  const addresses = {
+    endpoints: holding(content?.endpoints ?? [], stored?.endpoints, keeping),
+    otherEndpoints: others.length > 0 ? others : undefined,
+  };
+  if (!slice || !content) return stored && keeping.size > 0 ? { ...stored, ...addresses } : undefined;
   return recordSpec(
     (endpointSliceReference) => ({
       ...content,
-      endpoints: holding(content.endpoints, stored?.endpoints, keeping),
-      otherEndpoints: others.length > 0 ? others : undefined,
+      ...addresses,
       endpointSliceReference,
       ownerServiceReference: {
         namespace: service.namespace,

@@ -5,8 +5,10 @@ import type { ObjectName } from '../../../api/object.ts';
 import { EndpointSliceExport } from '../../../api/records.ts';
 import type { Api, Summary } from '../../../model/apis.ts';
 import { isSliceRecordOf } from '../../../model/records.ts';
+import { inView } from '../../../model/slice-content.ts';
 import { isAhead, sourceRevisionOf } from '../../../model/slice-marks.ts';
 import { listedClusters } from '../../../model/summary.ts';
+import type { View } from '../../../model/view.ts';
 import type { World } from '../../../runtime/step/step.ts';
 import { liveOne } from '../placement.ts';
 import { isAboutToBeListed } from '../reading.ts';
@@ -16,7 +18,7 @@ import { exporterOf, type Pair } from './plan.ts';
 export async function pairOf(
   api: Api,
   world: World,
-  { service, summary }: { service: ObjectName; summary: Summary | undefined },
+  { service, summary, view }: { service: ObjectName; summary: Summary | undefined; view: View },
   pair: Omit<Pair, 'spec'>,
 ): Promise<Pair | undefined> {
   const readSpec = async (how?: 'afresh'): Promise<Pair['spec']> => {
@@ -27,7 +29,9 @@ export async function pairOf(
   const isListed = listedClusters(summary).includes(exporter);
   if (live && !isListed && (await isAboutToBeListed(api, world.hub, exporter, service))) return undefined;
   const [noted, seen] = [live && sourceRevisionOf(live), await readSpec()];
-  if (!isListed || !isAhead(noted, seen?.endpointSliceReference)) return { ...pair, spec: seen };
+  // Out of the view, it goes whichever is newer.
+  const isOut = seen ? !inView(view, exporter, seen) : !isListed;
+  if (isOut || !isAhead(noted, seen?.endpointSliceReference)) return { ...pair, spec: seen };
 
   // The fence. A record is written before its slices, so one that is still the older when read again was restored, or
   // else its source was. Only the exporter can tell which.

@@ -32,22 +32,31 @@ export function withdrawnBy(rewrites: readonly Pick<Rewrite, 'before' | 'after'>
   return new Set(rewrites.flatMap(({ before }) => before)).difference(staying);
 }
 
-/** Slices that gain an address go first. One that also gives an address to another keeps it until the next round. */
+/**
+ * Slices that gain an address go first, and those that are replaced last. One that also gives an address to another
+ * keeps it until the next round.
+ */
 export function makeBeforeBreak(rewrites: readonly Rewrite[], afterwards: Action[] = []): Plan {
   const arriving = new Set(rewrites.flatMap((one) => [...gainedBy(one)]));
   const handedOver = (one: Rewrite): Set<string> => lostBy(one).intersection(arriving);
-  const { making = [], breaking = [] } = Object.groupBy(rewrites, (one) =>
-    gainedBy(one).size > 0 || (lostBy(one).size === 0 && !one.isReplaced) ? 'making' : 'breaking',
-  );
-  const made = making.flatMap((one) => one.write(handedOver(one)));
-  const broken = (some: Rewrite[]): Action[] => some.flatMap((one) => one.write(NO_ADDRESS));
+  const {
+    making = [],
+    breaking = [],
+    replaced = [],
+  } = Object.groupBy(rewrites, (one) => {
+    if (gainedBy(one).size > 0) return 'making';
+    if (one.isReplaced) return 'replaced';
+    return lostBy(one).size > 0 ? 'breaking' : 'making';
+  });
+  const halfway = (some: Rewrite[]): Action[] => some.flatMap((one) => one.write(handedOver(one)));
+  const whole = (some: Rewrite[]): Action[] => some.flatMap((one) => one.write(NO_ADDRESS));
+  const made = halfway(making);
   const isHalfway = made.length > 0 && making.some((one) => handedOver(one).size > 0);
   return {
-    ...(isHalfway ? planOf([made], REPLAN) : planOf([made, [...broken(breaking), ...afterwards]])),
+    ...(isHalfway
+      ? planOf([made], REPLAN)
+      : planOf([made, whole(breaking), [...whole(replaced), ...afterwards]])),
     // Dead endpoints must not wait for a slice that is refused, which may even need their quota.
-    ifFailed: (_failure, failed) =>
-      made.includes(failed)
-        ? [broken(breaking.filter((one) => !one.isReplaced && handedOver(one).size === 0))]
-        : [],
+    ifFailed: (_failure, failed) => (made.includes(failed) ? [halfway(breaking)] : []),
   };
 }

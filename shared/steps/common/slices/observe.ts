@@ -155,6 +155,7 @@ async function read(
     reading,
     world.leadingRelay(),
   ]);
+  const subject = { service, summary, view: view(summary, importer) };
   const recordNames = [...names.records, ...known.flatMap((slice) => provenanceOf(api, slice)?.record ?? [])];
   const locateSlices = sliceLocator({ api, service, link }, world, reader, known);
   const pairs = await mapInTurns(
@@ -162,7 +163,7 @@ async function read(
     async ({ namespace, name }) => {
       const record = { namespace, name };
       const [slices] = await Promise.all([locateSlices(record), hub.get(EndpointSliceExport, record)]);
-      return pairOf(api, world, { service, summary }, { record, ...slices });
+      return pairOf(api, world, subject, { record, ...slices });
     },
   );
   // The standard API's importers name themselves. The service step names the fleet API's, as it grants their claims.
@@ -173,9 +174,7 @@ async function read(
   return {
     api,
     importer,
-    service,
-    summary,
-    view: view(summary, importer),
+    ...subject,
     link,
     pairs: pairs.filter((pair) => !!pair),
     isDirect,

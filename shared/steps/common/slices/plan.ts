@@ -13,7 +13,15 @@ import {
 } from '../../../model/slice-content.ts';
 import { formatRevision, sourceAnnotationOf } from '../../../model/slice-marks.ts';
 import type { View } from '../../../model/view.ts';
-import { type Action, type Plan, planOf, remove, REPLAN } from '../../../runtime/step/plan.ts';
+import {
+  type Action,
+  ensure,
+  type Plan,
+  planOf,
+  remove,
+  REPLAN,
+  signed,
+} from '../../../runtime/step/plan.ts';
 import { durationSince } from '../per-member.ts';
 import { liveOne, type Placement, put, removeAll } from '../placement.ts';
 import { type Link, type LinkState, sliceLabelsOf } from './link.ts';
@@ -50,6 +58,17 @@ export const exporterOf = ({ record }: Pick<Pair, 'record'>): string => clusterO
 
 const removeEach = (slices: readonly EndpointSlice[]): Action[] =>
   slices.flatMap((one) => remove(EndpointSlice, one));
+
+/** They go, unless they must hold some addresses for now. */
+function withdraw(slices: readonly EndpointSlice[], keeping: ReadonlySet<string>): Action[] {
+  if (keeping.size === 0) return removeEach(slices);
+  return slices.flatMap((one) =>
+    signed(ensure(EndpointSlice, one, { fields: { endpoints: holding([], one.endpoints, keeping) } }), one),
+  );
+}
+
+const portNamesOf = (slices: readonly SliceContent[]): Set<string | undefined> =>
+  new Set(slices.flatMap(({ ports }) => ports.map(({ name }) => name)));
 
 function linked(spec: RecordSpec, { hintsZones, portName = '' }: Link, isLocal: boolean): SliceContent {
   const { addressType, endpoints, ports } = sliceContentOf(spec);
@@ -91,11 +110,11 @@ export function changesOf(subject: Import): SliceChange[] {
     if (isHeld || (spec && link === 'pending'))
       return { pair, isHeld, before, after: before, write: () => [] };
     if (!spec || !content || typeof link !== 'object')
-      return { pair, isReplaced, before, after: [], write: () => removeEach(present) };
+      return { pair, isReplaced, before, after: [], write: (keeping) => withdraw(present, keeping) };
     return {
       pair,
       content,
-      isReplaced,
+      isReplaced: isReplaced && !portNamesOf(present).isSubsetOf(portNamesOf([content])),
       before,
       after: readyAddresses([content]),
       write: (keeping) =>
