@@ -63,11 +63,6 @@ export function withConditions(
   return all.length > 0 ? all : undefined;
 }
 
-/** For deciding what wakes a step. A message can quote an error that differs at each try, which would wake it for ever. */
-export function statesOf({ status }: HasConditions): string[] {
-  return status?.conditions?.map(({ type, status: state, reason }) => `${type}=${state}/${reason}`) ?? [];
-}
-
 export function timestamp(time: Date): string {
   return time.toISOString().replace(/\.\d+Z$/, 'Z');
 }

@@ -26,7 +26,7 @@ export const ANNOTATION = {
   drained: 'fleetwire.dev/drained',
   /** On a service's summary: its exporters that are drained or have expired. */
   absentClusters: 'fleetwire.dev/absent-clusters',
-  /** On a summary that has absent clusters: which ports of each exporter have ready endpoints. */
+  /** On a summary with a drained or expired exporter: which ports of each exporter have ready endpoints. */
   readyPorts: 'fleetwire.dev/ready-ports',
   /** On what we make: how often we have written it, which tells our edits from others'. */
   writes: 'fleetwire.dev/writes',

@@ -10,7 +10,7 @@ import { type OutOfService, outOfServiceIn } from '../../model/summary.ts';
 import type { Summary } from '../../model/apis.ts';
 import { clusterOfRecord } from '../../model/records.ts';
 
-/** Only clusters that the message or the summary names are read, so a fleet with none absent pays nothing. */
+/** Only clusters that the message or the summary names are read, so a fleet with none out of service pays nothing. */
 export async function readOutOfService(
   world: World,
   summary: Summary | undefined,
