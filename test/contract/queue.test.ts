@@ -3,7 +3,8 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { envelopeOf, messagesFor, readMessage } from '../../shared/runtime/messages/message.ts';
 import { targetsFor, uniqueName } from './targets.ts';
 
-const messageFor = (key = `shop/${uniqueName()}`, related = {}) => messagesFor('service', key, { related })[0];
+const messageFor = (key = `shop/${uniqueName()}`, related = {}) =>
+  messagesFor('service', key, { related })[0];
 
 describe.for(targetsFor(process.env))('the queue, on $name', (target) => {
   let queue, sender;
