@@ -269,6 +269,51 @@ describe.for(APIS)('the $name API', (api) => {
     },
   );
 
+  test('an address stays while the slice that it moved to waits for an exporter that is down', async () => {
+    const { model, a, b } = await fleetOf(1, slice(['10.0.0.1', '10.0.0.9']));
+    a.apply(slice(['10.0.0.2'], {}, 'z'));
+    await model.settled();
+    const states = history(b);
+    b.before = refusing('', 503);
+    a.remove(slice([], {}, 'z'));
+    a.apply(slice(['10.0.0.1', '10.0.0.2'], {}, 'z'));
+    a.remove(slice());
+    model.inbox = model.inbox.slice(-1);
+    await model.settle();
+    [a.before, b.before] = [refusing('', 503), () => undefined];
+    await model.resync();
+    await model.settle();
+    expect(reached(b)).toEqual(['10.0.0.1', '10.0.0.2']);
+
+    a.before = () => undefined;
+    await model.resync();
+    await model.settle();
+    expect(states.filter((state) => state.length < 2)).toEqual([]);
+    expect([b.all('EndpointSlice').length, await model.resync()]).toEqual([1, []]);
+  });
+
+  test.for(['importer', 'hub'])('or for a finalizer in the %s', async (where) => {
+    const { model, a, b } = await fleetOf(1, slice(['10.0.0.2'], {}, 'z'));
+    const [cluster, kind] = where === 'hub' ? [model.hub, 'EndpointSliceExport'] : [b, 'EndpointSlice'];
+    const [held] = cluster.all(kind);
+    a.apply(slice(['10.0.0.1', '10.0.0.9']));
+    await model.settled();
+    cluster.edit(held, ({ metadata }) => (metadata.finalizers = ['example.com/held']));
+    cluster.remove(held);
+    a.apply(slice(['10.0.0.1', '10.0.0.2'], {}, 'z'), slice(['10.0.0.3']));
+    await model.settle();
+    expect(reached(b)).toEqual(expect.arrayContaining(['10.0.0.1', '10.0.0.3']));
+    expect(reached(b)).not.toContain('10.0.0.9');
+
+    cluster.edit(held, ({ metadata }) => (metadata.finalizers = []));
+    await model.settle();
+    const sizes = b.all('EndpointSlice').map(({ endpoints }) => endpoints.length);
+    expect([reached(b), sizes.sort()]).toEqual([
+      ['10.0.0.1', '10.0.0.2', '10.0.0.3'],
+      [1, 2],
+    ]);
+  });
+
   test('a drained cluster that is kept loses its dead endpoints though its new slice is refused', async () => {
     const { model, a, b } = await fleetOf(1, slice(['10.0.0.1', '10.0.0.2']));
     drain(model, 'a', 'true');

@@ -6,23 +6,21 @@ import { type Api, APIS } from '../../model/apis.ts';
 import { exportKindOf, isExporting } from '../../model/exportable.ts';
 import { serviceNamed } from '../../model/records.ts';
 import { readyInRecord, type RecordContent, recordContentOf } from '../../model/slice-content.ts';
-import { formatRevision, ownerOfSlice } from '../../model/slice-marks.ts';
+import { formatRevision, ownerOfSlice, type SourceRevision } from '../../model/slice-marks.ts';
 import type { Mirror } from '../../runtime/step/mirror.ts';
 import type { Step } from '../../runtime/step/step.ts';
 import { inMember } from '../common/per-member.ts';
 import { observe } from './observe.ts';
 import { plan } from './plan.ts';
 
-const comparable = ({ endpoints, otherEndpoints, sourceAddressType, ports }: RecordContent): unknown => [
-  endpoints,
-  otherEndpoints,
-  sourceAddressType,
-  ports,
+/** A record that the reference's CRDs have pruned differs in content, and is in step by its revision and addresses. */
+const versionsOf = (content: RecordContent, revision: SourceRevision): unknown[] => [
+  [content.endpoints, content.otherEndpoints, content.sourceAddressType, content.ports],
+  [formatRevision(revision), readyInRecord(content)],
 ];
 
 const EXPORTED = 'exported';
 
-/** A record that the reference's CRDs have pruned differs in content, and is in step by its revision. */
 function mirrorOf(api: Api): Mirror<EndpointSlice, EndpointSliceExport, HasConditions> {
   return {
     source: {
@@ -31,7 +29,7 @@ function mirrorOf(api: Api): Mirror<EndpointSlice, EndpointSliceExport, HasCondi
         const service = ownerOfSlice(slice);
         const content = service && recordContentOf(api, slice);
         if (!content) return undefined;
-        const versions = [comparable(content), formatRevision(slice.metadata)];
+        const versions = versionsOf(content, slice.metadata);
         return { service, versions, changesWhen: [slice.metadata.uid, versions[0]], group: EXPORTED };
       },
     },
@@ -44,7 +42,7 @@ function mirrorOf(api: Api): Mirror<EndpointSlice, EndpointSliceExport, HasCondi
           service && {
             service,
             source: spec.endpointSliceReference,
-            versions: [comparable(spec), formatRevision(spec.endpointSliceReference)],
+            versions: versionsOf(spec, spec.endpointSliceReference),
             ownedFields: spec,
             addresses: readyInRecord(spec),
           }

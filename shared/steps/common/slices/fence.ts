@@ -14,20 +14,20 @@ import { liveOne } from '../placement.ts';
 import { isAboutToBeListed } from '../reading.ts';
 import { exporterOf, type Pair } from './plan.ts';
 
-/** Undefined if the slice must stay as it is for now. */
 export async function pairOf(
   api: Api,
   world: World,
   { service, summary, view }: { service: ObjectName; summary: Summary | undefined; view: View },
   pair: Omit<Pair, 'spec'>,
-): Promise<Pair | undefined> {
+): Promise<Pair> {
   const readSpec = async (how?: 'afresh'): Promise<Pair['spec']> => {
     const record = await world.hub.get(EndpointSliceExport, pair.record, how);
     return record && isSliceRecordOf(api, service, record) ? record.spec : undefined;
   };
   const [exporter, live] = [exporterOf(pair), liveOne(pair.slice) ?? pair.misplaced[0]];
   const isListed = listedClusters(summary).includes(exporter);
-  if (live && !isListed && (await isAboutToBeListed(api, world.hub, exporter, service))) return undefined;
+  if (live && !isListed && (await isAboutToBeListed(api, world.hub, exporter, service)))
+    return { ...pair, spec: undefined, isWaiting: true };
   const [noted, seen] = [live && sourceRevisionOf(live), await readSpec()];
   // Out of the view, it goes whichever is newer.
   const isOut = seen ? !inView(view, exporter, seen) : !isListed;
@@ -42,5 +42,5 @@ export async function pairOf(
   const source = await member.reader
     .get(EndpointSlice, spec.endpointSliceReference)
     .catch(() => 'unreadable' as const);
-  return source !== 'unreadable' && isAhead(noted, source?.metadata) ? { ...pair, spec } : undefined;
+  return { ...pair, spec, isWaiting: source === 'unreadable' || !isAhead(noted, source?.metadata) };
 }

@@ -20,7 +20,7 @@ export function importerPhase(api: Api): Phase {
 }
 
 function plan(observed: Observed, { now }: Pass): Plan {
-  const { api, importer, summary, view, isDirect, isComplete, isWaiting } = observed;
+  const { api, importer, summary, view, isDirect, isComplete } = observed;
   const changes = changesOf(observed);
   const planned = planSlices(observed, changes, now);
   const noted = directImportersOf(summary).get(importer);
@@ -30,7 +30,7 @@ function plan(observed: Observed, { now }: Pass): Plan {
       : [];
   // Halfway to a new view it no longer has the old one, which may come back.
   const isLeavingView = isDirect && (noted ?? view.revision) !== view.revision && planned.stages.length > 0;
-  const isBehind = isWaiting || changes.some(({ isHeld }) => isHeld);
+  const isBehind = changes.some(({ pair, isHeld }) => isHeld === true || pair.isWaiting);
   // Last, because `drain` and `undrain` take it for proof that the slices are there.
   const applied = isComplete && !isBehind ? view.revision : isLeavingView ? NO_VIEW : (noted ?? '');
   const stages = [isLeavingView ? note(NO_VIEW) : [], ...planned.stages];

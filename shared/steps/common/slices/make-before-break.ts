@@ -11,8 +11,6 @@ export interface Rewrite {
   write(keeping: ReadonlySet<string>): Action[];
 }
 
-const NO_ADDRESS: ReadonlySet<string> = new Set();
-
 const gainedBy = ({ before, after }: Rewrite): Set<string> => new Set(after).difference(new Set(before));
 const lostBy = ({ before, after }: Rewrite): Set<string> => new Set(before).difference(new Set(after));
 
@@ -34,7 +32,7 @@ export function withdrawnBy(rewrites: readonly Pick<Rewrite, 'before' | 'after'>
 
 /**
  * Slices that gain an address go first, and those that are replaced last. One that also gives an address to another
- * keeps it until the next round.
+ * keeps it until the next round, or for as long as the other has nothing that it can write.
  */
 export function makeBeforeBreak(rewrites: readonly Rewrite[], afterwards: Action[] = []): Plan {
   const arriving = new Set(rewrites.flatMap((one) => [...gainedBy(one)]));
@@ -48,15 +46,18 @@ export function makeBeforeBreak(rewrites: readonly Rewrite[], afterwards: Action
     if (one.isReplaced) return 'replaced';
     return lostBy(one).size > 0 ? 'breaking' : 'making';
   });
-  const halfway = (some: Rewrite[]): Action[] => some.flatMap((one) => one.write(handedOver(one)));
-  const whole = (some: Rewrite[]): Action[] => some.flatMap((one) => one.write(NO_ADDRESS));
-  const made = halfway(making);
+  const halfway = (one: Rewrite): Action[] => one.write(handedOver(one));
+  const writes = making.map(halfway);
+  const stuck = making.filter((_one, index) => writes[index]?.length === 0);
+  const awaited = new Set(stuck.flatMap((one) => [...gainedBy(one)]));
+  const whole = (one: Rewrite): Action[] => one.write(lostBy(one).intersection(awaited));
+  const made = writes.flat();
   const isHalfway = made.length > 0 && making.some((one) => handedOver(one).size > 0);
   return {
     ...(isHalfway
       ? planOf([made], REPLAN)
-      : planOf([made, whole(breaking), [...whole(replaced), ...afterwards]])),
+      : planOf([made, breaking.flatMap(whole), [...replaced.flatMap(whole), ...afterwards]])),
     // Dead endpoints must not wait for a slice that is refused, which may even need their quota.
-    ifFailed: (_failure, failed) => (made.includes(failed) ? [halfway(breaking)] : []),
+    ifFailed: (_failure, failed) => (made.includes(failed) ? [breaking.flatMap(halfway)] : []),
   };
 }

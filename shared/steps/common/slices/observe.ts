@@ -30,8 +30,6 @@ export interface Observed extends Import {
   isDirect: boolean;
   /** Every slice that differs from the view is among the pairs. */
   isComplete: boolean;
-  /** Some slice was left as it is, because the hub is behind it. */
-  isWaiting: boolean;
 }
 
 interface Names {
@@ -176,9 +174,8 @@ async function read(
     importer,
     ...subject,
     link,
-    pairs: pairs.filter((pair) => !!pair),
+    pairs,
     isDirect,
     isComplete: false,
-    isWaiting: pairs.includes(undefined),
   };
 }

@@ -6,6 +6,7 @@ import { type Api, FLEET } from '../../../model/apis.ts';
 import {
   inView,
   readyAddresses,
+  readyInRecord,
   readyPortsOf,
   type RecordSpec,
   type SliceContent,
@@ -35,6 +36,8 @@ export interface Pair {
   slice: Placement<EndpointSlice>;
   /** Ours under other names, to go once that one is there. */
   misplaced: EndpointSlice[];
+  /** The slice must stay as it is for now, because the hub may be behind it. */
+  isWaiting?: boolean;
 }
 
 export interface Import {
@@ -94,7 +97,9 @@ export function changesOf(subject: Import): SliceChange[] {
   });
   const served = readyPortsOf(
     api,
-    wanted.flatMap(({ pair: { slice }, contents }) => ((slice.free ?? liveOne(slice)) ? contents : [])),
+    wanted.flatMap(({ pair: { slice, isWaiting }, contents }) =>
+      !isWaiting && (slice.free ?? liveOne(slice)) ? contents : [],
+    ),
   );
   const outOfService = [...view.leftOut, ...view.chosen.filter(({ despite }) => despite)];
 
@@ -107,8 +112,8 @@ export function changesOf(subject: Import): SliceChange[] {
     const isHeld = readyPortsOf(api, present).some(
       (port) => couldServe.includes(port) && !served.includes(port),
     );
-    if (isHeld || (spec && link === 'pending'))
-      return { pair, isHeld, before, after: before, write: () => [] };
+    if (isHeld || pair.isWaiting || (spec && link === 'pending'))
+      return { pair, isHeld, before, after: [...before, ...readyInRecord(spec)], write: () => [] };
     if (!spec || !content || typeof link !== 'object')
       return { pair, isReplaced, before, after: [], write: (keeping) => withdraw(present, keeping) };
     return {
