@@ -351,3 +351,20 @@ describe('public IPs', () => {
     expect([Object.keys(record().spec), model.azure.ipCalls]).toEqual([['ports', 'serviceReference'], []]);
   });
 });
+
+test('records under a spare name are found by a message that does not name them, once the usual name is free', async () => {
+  const model = new Model();
+  const a = model.join('a');
+  model.hub.apply(namespace('shop-web'));
+  const [first, second] = [memberManifests('shop', 'web-db'), memberManifests('shop-web', 'db')];
+  for (const one of [first, second]) {
+    a.apply(one.service(), one.slice(), one.serviceExport(), one.multiClusterService());
+    await model.settled();
+  }
+  a.remove(first.serviceExport());
+  a.remove(first.multiClusterService());
+  await model.settled();
+  const before = [a.writes.length, model.hub.writes.length];
+  for (const step of ['export', 'import']) await model.pass(step, 'a:shop-web/db', { related: {} });
+  expect([a.writes.slice(before[0]), model.hub.writes.slice(before[1])]).toEqual([[], []]);
+});

@@ -86,7 +86,7 @@ export function removeSurplus<T extends KubeObject>(placement: Placement<T>): Ac
 }
 
 /** Where a member's record of a service is, in its hub namespace. */
-export function locateRecord<T extends KubeObject>(
+export async function locateRecord<T extends KubeObject>(
   hub: ClusterReader,
   kind: Kind<T>,
   {
@@ -97,10 +97,11 @@ export function locateRecord<T extends KubeObject>(
   }: { api: Api; hubNamespace: string; service: ObjectName; related: readonly ObjectName[] },
   serviceOf: (record: T) => ObjectName | undefined,
 ): Promise<Placement<T>> {
-  return locate(hub, kind, {
-    namespace: hubNamespace,
-    names: recordNamesOf(api, service),
-    related,
-    isOurs: (record) => api.owns(record) && isSameName(serviceOf(record), service),
-  });
+  const names = recordNamesOf(api, service);
+  const isOurs = (record: T): boolean => api.owns(record) && isSameName(serviceOf(record), service);
+  const among = (places: readonly ObjectName[]): Promise<Placement<T>> =>
+    locate(hub, kind, { namespace: hubNamespace, names, related: places, isOurs });
+  const found = await among(related);
+  // A message may be older than a record under its spare name. A second record would lose the hub's verdict.
+  return found.free ? among(names.map((name) => ({ namespace: hubNamespace, name }))) : found;
 }
