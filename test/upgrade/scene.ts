@@ -1,6 +1,6 @@
 // The services that live through an upgrade, the changes that their users make, and what importers should then have.
 import { putPublicIp } from '../../infra/local/arm-admin.ts';
-import { memberManifests, namespace, newPublicIp } from '../support/manifests.ts';
+import { memberManifests, newPublicIp } from '../support/manifests.ts';
 
 export const MEMBERS = ['member-1', 'member-2', 'member-3'];
 export const DRAINED = 'member-3';
@@ -10,7 +10,7 @@ export const WITH_AGENTS = 'a';
 /** `web` goes through the fleet API. `api` is dual-stack and `db` is headless, both through the standard one. */
 export const IMPORTERS = { web: ['member-2', 'member-3', WITH_AGENTS], api: MEMBERS, db: MEMBERS };
 
-const DRAIN = '/metadata/annotations';
+const ANNOTATE = ['annotate', 'namespace', `fleet-member-${DRAINED}`];
 
 export class Scene {
   /** Every address that was ever exported. None is used twice. */
@@ -45,13 +45,13 @@ export class Scene {
     await this.#add('api', 'member-1', 'v6', 'IPv6');
     await hub.create(await shop.loadBalanced(WITH_AGENTS), shop.imported(WITH_AGENTS));
     await this.#add('web', WITH_AGENTS, 'main');
-    await hub.set(namespace(`fleet-member-${DRAINED}`), { [DRAIN]: { 'fleetwire.dev/drained': 'true' } });
+    await this.#fixtures.fleet.kubectl('hub', [...ANNOTATE, 'fleetwire.dev/drained=true']);
     await this.#addPassingSlices();
     return hub.create(shop.backend({ weight: 100 }), shop.profile());
   }
 
   undrain() {
-    return this.#fixtures.hub.set(namespace(`fleet-member-${DRAINED}`), { [DRAIN]: {} });
+    return this.#fixtures.fleet.kubectl('hub', [...ANNOTATE, 'fleetwire.dev/drained-']);
   }
 
   /** Each exporter replaces an endpoint and keeps another, and each service gains a slice and loses one. */
