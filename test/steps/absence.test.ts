@@ -1,16 +1,9 @@
 // Expiry and draining, on the model.
 import { beforeEach, expect, test } from 'vitest';
 import { KubeError } from '../../shared/kube/errors.ts';
-import {
-  conditionIn,
-  HTTP,
-  member,
-  memberManifests,
-  namespace,
-  stateOf,
-  withMeta,
-} from '../support/manifests.ts';
+import { conditionIn, HTTP, member, memberManifests, namespace, stateOf } from '../support/manifests.ts';
 import { Model } from '../support/model.ts';
+import { drain as markDrained } from './importers.ts';
 
 const { service, slice, serviceExport, standardExport, multiClusterService } = memberManifests('shop');
 const EXPIRY_MS = 61_000;
@@ -66,9 +59,7 @@ async function after(ms, ...names) {
 }
 
 async function drain(name, value = 'true') {
-  model.hub.apply(
-    withMeta(namespace(`fleet-member-${name}`), { annotations: { 'fleetwire.dev/drained': value } }),
-  );
+  markDrained(model, name, value);
   await model.settle();
 }
 
