@@ -26,6 +26,8 @@ export const Namespace = foreignKind('v1', 'Namespace', 'Cluster', metadataOnly)
 
 export const Event = foreignKind('v1', 'Event', 'Namespaced', metadataOnly);
 
+export const ConfigMap = foreignKind('v1', 'ConfigMap', 'Namespaced', metadataOnly);
+
 export const MemberCluster = foreignKind(
   'cluster.kubernetes-fleet.io/v1beta1',
   'MemberCluster',

@@ -24,6 +24,12 @@ export const ANNOTATION = {
   conflictedExports: 'fleetwire.dev/conflicted-exports',
   /** On a member's hub namespace. */
   drained: 'fleetwire.dev/drained',
+  /** On a member's hub namespace and its writer role: how often it was drained or put back. Odd while it is drained. */
+  drainCount: 'fleetwire.dev/drain-count',
+  /** On a record that was made again after the hub lost it: `Accepted` or `Refused`, as its cluster was last told. */
+  lastVerdict: 'fleetwire.dev/last-verdict',
+  /** On an export's record that has never had an answer from Azure about its public IP. */
+  publicIpUnknown: 'fleetwire.dev/public-ip-unknown',
   /** On a service's summary: its exporters that are drained or have expired. */
   absentClusters: 'fleetwire.dev/absent-clusters',
   /** On a summary with a drained or expired exporter: which ports of each exporter have ready endpoints. */

@@ -10,6 +10,7 @@ import {
   type OwnerReference,
 } from '../api/object.ts';
 import { Connection, type Request } from './connection.ts';
+import { isUndefined } from './discovery.ts';
 import { isNotFound, KubeError } from './errors.ts';
 import { collectionPath, objectPath } from './paths.ts';
 
@@ -118,7 +119,7 @@ export class KubeClient {
       return parse(kind, await this.request({ method: 'GET', path: objectPath(kind, name), signal }));
     } catch (error) {
       if (isNotFound(error)) return undefined;
-      throw error;
+      throw await this.#explained(error, kind, signal);
     }
   }
 
@@ -297,6 +298,14 @@ export class KubeClient {
     }
   }
 
+  /** Only a member's word about its own objects is proof, so the hub is not asked. */
+  async #explained(error: unknown, kind: Kind, signal: AbortSignal | undefined): Promise<unknown> {
+    if (!(error instanceof KubeError && error.kindNotServed && kind.inMember)) return error;
+    const get = (path: string): Promise<unknown> => this.request({ method: 'GET', path, signal });
+    const kindUndefined = await isUndefined(kind, get).catch(() => false);
+    return new KubeError(error.message, { status: error.status, kindNotServed: true, kindUndefined });
+  }
+
   async *#rawPages(
     kind: Kind,
     { namespace, labelSelector, fieldSelector, signal }: ListOptions & { fieldSelector?: string },
@@ -308,7 +317,11 @@ export class KubeClient {
       if (++pages > MAX_PAGES) throw new KubeError(`The list of ${kind.plural} does not end`);
       const query = { limit: String(PAGE_SIZE), continue: next, labelSelector, fieldSelector };
       const page = listPage.parse(
-        await this.request({ method: 'GET', path, query, signal, silenceMs: LIST_SILENCE_MS }),
+        await this.request({ method: 'GET', path, query, signal, silenceMs: LIST_SILENCE_MS }).catch(
+          async (error: unknown) => {
+            throw await this.#explained(error, kind, signal);
+          },
+        ),
       );
       yield page;
       next = page.metadata.continue;

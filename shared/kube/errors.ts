@@ -4,6 +4,8 @@ interface Details {
   retryAfterMs?: number;
   /** A 404 for the kind itself, which says nothing about any object. */
   kindNotServed?: boolean;
+  /** And the cluster's discovery has the kind in no version. */
+  kindUndefined?: boolean;
   /** What must be fixed, when the request failed before any HTTP answer. */
   fault?: 'address' | 'credentials' | 'tls';
 }
@@ -13,6 +15,7 @@ export class KubeError extends Error {
   readonly status: number | undefined;
   readonly retryAfterMs: number | undefined;
   readonly kindNotServed: boolean;
+  readonly kindUndefined: boolean;
   readonly fault: Details['fault'];
 
   constructor(message: string, details: Details = {}) {
@@ -20,6 +23,7 @@ export class KubeError extends Error {
     this.status = details.status;
     this.retryAfterMs = details.retryAfterMs;
     this.kindNotServed = details.kindNotServed ?? false;
+    this.kindUndefined = details.kindUndefined ?? false;
     this.fault = details.fault;
   }
 }

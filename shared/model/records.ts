@@ -77,6 +77,13 @@ export function isAccepted(record: InternalServiceExport): boolean {
   return !isDeleting(record) && (conflict === 'False' || (conflict === 'True' && STANDARD.owns(record)));
 }
 
+/** Accepted as it is now. */
+export function standsAccepted(record: InternalServiceExport): boolean {
+  return (
+    isAccepted(record) && conditionOf(record, 'Conflict')?.observedGeneration === record.metadata.generation
+  );
+}
+
 export function recordNamesOf(api: Api, service: ObjectName): string[] {
   return usualAndSpare(api.recordName(service), fullName(service));
 }

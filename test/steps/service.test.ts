@@ -161,6 +161,7 @@ describe('exports', () => {
     const model = await settledInTurn(exported('a'), exported('b'));
     model.hub.remove(exported('a'));
     expect(stagesOf(await model.plan('service', key))).toEqual([
+      ['create ConfigMap fleet-system'],
       ['status ServiceImport shop'],
       ['update InternalServiceExport fleet-member-a'],
     ]);

@@ -23,6 +23,7 @@ export class Model {
     importPolicy: 'exclusive',
     forceDeleteWaitMs: 900_000,
     leaveWaitMs: 30_000,
+    unknownClusterWaitMs: 86_400_000,
     systemNamespace: 'fleet-system',
     trafficManager: true,
   };

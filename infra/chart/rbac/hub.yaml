@@ -92,20 +92,23 @@ rules:
   - apiGroups: [fleetwire.dev]
     resources: [members/status, clustersetservices/status]
     verbs: [patch]
+  # To make a member's namespace again, with its drain, after the hub has lost it.
   - apiGroups: ['']
     resources: [namespaces]
-    verbs: [get, list]
+    verbs: [get, list, create, patch]
   - apiGroups: ['']
     resources: [events]
     verbs: [create]
-  # To see whether the installed CRDs keep the fields that Fleetwire adds.
+  # To see whether the installed CRDs keep the fields that Fleetwire adds, and whether they are being deleted.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames:
       - internalserviceexports.networking.fleet.azure.com
       - internalserviceimports.networking.fleet.azure.com
       - endpointsliceexports.networking.fleet.azure.com
+      - trafficmanagerprofiles.networking.fleet.azure.com
       - trafficmanagerbackends.networking.fleet.azure.com
+      - members.fleetwire.dev
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -118,6 +121,14 @@ rules:
   - apiGroups: ['']
     resources: [secrets]
     verbs: [get]
+  # RBAC cannot limit a create by name.
+  - apiGroups: ['']
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [fleetwire-departures]
+    verbs: [get, patch]
   # To write nothing while another controller leads.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

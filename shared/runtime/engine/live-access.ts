@@ -31,6 +31,11 @@ export interface Presumed {
   confirms: boolean;
 }
 
+/** A Secret that changes under the same Member is picked up within this, or when the member refuses the old one. */
+export const SECRET_AGE_MS = 60_000;
+/** Just long enough for the limiter to see that a member hangs. */
+const BRIEF_MS = 2100;
+
 /** The live systems for one pass, which writes to at most one member. */
 export class LiveAccess {
   readonly writers: Writers;
@@ -65,8 +70,10 @@ export class LiveAccess {
       ...hintsForWorld(hints),
       readAzureProfile: this.guard.timedAzure((address) => systems.trafficManager.read(address, signal)),
       findPublicIp: (query) => systems.ipFinder.find(query, signal),
-      member: (name) => {
-        const access = this.#members.get(name) ?? this.#enter(name, this.#members.size === 0);
+      member: (name, how) => {
+        const access =
+          this.#members.get(name) ??
+          this.#enter(name, how ?? (this.#members.size === 0 ? 'written' : undefined));
         this.#members.set(name, access);
         return access;
       },
@@ -105,21 +112,28 @@ export class LiveAccess {
     return { object: recent.member, connect: () => Promise.resolve(recent.client) };
   }
 
-  async #enter(name: string, isWritten: boolean): Promise<MemberAccess | undefined> {
+  async #enter(name: string, how: 'written' | 'briefly' | undefined): Promise<MemberAccess | undefined> {
     const { systems, policy, signal } = this.#setting;
     const link = this.#presume(name) ?? (await linkMember(name, this.#hub, systems, policy));
     if (!link) return undefined;
     const turn = this.#turns.get(name) ?? systems.limiter.turn(name, signal);
     this.#turns.set(name, turn);
-    const client = lazyCluster(link.connect, (request) =>
-      turn.run(request).catch((error: unknown) => {
-        // The retry reads the Secret again.
-        if (refusesUs(error)) systems.members.distrust?.(name);
-        throw error;
-      }),
+    const recent = how === 'briefly' ? systems.members.recent?.(name, SECRET_AGE_MS) : undefined;
+    const isRecent = recent?.member.metadata.resourceVersion === link.object.metadata.resourceVersion;
+    const connect = isRecent ? () => Promise.resolve(recent.client) : link.connect;
+    const limited = (until: AbortSignal): AbortSignal =>
+      how === 'briefly' ? AbortSignal.any([until, AbortSignal.timeout(BRIEF_MS)]) : until;
+    const client = lazyCluster(connect, (request) =>
+      turn
+        .run((until) => request(limited(until)))
+        .catch((error: unknown) => {
+          // The retry reads the Secret again.
+          if (refusesUs(error)) systems.members.distrust?.(name);
+          throw error;
+        }),
     );
     const reader = new ReadCache(this.guard.timedCluster(client), signal);
-    if (isWritten) this.writers.member = clusterWriter(client, reader, this.#setting, name);
+    if (how === 'written') this.writers.member = clusterWriter(client, reader, this.#setting, name);
     return { object: link.object, reader, check: () => checkMember(link, { thorough: true }) };
   }
 }

@@ -8,7 +8,7 @@ import type { Logger } from '../telemetry/log.ts';
 import { Trace } from '../telemetry/trace.ts';
 import { Applier } from './apply.ts';
 import { LeaseHeld } from './hub-lease.ts';
-import { type AccessSetting, LiveAccess, type Presumed } from './live-access.ts';
+import { type AccessSetting, LiveAccess, type Presumed, SECRET_AGE_MS } from './live-access.ts';
 
 export interface PassSetting extends AccessSetting {
   log: Logger;
@@ -27,8 +27,7 @@ const MAX_ROUNDS = 30;
 /** A lost race is cheapest to fix by reading again at once. */
 const MAX_LOST_RACES = 3;
 
-/** A Secret that changes under the same Member is picked up within this, or when the member refuses the old one. */
-const OWN_MEMBER = { maxAgeMs: 60_000, confirms: true };
+const OWN_MEMBER = { maxAgeMs: SECRET_AGE_MS, confirms: true };
 /** The summary has just said that it imports, and reading every importer's Member would make a change cost more in a larger fleet. */
 const FAN_OUT_MEMBER = { maxAgeMs: 300_000, confirms: false };
 

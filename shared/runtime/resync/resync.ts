@@ -138,7 +138,8 @@ export class Resync {
       if (kind.inMember) return reader.objects(kind);
       return hub.objects(kind, isShared(step, kind) ? undefined : hubNamespaceOf(name));
     };
-    const own: World['member'] = (other) => (other === name ? Promise.resolve(access) : member(other));
+    const own: World['member'] = (other, how) =>
+      other === name ? Promise.resolve(access) : member(other, how);
     await this.#enqueue(steps, { hub, member: own }, objects, name);
   }
 

@@ -12,6 +12,7 @@ export interface Policy {
   importPolicy: 'exclusive' | 'shared';
   forceDeleteWaitMs: number;
   leaveWaitMs: number;
+  unknownClusterWaitMs: number;
   systemNamespace: string;
   trafficManager: boolean;
 }
@@ -250,6 +251,7 @@ function readPolicy(settings: Settings): Omit<Policy, 'systemNamespace'> {
     importPolicy: settings.oneOf('FLEETWIRE_IMPORT_POLICY', ['exclusive', 'shared']),
     forceDeleteWaitMs: (settings.seconds('FLEETWIRE_FORCE_DELETE_WAIT_SECONDS', 0) ?? 900) * 1000,
     leaveWaitMs: (settings.seconds('FLEETWIRE_LEAVE_WAIT_SECONDS', 0) ?? 30) * 1000,
+    unknownClusterWaitMs: (settings.seconds('FLEETWIRE_UNKNOWN_CLUSTER_WAIT_SECONDS', 0) ?? 86_400) * 1000,
     trafficManager: settings.optional('FLEETWIRE_TRAFFIC_MANAGER', 'true or false', z.stringbool()) ?? true,
   };
 }

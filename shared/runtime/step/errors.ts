@@ -24,6 +24,16 @@ export function unlessNotServed(error: unknown): undefined {
   if (!isKindNotServed(error)) throw error;
 }
 
+/** A kind that has no CRD has no objects. One that is only not served in our version may have. */
+export function unlessUndefined(error: unknown): undefined {
+  if (!(error instanceof KubeError && error.kindUndefined)) throw error;
+}
+
+/** For rights that the roles of an earlier release lack. `doctor` names them. */
+export function unlessForbidden(error: unknown): undefined {
+  if (!(error instanceof KubeError && error.status === 403)) throw error;
+}
+
 export function failureOf(error: unknown): Failure {
   const common = {
     type: 'error',

@@ -95,8 +95,11 @@ export interface World {
   policy: Policy;
   /** For deciding what is worth reading. */
   now: () => Date;
-  /** Undefined for a cluster with no Member. The plan's writes to a member go to the first that was asked for. */
-  member: (name: string) => Promise<MemberAccess | undefined>;
+  /**
+   * Undefined for a cluster with no Member. The plan's writes to a member go to the first that was asked for. One that
+   * is asked for `briefly` is only read, and not waited for long.
+   */
+  member: (name: string, how?: 'briefly') => Promise<MemberAccess | undefined>;
   leadingRelay: () => Promise<LeadingRelay>;
   readAzureProfile(address: ProfileAddress): Promise<ProfileRead>;
   findPublicIp(query: IpQuery): Promise<IpRead>;

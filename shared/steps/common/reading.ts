@@ -4,6 +4,7 @@ import { LocalCrd } from '../../api/in-member.ts';
 import { hubNamespaceOf, isNamespacedName, isNamespaceName } from '../../api/names.ts';
 import {
   fullName,
+  isDeleting,
   isSameName,
   type Kind,
   type KubeObject,
@@ -14,6 +15,7 @@ import { InternalServiceExport } from '../../api/records.ts';
 import type { Api } from '../../model/apis.ts';
 import { exportedService, isAccepted, recordNamesOf, usualRecordName } from '../../model/records.ts';
 import { mapInTurns } from '../../runtime/step/concurrency.ts';
+import { unlessForbidden } from '../../runtime/step/errors.ts';
 import type { ClusterReader } from '../../runtime/step/step.ts';
 
 /** Those of the named objects that exist. */
@@ -41,6 +43,12 @@ export async function keepsField(
 ): Promise<boolean> {
   const root = await installedSchema(reader, kind);
   return path.reduce<SchemaNode | undefined>((node, field) => node?.properties?.[field], root) !== undefined;
+}
+
+/** Its objects are then deleted as well, though nobody wished for what their deletion does. */
+export async function isCrdDeleting(hub: ClusterReader, kind: Kind): Promise<boolean> {
+  const reading = hub.get(CustomResourceDefinition, { namespace: '', name: resourceOf(kind) });
+  return (await reading.then((crd) => !crd || isDeleting(crd), unlessForbidden)) ?? false;
 }
 
 interface RecordSearch<T extends KubeObject> {

@@ -6,12 +6,12 @@ import { fullName, isDeleting } from '../../api/object.ts';
 import { type Action, ensure, ensureStatus, type Note, type Plan, planOf } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import { FLEET } from '../../model/apis.ts';
+import { additionsOf } from '../../model/export-record.ts';
 import { describeProblem, INVALID_WEIGHT, judgeExport, PENDING_VERDICT } from '../../model/exportable.ts';
 import { liveOne, removeAll, removeSurplus } from '../common/placement.ts';
 import type { ExportApi } from './export-api.ts';
 import type { Observed } from './observe.ts';
 import { publish } from './publish.ts';
-import { additionsOf } from './record.ts';
 
 const SENTENCE_END = /\.(?: |$)/;
 
@@ -75,11 +75,7 @@ function planExport(
 ): Plan {
   const { service, serviceExport, record, keepsAdditions } = observed;
   const name = fullName(observed.name);
-  const { written, verdict, previous, samples, remark, outcome, ifRefused } = publish(
-    observed,
-    { weight },
-    pass,
-  );
+  const { written, verdict, previous, samples, remark, outcome, ifRefused } = publish(observed, weight, pass);
   const dropped =
     !keepsAdditions &&
     additionsOf(service) &&

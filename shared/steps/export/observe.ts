@@ -10,7 +10,9 @@ import type { Site } from '../common/per-member.ts';
 import { liveOne, locateRecord, type Placement } from '../common/placement.ts';
 import { keepsField } from '../common/reading.ts';
 import { exportedService } from '../../model/records.ts';
-import { additionsOf, type IpLookup, loadBalancerOf } from './record.ts';
+import { additionsOf } from '../../model/export-record.ts';
+import { loadBalancerOf } from '../../model/load-balancer.ts';
+import type { IpLookup } from './record.ts';
 
 export interface Observed<E extends HasConditions = HasConditions> {
   api: Api;

@@ -2,20 +2,16 @@
 import { FINALIZER } from '../../api/names.ts';
 import { type Condition, conditionOf, type HasConditions } from '../../api/conditions.ts';
 import { Service } from '../../api/in-member.ts';
+import type { ExportSpec } from '../../api/records.ts';
+import { additionsOf, clusterSetOf, portsOf } from '../../model/export-record.ts';
+import { loadBalancerOf } from '../../model/load-balancer.ts';
 import { isRefusal, type Outcome } from '../../runtime/step/outcome.ts';
 import type { Action, Plan } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import { durationSince, originOf, recordSpec } from '../common/per-member.ts';
 import { liveOne, put } from '../common/placement.ts';
 import type { Observed } from './observe.ts';
-import {
-  additionsOf,
-  type ExportSpec,
-  judgeLookup,
-  loadBalancerOf,
-  portsOf,
-  trafficFields,
-} from './record.ts';
+import { judgeLookup, trafficFields } from './record.ts';
 
 export interface Publication {
   written: Action[];
@@ -33,7 +29,7 @@ export interface Publication {
 
 export function publish(
   observed: Observed & { service: Service; serviceExport: HasConditions },
-  { weight, clusterSet }: Pick<ExportSpec, 'weight' | 'clusterSet'>,
+  weight: number | undefined,
   { now, policy }: Pass,
 ): Publication {
   const { api, cluster, service, serviceExport, record, publicIp, keepsAdditions } = observed;
@@ -42,7 +38,7 @@ export function publish(
   const specWith = (serviceReference: ExportSpec['serviceReference']): ExportSpec => ({
     ports: portsOf(service),
     serviceReference,
-    clusterSet,
+    clusterSet: clusterSetOf(api, serviceExport, service),
     ...(keepsAdditions && additionsOf(service)),
     ...(policy.trafficManager && trafficFields(service, weight, publicIp, stored)),
     ...(policy.trafficManager && keepsAdditions && { loadBalancer: loadBalancerOf(service) }),

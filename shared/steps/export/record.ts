@@ -1,40 +1,12 @@
-// What a Service's record on the hub says.
+// What a Service's record on the hub says for Traffic Manager.
 import type { Service } from '../../api/in-member.ts';
 import { ANNOTATION } from '../../api/names.ts';
-import type { InternalServiceExport } from '../../api/records.ts';
+import type { ExportSpec } from '../../api/records.ts';
 import type { IpRead } from '../../azure/public-ip-finder.ts';
 import { isInternal } from '../../model/exportable.ts';
 import { AGAIN, DONE, type Outcome, retryFor } from '../../runtime/step/outcome.ts';
 
 export type IpLookup = (IpRead & { address: string; where: string }) | { state: 'invalid'; problem: string };
-
-export type ExportSpec = NonNullable<InternalServiceExport['spec']>;
-
-export function loadBalancerOf(service: Service): ExportSpec['loadBalancer'] {
-  const isPublic = service.spec.type === 'LoadBalancer' && !isInternal(service);
-  const { ip, hostname } = service.status?.loadBalancer?.ingress?.[0] ?? {};
-  return isPublic && (ip || hostname) ? { ip, hostname } : undefined;
-}
-
-export function portsOf({ spec }: Service): ExportSpec['ports'] {
-  return spec.ports.map(({ name, protocol, appProtocol, port, targetPort }) => ({
-    name,
-    protocol,
-    appProtocol,
-    port,
-    targetPort,
-  }));
-}
-
-/** Undefined for a Service that needs none of the fields that we added. */
-export function additionsOf({ spec }: Service): Partial<ExportSpec> | undefined {
-  const { sessionAffinity, sessionAffinityConfig, ipFamilies } = spec;
-  const additions = {
-    ...(sessionAffinity === 'ClientIP' && { sessionAffinity, sessionAffinityConfig }),
-    ...(ipFamilies?.includes('IPv6') && { ipFamilies }),
-  };
-  return Object.keys(additions).length > 0 ? additions : undefined;
-}
 
 /** Worked out afresh on each pass, and kept as they were only while Azure cannot be asked. */
 export function trafficFields(

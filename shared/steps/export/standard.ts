@@ -33,10 +33,10 @@ function plan(observed: Observed<StandardExport>, pass: Pass): Plan {
 
 function planExport(
   observed: Observed<StandardExport> & { service: Service; serviceExport: StandardExport },
-  { weight: asked, weightProblem, metadata, metadataProblems }: Judgement,
+  { weight: asked, weightProblem, metadataProblems }: Judgement,
   pass: Pass,
 ): Plan {
-  const { serviceExport, service, record } = observed;
+  const { serviceExport, record } = observed;
   const name = fullName(observed.name);
   const Valid = { status: 'True', reason: 'Valid', message: `Service ${name} is valid for export.` } as const;
   const tellFailure = (cause: string): Action[] => {
@@ -47,14 +47,7 @@ function planExport(
     return planOf([tellFailure("the hub's CRDs cannot hold this API's exports. Install Fleetwire's.")]);
 
   const weight = asked ?? liveOne(record)?.spec?.weight;
-  const clusterSet = {
-    createdAt: serviceExport.metadata.creationTimestamp,
-    headless: service.spec.clusterIP === 'None' || undefined,
-    internalTrafficPolicy: service.spec.internalTrafficPolicy,
-    trafficDistribution: service.spec.trafficDistribution,
-    ...metadata,
-  };
-  const publication = publish(observed, { weight, clusterSet }, pass);
+  const publication = publish(observed, weight, pass);
   const Conflict = publication.verdict ?? publication.previous;
   const mistakes = [...(weightProblem ? [weightProblem.message] : []), ...metadataProblems];
   const Ready = readiness(name, Conflict, mistakes, publication.remark);

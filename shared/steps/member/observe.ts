@@ -3,7 +3,7 @@ import { directImportersOf } from '../../model/summary.ts';
 import { conditionOf } from '../../api/conditions.ts';
 import { InternalMemberCluster, MemberCluster } from '../../api/foreign.ts';
 import { ClusterRole, WRITER_ROLE } from '../../api/in-member.ts';
-import type { Member } from '../../api/member.ts';
+import { Member } from '../../api/member.ts';
 import { FINALIZER } from '../../api/names.ts';
 import { hasFinalizer, isDeleting, type Kind, type KubeObject } from '../../api/object.ts';
 import {
@@ -15,6 +15,8 @@ import {
 import { messageOf, unlessNotServed } from '../../runtime/step/errors.ts';
 import type { Key } from '../../runtime/step/key.ts';
 import type { MemberAccess, World } from '../../runtime/step/step.ts';
+import { type Departures, readDepartures } from '../common/departures.ts';
+import { isCrdDeleting } from '../common/reading.ts';
 import { type Outage, readOutage } from './expiry.ts';
 import { hasLeft } from './heartbeat.ts';
 import { findLeftovers, type Leftovers } from './cleanup.ts';
@@ -37,6 +39,9 @@ export interface Observed {
   copies: EndpointSliceImport[];
   departure: Departure | undefined;
   outage: Outage | undefined;
+  departures: Departures | undefined;
+  /** The Member is being deleted only because its CRD is, and the cluster is not leaving. */
+  isLost: boolean;
 }
 
 function isDeparting(member: Member, agents: InternalMemberCluster | undefined): boolean {
@@ -54,11 +59,15 @@ export async function observe(world: World, { namespace, name }: Key): Promise<O
     world.member(name),
   ]);
   const deletingSince = cluster?.metadata.deletionTimestamp;
+  const isLost = !!access && isDeleting(access.object) && (await isCrdDeleting(hub, Member));
   const departure =
-    access && isDeparting(access.object, agents) ? await readDeparture(world, access, namespace) : undefined;
+    access && !isLost && isDeparting(access.object, agents)
+      ? await readDeparture(world, access, namespace)
+      : undefined;
   const copies = deletingSince || departure ? await hub.list(EndpointSliceImport, namespace) : [];
   const outage = access && !departure ? await readOutage(world, access) : undefined;
-  return { deletingSince, member: access?.object, agents, copies, departure, outage };
+  const departures = access && (await readDepartures(world));
+  return { deletingSince, member: access?.object, agents, copies, departure, outage, departures, isLost };
 }
 
 async function readDeparture(

@@ -1,10 +1,12 @@
 import { conditionOf, type Finding, withConditions } from '../../api/conditions.ts';
+import { ConfigMap } from '../../api/foreign.ts';
 import { ClusterRole, MultiClusterService, ServiceExport } from '../../api/in-member.ts';
 import { Member } from '../../api/member.ts';
 import { ClusterSetService } from '../../api/multicluster.ts';
 import { ANNOTATION, FINALIZER, IMPORTER_PREFIX } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { EndpointSliceImport } from '../../api/records.ts';
+import { departureKey } from '../../model/departures.ts';
 import { againAfter, DONE, type Requeue, worstOf } from '../../runtime/step/outcome.ts';
 import {
   type Action,
@@ -17,6 +19,7 @@ import {
   REPLAN,
 } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
+import { noteGone } from '../common/departures.ts';
 import { planCleanup } from './cleanup.ts';
 import { planExpiry } from './expiry.ts';
 import { planHeartbeat, reportLeft } from './heartbeat.ts';
@@ -29,9 +32,19 @@ const releaseCopies = ({ copies }: Observed): Action[] =>
     ensure(EndpointSliceImport, copy, { finalizers: { [FINALIZER.sliceImport]: false } }),
   );
 
+const release = (member: Member): Action[] =>
+  ensure(Member, member, { finalizers: { [FINALIZER.member]: false } });
+
 export function plan(observed: Observed, pass: Pass): Plan & Requeue {
-  const { member, departure } = observed;
-  if (member && departure) return planDeparture(member, departure, observed, pass);
+  const { member, departure, departures } = observed;
+  if (member && observed.isLost) return planOf([release(member)]);
+  if (member && departure) {
+    const noted =
+      isDeleting(member) && departures
+        ? noteGone(departures, [departureKey(member.metadata.name)], pass.now)
+        : [];
+    return noted.length > 0 ? planOf([noted], REPLAN) : planDeparture(member, departure, observed, pass);
+  }
   const expiry = member && !isDeleting(member) ? planExpiry(member, observed.outage, pass.now) : undefined;
   // By itself, because the rest may write the same status.
   if (expiry?.written.length) return planOf([expiry.written], REPLAN);
@@ -56,8 +69,12 @@ function setJoined(member: Member, finding: Finding | undefined, now: Date): Act
   });
 }
 
-function planMembership(member: Member, { agents }: Observed, { now }: Pass): Plan & Requeue {
-  const hold = ensure(Member, member, { finalizers: { [FINALIZER.member]: true } });
+function planMembership(member: Member, { agents, departures }: Observed, { now }: Pass): Plan & Requeue {
+  const notes = member.spec.heartbeatOnly ? undefined : departures?.object;
+  const hold = [
+    ...ensure(Member, member, { finalizers: { [FINALIZER.member]: true } }),
+    ...(notes ? annotate(ConfigMap, notes, departureKey(member.metadata.name), undefined) : []),
+  ];
   if (agents?.spec.state === 'Join') {
     // A heartbeat says that the cluster's networking works, so none is sent for one that we cannot reach.
     const beat =
@@ -80,11 +97,7 @@ function planDeparture(
   const isRemoved = isDeleting(member);
   const since = member.metadata.deletionTimestamp ?? conditionOf(member, 'Joined')?.lastTransitionTime ?? '';
   const isOverdue = now.getTime() >= Date.parse(since) + policy.leaveWaitMs;
-  const finish = isRemoved
-    ? ensure(Member, member, { finalizers: { [FINALIZER.member]: false } })
-    : observed.agents
-      ? reportLeft(observed.agents, now)
-      : [];
+  const finish = isRemoved ? release(member) : observed.agents ? reportLeft(observed.agents, now) : [];
   const giveUp = { ifFailed: (): Action[][] => (isOverdue ? [finish] : []) };
   const withdrawn = [
     ...records.flatMap(({ kind, object }) => remove(kind, object)),

@@ -1,12 +1,12 @@
 // The fleet API's rules: exports must agree on their ports, and those that do not are refused.
-import { conditionOf, type Finding } from '../../api/conditions.ts';
+import type { Finding } from '../../api/conditions.ts';
 import { byAge, fullName, isDeleting } from '../../api/object.ts';
 import type { InternalServiceExport } from '../../api/records.ts';
 import type { ImportStatus, ServiceImport, ServicePort } from '../../api/services.ts';
 import { same } from '../../api/values.ts';
 import { FLEET } from '../../model/apis.ts';
 import { describeDifference, samePorts } from '../../model/ports.ts';
-import { clusterOfRecord, isAccepted } from '../../model/records.ts';
+import { clusterOfRecord, standsAccepted } from '../../model/records.ts';
 import { listedClusters } from '../../model/summary.ts';
 import type { Observed as AnyObserved } from './observe.ts';
 import { referenceProblem, type Rules, type Ruling } from './rules.ts';
@@ -23,9 +23,6 @@ interface Resolution {
 }
 
 const portsOf = (record: InternalServiceExport): ServicePort[] => record.spec?.ports ?? [];
-
-const standsAccepted = (record: InternalServiceExport): boolean =>
-  isAccepted(record) && conditionOf(record, 'Conflict')?.observedGeneration === record.metadata.generation;
 
 function exportProblem(record: InternalServiceExport): string | undefined {
   const problem = referenceProblem(record);

@@ -1,0 +1,121 @@
+// The endpoints of a cluster that the hub does not list stay where they are, until there is proof that they have gone.
+import { conditionOf, type Finding, timestamp } from '../../api/conditions.ts';
+import { Namespace } from '../../api/foreign.ts';
+import { isDrained, isExpired, type Member } from '../../api/member.ts';
+import { hubNamespaceOf } from '../../api/names.ts';
+import type { ObjectName } from '../../api/object.ts';
+import { EndpointSliceExport } from '../../api/records.ts';
+import { type Api, FLEET } from '../../model/apis.ts';
+import { departureKey, goneFrom, isGone, withdrawalKey } from '../../model/departures.ts';
+import { isSliceRecordOf } from '../../model/records.ts';
+import { readyInRecord } from '../../model/slice-content.ts';
+import { listedClusters } from '../../model/summary.ts';
+import { mapInTurns } from '../../runtime/step/concurrency.ts';
+import { unlessNotServed } from '../../runtime/step/errors.ts';
+import { AGAIN, DONE, type Outcome } from '../../runtime/step/outcome.ts';
+import type { Action } from '../../runtime/step/plan.ts';
+import type { World } from '../../runtime/step/step.ts';
+import { type Departures, noteDeadlines, readDepartures } from './departures.ts';
+import { askExporter } from './exporter.ts';
+import { isAboutToBeListed } from './reading.ts';
+
+export const KEPT_CONDITION = 'EndpointsKept';
+
+export type Kept = { cluster: string } & (
+  | { reason: 'HubBehind' | 'ClusterUnreachable' }
+  /** `departures` is given while they lack the deadline. */
+  | { reason: 'ClusterUnknown'; until: Date; departures: Departures | undefined }
+);
+
+/** For a cluster that the service's summary does not list. Undefined if its export has gone. */
+export async function whyKept(
+  api: Api,
+  world: World,
+  cluster: string,
+  service: ObjectName,
+): Promise<Kept | undefined> {
+  const testimony = await askExporter(api, world, cluster, service);
+  if (testimony.state === 'withdrawn') return undefined;
+  if (testimony.state === 'exporting') {
+    const isRefused = api === FLEET && conditionOf(testimony.serviceExport, 'Conflict')?.status === 'True';
+    return isRefused ? undefined : { cluster, reason: 'HubBehind' };
+  }
+  const { state, member } = testimony;
+  if (state === 'unasked' && (await isAboutToBeListed(api, world.hub, cluster, service)))
+    return { cluster, reason: 'HubBehind' };
+  const kept =
+    state === 'unasked' ? await whyUnaskedIsKept(api, world, { cluster, member }, service) : undefined;
+  if ((state === 'unasked' && !kept) || (await isReplaced(api, world, { cluster, member }, service)))
+    return undefined;
+  return kept ?? { cluster, reason: 'ClusterUnreachable' };
+}
+
+interface Exporter {
+  cluster: string;
+  member: Member | undefined;
+}
+
+/** Only the hub's notes can tell of a cluster that we cannot ask. */
+export async function whyUnaskedIsKept(
+  api: Api,
+  world: World,
+  { cluster, member }: Exporter,
+  service: ObjectName,
+): Promise<Kept | undefined> {
+  const [departures, now] = [await readDepartures(world), world.now()];
+  if (!departures || isGone(departures.object, withdrawalKey(api, cluster, service), now)) return undefined;
+  if (member) return { cluster, reason: 'ClusterUnreachable' };
+  const noted = goneFrom(departures.object, departureKey(cluster), now);
+  const until = noted ?? new Date(now.getTime() + world.policy.unknownClusterWaitMs);
+  return until > now
+    ? { cluster, reason: 'ClusterUnknown', until, departures: noted ? undefined : departures }
+    : undefined;
+}
+
+/** A drain or an expiry needs no word from the cluster, only another that can take its traffic. */
+async function isReplaced(
+  api: Api,
+  { hub }: World,
+  { cluster, member }: Exporter,
+  service: ObjectName,
+): Promise<boolean> {
+  const [home, summary] = await Promise.all([
+    hub.get(Namespace, { namespace: '', name: hubNamespaceOf(cluster) }),
+    hub.get(api.summary, api.summaryName(service)).catch(unlessNotServed),
+  ]);
+  if (!(home && isDrained(home)) && !(member && isExpired(member))) return false;
+  const records = await mapInTurns(listedClusters(summary), (other) =>
+    hub.list(EndpointSliceExport, hubNamespaceOf(other)),
+  );
+  return records
+    .flat()
+    .some((one) => isSliceRecordOf(api, service, one) && readyInRecord(one.spec).length > 0);
+}
+
+/** Starts the wait for each cluster that the hub does not know. */
+export function noteKept(kept: readonly Kept[], now: Date): Action[] {
+  const unnoted = kept.flatMap((one) => (one.reason === 'ClusterUnknown' && one.departures ? [one] : []));
+  const times = Object.fromEntries(unnoted.map(({ cluster, until }) => [departureKey(cluster), until]));
+  return unnoted[0]?.departures ? noteDeadlines(unnoted[0].departures, times, now) : [];
+}
+
+/** No event of the hub's follows if the export ends meanwhile. After the retries, the resync sees it. */
+export const outcomeOfKept = (kept: readonly Kept[]): Outcome => (kept.length > 0 ? AGAIN : DONE);
+
+function describe(kept: Kept): string {
+  const { cluster } = kept;
+  if (kept.reason === 'ClusterUnknown')
+    return (
+      `The hub does not know cluster ${cluster}, so its endpoints stay as they are until ${timestamp(kept.until)}. ` +
+      `Join it again, or run \`fleetwire leave ${cluster}\` if it has gone.`
+    );
+  return kept.reason === 'HubBehind'
+    ? `The hub lacks the latest from cluster ${cluster}, so nothing is taken away. If this lasts, see the conditions of its ServiceExport and its Member.`
+    : `The hub has no record from cluster ${cluster}, which cannot be asked, so its endpoints stay as they are. See the conditions of its Member.`;
+}
+
+/** For the condition of type `KEPT_CONDITION`. */
+export function keptFinding(kept: readonly Kept[]): Finding | undefined {
+  const { reason } = kept.find((one) => one.reason !== 'HubBehind') ?? kept[0] ?? {};
+  return reason && { status: 'True', reason, message: [...new Set(kept.map(describe))].join(' ') };
+}
