@@ -1,12 +1,17 @@
 // The two APIs through which a service is exported. Each has its own records, which pass through the same steps.
-import { ClusterSetService } from '../api/multicluster.ts';
+import { ClusterSetService, type MergedService } from '../api/multicluster.ts';
 import { LABEL, STANDARD_GROUP } from '../api/names.ts';
 import { fullName, type Kind, type KubeObject, type ObjectName } from '../api/object.ts';
 import { ServiceImport } from '../api/services.ts';
 
 /** The hub's one object for a service: a ServiceImport, or a ClusterSetService. */
 export interface Summary extends KubeObject {
-  status?: { clusters?: { cluster: string; ports?: string[] }[]; internalTrafficPolicy?: string };
+  status?: {
+    type?: MergedService['type'];
+    ports?: { name?: string }[];
+    clusters?: { cluster: string; ports?: string[] }[];
+    internalTrafficPolicy?: string;
+  };
 }
 
 export interface Api<S extends Summary = Summary> {

@@ -85,14 +85,12 @@ export function readyInRecord(content: RecordContent | undefined): string[] {
 }
 
 /** The families and ports on which these slices can take traffic, sorted. */
-export function readyPortsOf(api: Api, slices: readonly SliceContent[]): string[] {
+export function readyPortsOf(slices: readonly SliceContent[]): string[] {
   const ready = slices.filter(({ endpoints }) =>
     endpoints.some(({ conditions }) => conditions.ready !== false),
   );
   const ids = ready.flatMap(({ addressType, ports }) =>
-    (api === FLEET ? [EVERY_PORT] : ports.map(({ name = '' }) => name)).map((port) =>
-      portId(addressType, port),
-    ),
+    ports.map(({ name = '' }) => portId(addressType, name)),
   );
   return [...new Set(ids)].sort();
 }

@@ -24,7 +24,7 @@ export function drainedClusters(summary: Summary | undefined): string[] {
 }
 
 const readyPorts = z.record(z.string(), z.array(z.string()));
-/** The result of `readyPortsOf` for each exporter. Only noted while some exporter is out of service. */
+/** The result of `readinessOf` for each exporter. Only noted while some exporter is out of service. */
 export type ReadyPorts = z.output<typeof readyPorts>;
 
 export function readyPortsIn(summary: Summary | undefined): ReadyPorts | undefined {

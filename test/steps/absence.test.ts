@@ -194,6 +194,28 @@ test('a port that no other cluster serves keeps its absent cluster', async () =>
   expect(standardIn('b')).toEqual(['a: http,grpc', 'c: ']);
 });
 
+test.for([
+  ['with a port', [HTTP], [{ name: 'http', port: 8080 }]],
+  ['with no ports', [], []],
+])(
+  "a headless service %s keeps its pods' names in a drain, and loses them on expiry unless no others are ready",
+  async ([, ports, slicePorts]) => {
+    const pods = (name, addresses) =>
+      clusters[name].apply(service({ clusterIP: 'None', ports }), slice(addresses, { ports: slicePorts }));
+    const named = () => standardIn('b').map((line) => line[0]);
+    pods('a', ['10.0.0.97']);
+    pods('c', ['10.0.0.99']);
+    await drain('a');
+    expect(named()).toEqual(['a', 'c']);
+    await cutOff('a');
+    await after(EXPIRY_MS, 'a');
+    expect(named()).toEqual(['c']);
+    pods('c', []);
+    await model.settle();
+    expect([named(), await model.resync()]).toEqual([['a', 'c'], []]);
+  },
+);
+
 test('under internalTrafficPolicy Local a drained cluster keeps its own endpoints', async () => {
   clusters.a.apply(namespace('shop'), service({ internalTrafficPolicy: 'Local' }));
   await drain('a');

@@ -26,6 +26,12 @@ import {
 const pending = async ({ hub, setting }) =>
   (await trafficTo(new ReadCache(hub.client, setting.signal), 'a', true)).pending;
 
+const routes = (cluster) =>
+  cluster
+    .all('EndpointSlice')
+    .flatMap(({ endpoints, ports }) => ports.map(({ name }) => `${endpoints[0].addresses[0]}:${name}`))
+    .sort();
+
 describe.for(APIS)('the $name API', (api) => {
   test('a drained cluster that is kept loses its dead endpoints though its new slice is refused', async () => {
     const { model, a, b } = await fleetOf(api, 1, slice(['10.0.0.1', '10.0.0.2']));
@@ -71,6 +77,58 @@ describe.for(APIS)('the $name API', (api) => {
       }),
       { ...SEEDED, numRuns: SEEDED.numRuns / 5 },
     );
+  });
+
+  test('a drained cluster keeps a port that the other exporter declares and none of its pods has', async () => {
+    const ports = [HTTP, { name: 'admin', protocol: 'TCP', port: 90 }];
+    const { model, a, b } = await fleetOf(api, 1, slice(['10.0.0.1'], { ports }));
+    a.apply(service({ ports }));
+    const other = model.join('other');
+    other.apply(service({ ports }), api.exported(), slice(['10.0.9.1']));
+    drain(model, 'a', 'true');
+    await model.settle();
+    expect([routes(b), await pending(model), await model.resync()]).toEqual([
+      ['10.0.0.1:admin', '10.0.9.1:http'],
+      [],
+      [],
+    ]);
+    a.apply(slice(['10.0.0.2'], { ports }));
+    await model.settle();
+    expect(routes(b)).toEqual(['10.0.0.2:admin', '10.0.9.1:http']);
+    other.apply(slice(['10.0.9.1'], { ports }));
+    await model.settle();
+    expect(routes(b)).toEqual(['10.0.9.1:admin', '10.0.9.1:http']);
+  });
+
+  test('a port that only its slice has, and not the Service, does not keep a drained cluster', async () => {
+    const { model, b } = await fleetOf(
+      api,
+      1,
+      slice(['10.0.0.1'], { ports: [HTTP, { name: 'x', port: 9 }] }),
+    );
+    model.join('other').apply(service(), api.exported(), slice(['10.0.9.1']));
+    drain(model, 'a', 'true');
+    await model.settle();
+    expect([reached(b), await pending(model)]).toEqual([['10.0.9.1'], []]);
+  });
+
+  test.for([
+    ['are of another family', slice(['fd00::1'], { addressType: 'IPv6' })],
+    ['have no port', slice(['10.0.9.1'], { ports: [] })],
+    [
+      'are terminating',
+      slice([], {
+        endpoints: [
+          { addresses: ['10.0.9.1'], conditions: { ready: false, serving: true, terminating: true } },
+        ],
+      }),
+    ],
+  ])('endpoints that %s replace nobody', async ([, theirs]) => {
+    const { model, b } = await fleetOf(api, 1, slice(['10.0.0.1']));
+    model.join('other').apply(service(), api.exported(), theirs);
+    drain(model, 'a', 'true');
+    await model.settle();
+    expect([reached(b), await pending(model)]).toEqual([expect.arrayContaining(['10.0.0.1']), []]);
   });
 
   test('an importer that refuses the replacement keeps the drained cluster, and does not say that it has the view', async () => {
@@ -165,11 +223,6 @@ describe('a service of the standard API with two ports', () => {
     slice(addresses, { ports }),
     standardExport(),
   ];
-  const routes = (cluster) =>
-    cluster
-      .all('EndpointSlice')
-      .flatMap(({ endpoints, ports }) => ports.map(({ name }) => `${endpoints[0].addresses[0]}:${name}`))
-      .sort();
 
   async function withPorts(ports, others?) {
     const model = new Model();

@@ -58,10 +58,7 @@ function exportFrom(cluster: Cluster, service: HubService, evidence: Evidence): 
   const record = exportOf(service, cluster.name);
   if (!serviceExport && !record) return [];
 
-  const links = [
-    ...clusterLinks(cluster),
-    ...choiceLinks(view(service.summary, evidence.from), cluster.name),
-  ];
+  const links = [...clusterLinks(cluster), ...choiceLinks(service.summary, cluster.name, evidence.from)];
   const onHub = exportedAddresses(service.slices.filter((one) => clusterOfRecord(one) === cluster.name));
   if (!local) return [...links, verdictLink(record, service, evidence), endpointsOnHub(onHub)];
   if (!serviceExport)

@@ -4,7 +4,7 @@ import type { ObjectName } from '../../api/object.ts';
 import { EndpointSliceExport } from '../../api/records.ts';
 import type { Api, Summary } from '../../model/apis.ts';
 import { clusterOfRecord, isSliceRecordOf } from '../../model/records.ts';
-import { readyPortsOf, sliceContentOf } from '../../model/slice-content.ts';
+import { readyAddresses, readyPortsOf, type RecordSpec, sliceContentOf } from '../../model/slice-content.ts';
 import { type OutOfService, outOfServiceIn, type ReadyPorts, readyPortsIn } from '../../model/summary.ts';
 import type { World } from '../../runtime/step/step.ts';
 import { getAll } from '../common/reading.ts';
@@ -12,6 +12,13 @@ import { getAll } from '../common/reading.ts';
 /** A service's slices wake it only while its summary notes a cluster that is out of service. */
 export const needsReadiness = (summary: Summary | undefined): boolean =>
   Object.keys(outOfServiceIn(summary)).length > 0;
+
+/** A headless service may have no ports, and such a slice is noted by its family alone. */
+export function readinessOf(records: readonly RecordSpec[]): string[] {
+  const slices = records.map(sliceContentOf);
+  const portless = slices.filter((one) => one.ports.length === 0 && readyAddresses([one]).length > 0);
+  return [...readyPortsOf(slices), ...new Set(portless.map(({ addressType }) => addressType).sort())];
+}
 
 export async function readReadiness(
   api: Api,
@@ -27,10 +34,7 @@ export async function readReadiness(
   const recordsIn = (records: readonly EndpointSliceExport[], cluster: string): EndpointSliceExport[] =>
     records.filter((one) => isSliceRecordOf(api, service, one) && clusterOfRecord(one) === cluster);
   const portsOf = (records: readonly EndpointSliceExport[]): string[] =>
-    readyPortsOf(
-      api,
-      records.map(({ spec }) => sliceContentOf(spec)),
-    );
+    readinessOf(records.map(({ spec }) => spec));
   const named = await getAll(world.hub, EndpointSliceExport, world.related(EndpointSliceExport));
   const noted = new Map(Object.entries(readyPortsIn(summary) ?? {}));
   const atStake = Object.keys(outOfService).flatMap((cluster) => [

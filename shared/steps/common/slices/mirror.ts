@@ -43,7 +43,7 @@ export function importerMirror(api: Api): Mirror<EndpointSliceExport, EndpointSl
           changesWhen: spec,
           group,
           // Enough to show what can take a drained cluster's place.
-          standsFor: [group, ...readyPortsOf(api, [content])].join(),
+          standsFor: [group, ...readyPortsOf([content])].join(),
         };
       },
     },

@@ -87,8 +87,13 @@ function linked(spec: RecordSpec, { hintsZones, portName = '' }: Link, isLocal: 
   };
 }
 
+const routable = (spec: RecordSpec, { servicePorts }: View): RecordSpec => ({
+  ...spec,
+  ports: spec.ports?.filter(({ name = '' }) => servicePorts?.includes(name) ?? true),
+});
+
 export function changesOf(subject: Import): SliceChange[] {
-  const { api, importer, view, link, pairs } = subject;
+  const { importer, view, link, pairs } = subject;
   const contentOf = (pair: Pair, spec: RecordSpec | undefined): SliceContent[] =>
     spec && typeof link === 'object' ? [linked(spec, link, exporterOf(pair) === importer)] : [];
   const wanted = pairs.map((pair) => {
@@ -96,7 +101,6 @@ export function changesOf(subject: Import): SliceChange[] {
     return { pair, spec, contents: contentOf(pair, spec) };
   });
   const served = readyPortsOf(
-    api,
     wanted.flatMap(({ pair: { slice, isWaiting }, contents }) =>
       !isWaiting && (slice.free ?? liveOne(slice)) ? contents : [],
     ),
@@ -108,10 +112,9 @@ export function changesOf(subject: Import): SliceChange[] {
     const present = [...slice.own, ...pair.misplaced];
     const before = readyAddresses(present);
     const isReplaced = !!pair.spec && outOfService.some(({ cluster }) => cluster === exporterOf(pair));
-    const couldServe = isReplaced ? readyPortsOf(api, contentOf(pair, pair.spec)) : [];
-    const isHeld = readyPortsOf(api, present).some(
-      (port) => couldServe.includes(port) && !served.includes(port),
-    );
+    const couldServe =
+      isReplaced && pair.spec ? readyPortsOf(contentOf(pair, routable(pair.spec, view))) : [];
+    const isHeld = readyPortsOf(present).some((port) => couldServe.includes(port) && !served.includes(port));
     if (isHeld || pair.isWaiting || (spec && link === 'pending'))
       return { pair, isHeld, before, after: [...before, ...readyInRecord(spec)], write: () => [] };
     if (!spec || !content || typeof link !== 'object')
