@@ -74,7 +74,7 @@ test('status shows members, services and shares, and follows a drain and its end
       .poll(() => shown)
       .toMatch(/Reachable,Drained[^]*member-1 +web +░{20} +0% +Drained\n +member-2 +web +█{20} 100%/);
     expect((await admin.run('drain', 'member-2')).stderr).toMatch(
-      /warning: member-2 goes on serving service .*\n.*TrafficManagerBackend/,
+      /warning: member-2 goes on serving service .*\n.*TrafficManagerBackend.*\nmember-2 still serves/,
     );
   } finally {
     for (const name of ['member-2', 'member-1']) expect((await admin.run('undrain', name)).code).toBe(0);

@@ -68,13 +68,16 @@ test("RT-11: leaving removes what is ours and keeps the user's, and both command
   await until(async () => expect(await imports()).toHaveLength(1));
 
   const before = await versions(fleet);
-  const { stdout } = await succeed(fleet, 'leave', NAME, '--context', NAME, '--dry-run');
+  const lastExporter = `warning: service leaver/web (fleet API) would lose its last exporter, ${NAME}\n`;
+  const { stdout, ...dryRun } = await succeed(fleet, 'leave', NAME, '--context', NAME, '--dry-run');
+  expect(dryRun.stderr).toContain(lastExporter);
   const doomed = parseAllDocuments(stdout).map((document) => label(document.toJS()));
   expect(doomed).toEqual(expect.arrayContaining([`Member ${NAME}`, 'ClusterRole fleetwire-writer']));
   expect(doomed).not.toContain(`CustomResourceDefinition ${EXPORTS}`);
   expect(await versions(fleet)).toEqual(before);
 
   const { stderr } = await succeed(fleet, 'leave', NAME, '--context', NAME);
+  expect(stderr).toContain(lastExporter);
   expect(stderr).toMatch(new RegExp(`Keeping CustomResourceDefinition ${EXPORTS} .* holds ServiceExport`));
   await until(async () => {
     expect((await marked(fleet)).map(label)).toEqual([`CustomResourceDefinition ${EXPORTS}`]);

@@ -62,3 +62,7 @@ export function addCommonFlags(
 export function progress(line: string): void {
   process.stderr.write(`${line.split('\n').map(printable).join('\n')}\n`);
 }
+
+export function warn(line: string): void {
+  progress(`warning: ${printable(line)}`);
+}

@@ -2,7 +2,8 @@ import { Command } from 'commander';
 import { KubeClient } from '../../kube/client.ts';
 import { ReadCache } from '../../runtime/engine/read-cache.ts';
 import { markDrained, type Traffic, trafficTo } from './drain.ts';
-import { addHubFlags, progress, timeoutOption } from '../common/flags.ts';
+import { drainWarnings, forecastDrain, NO_EFFECTS } from './effects.ts';
+import { addHubFlags, progress, timeoutOption, warn } from '../common/flags.ts';
 import { checkMemberName } from '../membership/identity.ts';
 import { type ClusterFlags, onlyHubConfig } from '../common/kubeconfigs.ts';
 import { poll } from '../common/poll.ts';
@@ -27,7 +28,7 @@ export function drainCommand(verb: 'drain' | 'undrain'): Command {
     .argument('<name>', "the member's name");
   return addHubFlags(command)
     .addOption(timeoutOption(TIMEOUT_MS, 'the traffic to move; 0 does not wait'))
-    .option('--dry-run', 'change nothing, and say whether anything would change')
+    .option('--dry-run', 'change nothing, and list what the cluster would go on serving')
     .addHelpText(
       'after',
       `\nExamples:\n  fleetwire ${verb} west\n  fleetwire ${verb} west --context prod --timeout 0`,
@@ -44,20 +45,30 @@ async function run(name: string, drained: boolean, flags: DrainFlags): Promise<v
   try {
     const { changed } = await markDrained(hub, name, { drained, dryRun });
     progress(`${name} ${!changed ? 'is already' : dryRun ? 'would be' : 'is now'} marked as ${state}`);
-    if (dryRun || timeout === 0) return;
-    let traffic: Traffic = { pending: [], kept: [] };
+    if (dryRun || timeout === 0) {
+      if (drained) await warnAhead(client, name, dryRun ? 'would' : 'will');
+      return;
+    }
+    let traffic: Traffic = { pending: [], ...NO_EFFECTS };
     const isDone = await poll(timeout, async () => {
       traffic = await trafficTo(new ReadCache(client, AbortSignal.timeout(READ_MS)), name, drained);
       return traffic.pending.length === 0 || undefined;
     });
-    for (const what of traffic.kept)
-      progress(`warning: ${name} goes on serving ${what}, because no other cluster can`);
+    for (const line of drainWarnings(name, traffic)) warn(line);
     if (!isDone) throw new Error(timedOut(traffic, timeout));
-    progress(`${name} is ${state}${drained ? '. Clients may use a DNS answer until its TTL ends' : ''}`);
+    const result =
+      traffic.kept.length > 0 ? 'still serves what is listed above, and nothing else' : `is ${state}`;
+    progress(`${name} ${result}${drained ? '. Clients may use a DNS answer until its TTL ends' : ''}`);
   } finally {
     hub.close();
     client.close();
   }
+}
+
+async function warnAhead(hub: KubeClient, name: string, tense: 'would' | 'will'): Promise<void> {
+  const { found = NO_EFFECTS, problems } = await forecastDrain(hub, name);
+  for (const line of drainWarnings(name, found, tense)) warn(line);
+  for (const problem of problems) warn(`not all that ${name} ${tense} go on serving is known: ${problem}`);
 }
 
 function timedOut({ pending }: Traffic, timeoutMs: number): string {

@@ -3,7 +3,7 @@ import { Namespace } from '../../api/foreign.ts';
 import { conditionOf } from '../../api/conditions.ts';
 import { isActive, isDrained, Member } from '../../api/member.ts';
 import { ANNOTATION, hubNamespaceOf } from '../../api/names.ts';
-import { fullName, isDeleting, type Kind, type KubeObject, type ObjectName } from '../../api/object.ts';
+import { fullName, isDeleting, type ObjectName } from '../../api/object.ts';
 import { EndpointSliceExport, EndpointSliceImport } from '../../api/records.ts';
 import { TrafficManagerBackend } from '../../api/traffic-manager.ts';
 import { definedOnly, same } from '../../api/values.ts';
@@ -19,15 +19,14 @@ import {
   listedClusters,
   readyPortsIn,
 } from '../../model/summary.ts';
-import { chosenClusters, viewsOf } from '../../model/view.ts';
-import { unlessNotServed } from '../../runtime/step/errors.ts';
+import { viewsOf } from '../../model/view.ts';
 import type { ClusterReader } from '../../runtime/step/step.ts';
+import { clustersBehind, listAll } from '../forecast/dependents.ts';
+import { type DrainEffects, drainEffects, NO_EFFECTS } from './effects.ts';
 
-export interface Traffic {
+export interface Traffic extends DrainEffects {
   /** What has not caught up yet. */
   pending: string[];
-  /** What the cluster goes on serving, because nothing else could. */
-  kept: string[];
 }
 
 export async function markDrained(
@@ -52,28 +51,28 @@ export async function markDrained(
 }
 
 export async function trafficTo(hub: ClusterReader, cluster: string, drained: boolean): Promise<Traffic> {
-  const all = async <T extends KubeObject>(kind: Kind<T>): Promise<T[]> =>
-    (await hub.list(kind).catch(unlessNotServed)) ?? [];
-  const traffic: Traffic = { pending: [], kept: [] };
+  const pending: string[] = [];
   const summaries = new Map<string, Summary>();
   // A cluster is often drained because it is down, and then its own slices send it nothing.
   const isAwaited = (member: Member): boolean =>
     isActive(member) &&
     !(drained && member.metadata.name === cluster && conditionOf(member, 'Reachable')?.status === 'False');
-  const members = new Set((await all(Member)).filter(isAwaited).map(({ metadata }) => metadata.name));
+  const members = new Set(
+    (await listAll(hub, Member)).filter(isAwaited).map(({ metadata }) => metadata.name),
+  );
   const behind = (service: ObjectName, importer: string): void =>
-    void traffic.pending.push(`the endpoints of ${fullName(service)} in ${importer}`);
+    void pending.push(`the endpoints of ${fullName(service)} in ${importer}`);
   for (const api of APIS) {
-    for (const summary of (await all(api.summary)).filter((one) => listedClusters(one).includes(cluster))) {
+    for (const summary of (await listAll(hub, api.summary)).filter((one) =>
+      listedClusters(one).includes(cluster),
+    )) {
       const service = api.serviceOf(summary);
       // Until the exporters' readiness is noted, the view takes each to be able to replace this one.
       if (drainedClusters(summary).includes(cluster) !== drained || (drained && !readyPortsIn(summary))) {
-        traffic.pending.push(`service ${fullName(service)}`);
+        pending.push(`service ${fullName(service)}`);
         continue;
       }
       const viewOf = viewsOf(summary);
-      if (drained && chosenClusters(viewOf()).includes(cluster))
-        traffic.kept.push(`service ${fullName(service)}`);
       for (const [importer, applied] of directImportersOf(summary))
         if (members.has(importer) && applied !== viewOf(importer).revision) behind(service, importer);
       if (copyImportersOf(summary).length > 0) summaries.set(subjectOf(api, service), summary);
@@ -81,7 +80,7 @@ export async function trafficTo(hub: ClusterReader, cluster: string, drained: bo
   }
   // Of a cluster that runs its own agents the hub knows only its copies. One is held until its slice has gone.
   const records = summaries.size > 0 ? await hub.list(EndpointSliceExport, hubNamespaceOf(cluster)) : [];
-  const copies = Map.groupBy(records.length > 0 ? await all(EndpointSliceImport) : [], (copy) =>
+  const copies = Map.groupBy(records.length > 0 ? await listAll(hub, EndpointSliceImport) : [], (copy) =>
     fullName(sourceOfCopy(copy)),
   );
   for (const record of records.filter((one) => !isDeleting(one) && !sliceProblem(one))) {
@@ -95,20 +94,11 @@ export async function trafficTo(hub: ClusterReader, cluster: string, drained: bo
         behind(service, importer);
     }
   }
-  for (const backend of await all(TrafficManagerBackend)) {
-    const state = dnsState(backend, cluster, drained);
-    if (state) traffic[state].push(`TrafficManagerBackend ${fullName(backend.metadata)}`);
+  for (const backend of await listAll(hub, TrafficManagerBackend)) {
+    const state = drainStateOf(backend, cluster);
+    if (clustersBehind(backend).includes(cluster) && state === (drained ? 'serving' : 'disabled'))
+      pending.push(`TrafficManagerBackend ${fullName(backend.metadata)}`);
   }
-  return { pending: [...new Set(traffic.pending)], kept: [...new Set(traffic.kept)] };
-}
-
-function dnsState(
-  backend: TrafficManagerBackend,
-  cluster: string,
-  drained: boolean,
-): keyof Traffic | undefined {
-  if (!backend.status?.endpoints?.some(({ from }) => from?.cluster === cluster)) return undefined;
-  const state = drainStateOf(backend, cluster);
-  if (drained && state === 'needed') return 'kept';
-  return (state === 'disabled') === drained ? undefined : 'pending';
+  const effects = drained ? await drainEffects(hub, cluster) : NO_EFFECTS;
+  return { pending: [...new Set(pending)], ...effects };
 }

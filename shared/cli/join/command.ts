@@ -1,9 +1,11 @@
 import type { KubeConfig } from '@kubernetes/client-node';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { isResourceGroupName, quote } from '../../api/names.ts';
+import { KubeClient } from '../../kube/client.ts';
 import { addressOf } from '../membership/address.ts';
-import { addCommonFlags, type CommonFlags, parseDuration, progress } from '../common/flags.ts';
-import { checkNames, isMemberName } from '../membership/identity.ts';
+import { addCommonFlags, type CommonFlags, parseDuration, progress, warn } from '../common/flags.ts';
+import { checkNames, isMemberName, membersOf } from '../membership/identity.ts';
+import { conflictWarnings } from './conflicts.ts';
 import { JOIN_TIMEOUT_MS, joinCluster } from './join.ts';
 import { hubConfig, memberConfig } from '../common/kubeconfigs.ts';
 import type { Auth, Membership } from '../membership/manifests.ts';
@@ -19,6 +21,8 @@ interface JoinFlags extends CommonFlags {
   /** In seconds. */
   expireAfter?: number;
   only?: 'member' | 'hub';
+  /** `--dry-run=server`. */
+  readsClusters?: boolean;
 }
 
 const EXAMPLES = `
@@ -37,6 +41,15 @@ export function joinCommand(): Command {
     waitsFor: 'the member to be reachable; 0 does not wait',
     prints: 'the objects',
   })
+    .addOption(
+      new Option(
+        '--dry-run=server',
+        'the same, but read both clusters and warn of services that would change',
+      ).implies({
+        dryRun: true,
+        readsClusters: true,
+      }),
+    )
     .addOption(new Option('--only <part>', "with --dry-run, one cluster's part").choices(['member', 'hub']))
     .option('--server <url>', "the URL at which Fleetwire reaches the member (default: the context's)")
     .addOption(
@@ -70,12 +83,25 @@ async function run(given: string | undefined, flags: JoinFlags): Promise<void> {
   if (flags.dryRun) {
     const forMember = only === 'hub' ? '' : memberPart(membership);
     const forHub = only === 'member' ? '' : hubPart(membership, addressOf(memberConfig(flags), server));
+    if (flags.readsClusters) await warnOfConflicts(membership.name, flags);
     process.stdout.write(forMember + forHub);
     return;
   }
   const [member, hub] = [memberConfig(flags), hubConfig(flags)];
   await joinCluster({ ...membership, member, hub, server, timeoutMs: flags.timeout, progress });
   progress(`${membership.name} ${flags.timeout > 0 ? 'has joined and is reachable' : 'is registered'}`);
+}
+
+async function warnOfConflicts(name: string, flags: JoinFlags): Promise<void> {
+  const hub = new KubeClient(hubConfig(flags), { role: 'hub' });
+  const member = new KubeClient(memberConfig(flags), { role: 'cluster' });
+  try {
+    await membersOf(hub);
+    for (const line of await conflictWarnings({ hub, member }, name)) warn(line);
+  } finally {
+    hub.close();
+    member.close();
+  }
 }
 
 function nameOfContext(config: KubeConfig): string {

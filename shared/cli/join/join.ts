@@ -7,6 +7,7 @@ import { ANNOTATION, DEFAULT_SYSTEM_NAMESPACE } from '../../api/names.ts';
 import { KubeClient } from '../../kube/client.ts';
 import { addressOf } from '../membership/address.ts';
 import { describe, lookUp, type Manifest, named } from '../common/manifest.ts';
+import { conflictWarnings } from './conflicts.ts';
 import { ensure, type Mark, ownerOf } from './ensure.ts';
 import { checkNames, CLUSTER_ID, HUB_ID } from '../membership/identity.ts';
 import {
@@ -94,6 +95,7 @@ export async function joinCluster(options: JoinOptions): Promise<void> {
     ]);
 
     const joining = { ...membership, hub, member, address, ids, progress };
+    for (const line of await conflictWarnings({ hub, member }, name)) progress(`warning: ${line}`);
     progress(`Installing CRDs and RBAC in ${member.title}`);
     const [token] = await Promise.all([
       grantAccess(joining),

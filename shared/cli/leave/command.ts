@@ -1,7 +1,10 @@
 import type { KubeConfig } from '@kubernetes/client-node';
 import { Command } from 'commander';
 import { messageOf } from '../../runtime/step/errors.ts';
-import { addCommonFlags, type CommonFlags, progress } from '../common/flags.ts';
+import { addCommonFlags, type CommonFlags, progress, warn } from '../common/flags.ts';
+import { confirm, isInteractive } from '../common/confirm.ts';
+import type { Forecast } from '../forecast/forecast.ts';
+import type { LeaveEffects } from './effects.ts';
 import { checkNames } from '../membership/identity.ts';
 import { hubConfig, memberConfig } from '../common/kubeconfigs.ts';
 import { leaveCluster } from './leave.ts';
@@ -24,15 +27,36 @@ export function leaveCommand(): Command {
     waitsFor: 'the Member to go',
     prints: 'what would be deleted',
   })
+    .option('-y, --yes', 'do not ask before a service loses its last exporter')
     .addHelpText('after', EXAMPLES)
     .action(run);
 }
 
-async function run(name: string, flags: CommonFlags): Promise<void> {
+async function run(name: string, flags: CommonFlags & { yes?: boolean }): Promise<void> {
   const { systemNamespace, timeout: timeoutMs, dryRun = false } = flags;
   checkNames(name, systemNamespace);
   const [hub, member] = [hubConfig(flags), memberIfAny(flags)];
-  const removed = await leaveCluster({ hub, member, name, systemNamespace, timeoutMs, dryRun, progress });
+  const approve = async ({ found, problems }: Forecast<LeaveEffects>): Promise<void> => {
+    const { losses = [], notes = [] } = found ?? {};
+    const risks = [
+      ...losses,
+      ...problems.map((problem) => `not all that depends on ${name} is known: ${problem}`),
+    ];
+    for (const line of [...risks, ...notes]) warn(line);
+    if (risks.length === 0 || dryRun || flags.yes || !isInteractive()) return;
+    if (!(await confirm(`Take ${name} out of the fleet anyway?`)))
+      throw new Error(`${name} stays in the fleet, and nothing was changed`);
+  };
+  const removed = await leaveCluster({
+    hub,
+    member,
+    name,
+    systemNamespace,
+    timeoutMs,
+    dryRun,
+    progress,
+    approve,
+  });
   if (dryRun) {
     process.stdout.write(
       section(['===== To delete on the hub ====='], removed.hub) +

@@ -9,6 +9,8 @@ import { KubeError } from '../../kube/errors.ts';
 import { messageOf, unlessNotServed } from '../../runtime/step/errors.ts';
 import { describe, lookUp, loosened, madeFor, type Manifest, named } from '../common/manifest.ts';
 import { type Content, contentsOf } from './contents.ts';
+import { forecastLeave, type LeaveEffects } from './effects.ts';
+import type { Forecast } from '../forecast/forecast.ts';
 import { clusterId, membersOf, servesAnotherHub, standsFor } from '../membership/identity.ts';
 import {
   accessObjects,
@@ -28,6 +30,8 @@ export interface LeaveOptions extends Removal {
   member: KubeConfig | undefined;
   systemNamespace: string;
   timeoutMs: number;
+  /** Called before anything is deleted, and throws to stop. */
+  approve: (forecast: Forecast<LeaveEffects>) => Promise<void>;
 }
 
 /** `former`: the membership has been cleaned up, and the cluster may since have been given to other controllers. */
@@ -47,6 +51,7 @@ export async function leaveCluster(options: LeaveOptions): Promise<{ hub: Manife
     const hubId = await clusterId(hub.cluster);
     const standing = member ? await standingOf(member.cluster, { members, hubId }, options) : 'stranger';
 
+    if (await wouldWithdraw(hub.cluster, name)) await options.approve(await forecastLeave(hub.cluster, name));
     await removeMember(hub, options);
     await hub.removeIfOurs(hubSecret(name, systemNamespace));
     await hub.removeIfOurs(hubNamespace(name));
@@ -61,6 +66,13 @@ export async function leaveCluster(options: LeaveOptions): Promise<{ hub: Manife
     hub.cluster.close();
     member?.cluster.close();
   }
+}
+
+/** The records of a cluster that runs its own agents stay, in a namespace that is not ours. */
+async function wouldWithdraw(hub: KubeClient, name: string): Promise<boolean> {
+  return (
+    !!(await lookUp(hub, named(Member, name))) || madeFor(await lookUp(hub, hubNamespace(name))) === name
+  );
 }
 
 async function standingOf(

@@ -46,7 +46,11 @@ export function hubPart(membership: Membership, address: Address): string {
     "If the member shortens the token's life, use the token of a kubernetes.io/service-account-token Secret.",
   ];
   return section(
-    ['===== For the hub (--only hub) =====', ...(auth.type === 'token' ? howToFill : [])],
+    [
+      '===== For the hub (--only hub) =====',
+      'An older ServiceExport in this cluster can change a service that is in use: --dry-run=server warns of that.',
+      ...(auth.type === 'token' ? howToFill : []),
+    ],
     [hubNamespace(name), memberObject(membership, address)],
   );
 }

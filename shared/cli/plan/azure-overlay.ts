@@ -29,11 +29,11 @@ const unreadable = ({ message }: AzureFailure): never => {
 export class AzureOverlay {
   readonly edits: AzureEdit[] = [];
   readonly #profiles = new Map<string, AzureProfile | undefined>();
-  readonly #connect: () => Arm;
+  readonly #connect: (() => Arm) | undefined;
   #clients: { readProfile: ReturnType<typeof azureSnapshot>; ips: PublicIps } | undefined;
 
-  /** `connect` is called only if a planner needs Azure. */
-  constructor(connect: () => Arm) {
+  /** `connect` is called only if a planner needs Azure. Without it, Azure starts with no profile. */
+  constructor(connect?: () => Arm) {
     this.#connect = connect;
   }
 
@@ -64,6 +64,7 @@ export class AzureOverlay {
 
   #azure(): { readProfile: ReturnType<typeof azureSnapshot>; ips: PublicIps } {
     if (this.#clients) return this.#clients;
+    if (!this.#connect) throw new Error('Azure is not read');
     const arm = this.#connect();
     return (this.#clients = {
       readProfile: azureSnapshot(new TrafficManager(arm), listSignal()),
@@ -72,7 +73,7 @@ export class AzureOverlay {
   }
 
   async #profile(address: ProfileAddress): Promise<AzureProfile | undefined> {
-    if (!this.#profiles.has(address.name)) {
+    if (this.#connect && !this.#profiles.has(address.name)) {
       const read = await this.#azure().readProfile(address);
       if (read.state === 'failed') unreadable(read.failure);
       this.#profiles.set(address.name, read.state === 'found' ? read.profile : undefined);

@@ -1,0 +1,139 @@
+// What the fleet would be without if a cluster left.
+import { Namespace } from '../../api/foreign.ts';
+import { isDrained } from '../../api/member.ts';
+import { clusterOf, hubNamespaceOf } from '../../api/names.ts';
+import { InternalServiceExport } from '../../api/records.ts';
+import type { TrafficManagerBackend } from '../../api/traffic-manager.ts';
+import type { Summary } from '../../model/apis.ts';
+import { drainStateOf } from '../../model/dns-drain.ts';
+import { listedClusters, outOfServiceIn } from '../../model/summary.ts';
+import { isHeadless, readyRoutes, type Route } from '../../model/view.ts';
+import type { Snapshot } from '../../runtime/resync/snapshot.ts';
+import { serviceSteps } from '../../steps/service/index.ts';
+import {
+  backendsIn,
+  clustersBehind,
+  describeBackend,
+  describeRoutes,
+  profileOf,
+  servicesFrom,
+  whyNeededIn,
+} from '../forecast/dependents.ts';
+import {
+  DRAIN_KINDS,
+  draining,
+  type Forecast,
+  forecast,
+  type Readable,
+  type Scenario,
+  snapshotOf,
+} from '../forecast/forecast.ts';
+import { serviceChanges } from '../forecast/service-changes.ts';
+
+export interface LeaveEffects {
+  /** Clients would get no answer. */
+  losses: string[];
+  /** Clients would still be served. */
+  notes: string[];
+}
+
+interface Leaving extends LeaveEffects {
+  cluster: string;
+  /** The clusters that are drained now. */
+  drained: ReadonlySet<string | undefined>;
+}
+
+/** What has no replacement is what a drain would keep, if every other drained cluster could serve again. */
+export function forecastLeave(hub: Readable, cluster: string): Promise<Forecast<LeaveEffects>> {
+  return forecast(async (rehearse) => {
+    const now = await snapshotOf(hub, DRAIN_KINDS);
+    const drained = new Set(
+      now
+        .objects(Namespace)
+        .filter(isDrained)
+        .map(({ metadata }) => clusterOf(metadata.name)),
+    );
+    const leaving: Leaving = { cluster, drained, losses: [], notes: [] };
+    const rehearsed = await rehearse(now, draining(now, cluster, 'alone'));
+    for (const { title, summary } of await servicesFrom(rehearsed, cluster))
+      judgeService(leaving, title, summary);
+    for (const { title, effects } of await serviceChanges(
+      now,
+      await rehearse(now, withdrawing(now, cluster)),
+    ))
+      leaving.losses.push(`${title} would follow its next oldest export, and ${effects.join('; ')}`);
+    judgeBackends(leaving, await backendsIn(rehearsed, now));
+    return { losses: leaving.losses, notes: leaving.notes };
+  });
+}
+
+function withdrawing(hub: Snapshot, cluster: string): Scenario {
+  const records = hub.objects(InternalServiceExport, hubNamespaceOf(cluster));
+  return {
+    steps: serviceSteps,
+    startsWith: () => false,
+    suppose: (overlay) =>
+      Promise.all(records.map(({ metadata }) => overlay.delete(InternalServiceExport, metadata))),
+  };
+}
+
+const onlyDrained = (clusters: readonly string[]): string =>
+  `would send its traffic to ${[...new Set(clusters)].sort().join(', ')}, in spite of the drain there`;
+
+function judgeService({ cluster, drained, losses, notes }: Leaving, title: string, summary: Summary): void {
+  const others = listedClusters(summary).filter((one) => one !== cluster);
+  if (others.length === 0) return void losses.push(`${title} would lose its last exporter, ${cluster}`);
+  const expired = new Set(
+    Object.entries(outOfServiceIn(summary)).flatMap(([one, why]) => (why.includes('Expired') ? [one] : [])),
+  );
+  const offers = others
+    .filter((one) => !expired.has(one))
+    .map((one) => ({ one, routes: readyRoutes(summary, one) }));
+  const serversOf = ({ family, port }: Route): string[] =>
+    offers
+      .filter(({ routes }) =>
+        routes.some((route) => route.family === family && route.port === (port ?? route.port)),
+      )
+      .map(({ one }) => one);
+
+  const ready = readyRoutes(summary, cluster);
+  const lost = ready.filter((route) => serversOf(route).length === 0);
+  if (lost.length > 0)
+    losses.push(
+      `${title} would lose its last exporter with ready endpoints${describeRoutes(lost, ready)}, ${cluster}`,
+    );
+  else if (offers.every(({ routes }) => routes.length === 0))
+    notes.push(`${title} would have no ready endpoint in any cluster`);
+
+  const fallingBack = ready.filter(
+    (route) => !lost.includes(route) && serversOf(route).every((one) => drained.has(one)),
+  );
+  if (isHeadless(summary) && ready.length > 0)
+    notes.push(`${title} is headless, and would lose the DNS names of its pods in ${cluster}`);
+  else if (fallingBack.length > 0)
+    notes.push(
+      `${title}${describeRoutes(fallingBack, ready)} ${onlyDrained(fallingBack.flatMap(serversOf))}`,
+    );
+}
+
+function judgeBackends(
+  { cluster, drained, losses, notes }: Leaving,
+  backends: TrafficManagerBackend[],
+): void {
+  const othersIn = (backend: TrafficManagerBackend): string[] =>
+    clustersBehind(backend).filter((one) => one !== cluster);
+  for (const [profile, siblings] of Map.groupBy(backends, profileOf)) {
+    const own = siblings.filter((backend) => clustersBehind(backend).includes(cluster));
+    const needing = own.filter((backend) => drainStateOf(backend, cluster) === 'needed');
+    for (const backend of own) {
+      const title = describeBackend(backend);
+      if (needing.includes(backend))
+        losses.push(`${title} has no replacement for ${cluster}: ${whyNeededIn(backend, cluster)}`);
+      else if (othersIn(backend).length === 0)
+        notes.push(`${title} would have no endpoint, so its clients would go to the profile's others`);
+    }
+    const others = siblings.flatMap(othersIn);
+    if (own.length > needing.length && others.length > 0 && others.every((one) => drained.has(one)))
+      notes.push(`${profile} ${onlyDrained(others)}`);
+  }
+}
