@@ -3,18 +3,28 @@ import { beforeEach, describe, expect, test } from 'vitest';
 import { trafficTo } from '../../shared/cli/drain/drain.ts';
 import { drainWarnings, forecastDrain } from '../../shared/cli/drain/effects.ts';
 import { conflictWarnings } from '../../shared/cli/join/conflicts.ts';
+import { noteDeparture } from '../../shared/cli/leave/departure.ts';
 import { forecastLeave } from '../../shared/cli/leave/effects.ts';
+import { departureKey, isGone } from '../../shared/model/departures.ts';
 import { ReadCache } from '../../shared/runtime/engine/read-cache.ts';
 import { refusing } from '../steps/importers.ts';
-import { HTTP, member, memberManifests, namespace, serviceManifests } from '../support/manifests.ts';
+import {
+  HTTP,
+  member,
+  memberManifests,
+  namespace,
+  serviceManifests,
+  withMeta,
+} from '../support/manifests.ts';
 import { refused } from '../support/model-azure.ts';
 import { Model } from '../support/model.ts';
 import { backend, change, drain, each, lb, only, profile, routed } from '../support/traffic.ts';
 
 const { service, slice, serviceExport, standardExport, standardImport } = memberManifests('shop');
-const { slice: sliceRecord } = serviceManifests('shop');
+const { slice: sliceRecord, exported: exportRecord } = serviceManifests('shop');
 const ADMIN = { name: 'admin', protocol: 'TCP', port: 90 };
 const BOTH = { ports: [HTTP, ADMIN] };
+const LEAVER = { name: 'a', systemNamespace: 'fleet-system' };
 const HEADLESS = { clusterIP: 'None' };
 const v6 = (address, fields = {}) => slice([address], { addressType: 'IPv6', ...fields }, 'v6');
 
@@ -31,7 +41,7 @@ async function drainOf(model) {
 
 async function leaveOf(model) {
   model.forget();
-  const { found, problems } = await forecastLeave(model.hub.client, 'a');
+  const { found, problems } = await forecastLeave(model.hub.client, LEAVER, new Date(model.time));
   expect([problems, model.hub.writes]).toEqual([[], []]);
   return [...found.losses.map((line) => `loss: ${line}`), ...found.notes];
 }
@@ -151,8 +161,9 @@ describe('a service of the standard API', () => {
 describe('DNS', () => {
   const dns = (lines) => lines.filter((line) => line.includes('TrafficManager'));
   const WEB = 'TrafficManagerBackend shop/web of TrafficManagerProfile shop/web';
-  const exporting = (...clusters) =>
-    clusters.flatMap((one) => [drain(one, false), lb(one), sliceRecord(one)]);
+  const ours = (cluster) =>
+    withMeta(namespace(`fleet-member-${cluster}`), { annotations: { 'fleetwire.dev/made-for': cluster } });
+  const exporting = (...clusters) => clusters.flatMap((one) => [ours(one), lb(one), sliceRecord(one)]);
 
   test('says nothing while another cluster can take the clients', async () => {
     const model = await routed('Weighted', backend(), ...exporting('a', 'b'));
@@ -203,11 +214,41 @@ describe('DNS', () => {
 test('a hub that may not be listed is a problem, and not an empty forecast', async () => {
   const model = await fleet(standardExport, [service()]);
   model.hub.before = refusing('list EndpointSliceExport', 403);
-  for (const forecast of [forecastDrain, forecastLeave])
-    expect(await forecast(model.hub.client, 'a')).toEqual({
+  for (const forecast of [forecastDrain(model.hub.client, 'a'), forecastLeave(model.hub.client, LEAVER)])
+    expect(await forecast).toEqual({
       found: undefined,
       problems: matching('refused'),
     });
+});
+
+describe('leave, for a cluster with no Member', () => {
+  test('says that the exports of one that runs its own agents stay', async () => {
+    const model = await new Model(namespace('fleet-member-a'), exportRecord('a')).settled();
+    expect(await leaveOf(model)).toEqual(matching('its exports stay'));
+  });
+
+  test('notes its departure once, and warns before it ends a wait', async () => {
+    const model = await new Model().settled();
+    const now = new Date(model.time);
+    const notes = {
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { namespace: 'fleet-system', name: 'fleetwire-departures' },
+    };
+    const note = (name) => noteDeparture(model.hub.client, { ...LEAVER, name }, now);
+    expect([await leaveOf(model), await note('b'), await note('b')]).toEqual([[], true, false]);
+    model.hub.edit(
+      notes,
+      ({ metadata }) => (metadata.annotations[departureKey('a')] = '2030-01-01T01:00:00Z'),
+    );
+    expect(await leaveOf(model)).toEqual([expect.stringMatching(/^loss: .* until 2030-01-01T01:00:00Z/)]);
+    expect([await note('a'), await leaveOf(model)]).toEqual([true, []]);
+    expect(['a', 'b', 'c'].map((name) => isGone(model.hub.read(notes), departureKey(name), now))).toEqual([
+      true,
+      true,
+      false,
+    ]);
+  });
 });
 
 describe('join', () => {

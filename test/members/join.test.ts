@@ -89,6 +89,12 @@ test("RT-11: leaving removes what is ours and keeps the user's, and both command
   expect((await succeed(fleet, 'leave', NAME, '--context', NAME)).stderr).not.toContain('Deleting');
 
   await succeed(fleet, 'join', '--context', NAME);
+  const counted = [
+    ['hub', `namespace/fleet-member-${NAME}`],
+    [NAME, 'clusterrole/fleetwire-writer'],
+  ];
+  for (const [cluster, object] of counted)
+    await fleet.kubectl(cluster, ['annotate', '--overwrite', object, 'fleetwire.dev/drain-count=2']);
   const joined = await versions(fleet);
   const again = await succeed(fleet, 'join', '--context', NAME);
   expect(await versions(fleet)).toEqual(joined);
@@ -135,6 +141,10 @@ test('leave never cleans another cluster, and succeeds when the member does not 
   const before = await versions(fleet);
   const wrong = await succeed(fleet, 'leave', 'unknown', '--context', NAME);
   expect(wrong.stderr).toContain(`is the member ${NAME}`);
+  const notes = (await get(fleet, 'hub', 'configmaps')).find(
+    (one) => label(one) === 'ConfigMap fleetwire-departures',
+  );
+  expect(notes.metadata.annotations).toHaveProperty(['gone.fleetwire.dev/unknown']);
 
   const config = parse(readFileSync(fleet.kubeconfig, 'utf8'));
   // It answers, but not as an API server would.

@@ -6,7 +6,7 @@ import { ANNOTATION, hubNamespaceOf } from '../../api/names.ts';
 import { fullName, isDeleting, type ObjectName } from '../../api/object.ts';
 import { EndpointSliceExport, EndpointSliceImport } from '../../api/records.ts';
 import { TrafficManagerBackend } from '../../api/traffic-manager.ts';
-import { definedOnly, same } from '../../api/values.ts';
+import { same } from '../../api/values.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { apiOf, APIS, subjectOf, type Summary } from '../../model/apis.ts';
 import { drainStateOf } from '../../model/dns-drain.ts';
@@ -38,15 +38,9 @@ export async function markDrained(
   if (!namespace)
     throw new Error(`${name} is not in the fleet: ${hub.title} has no namespace ${hubNamespaceOf(name)}`);
   const changed = isDrained(namespace) !== drained;
-  const { annotations } = namespace.metadata;
-  if (changed && !dryRun) {
-    await hub.update(Namespace, namespace.metadata, {
-      annotations: definedOnly({
-        ...annotations,
-        [ANNOTATION.drained]: drained ? 'true' : undefined,
-      }),
-    });
-  }
+  // This one key alone, because the functions count the drains in another.
+  if (changed && !dryRun)
+    await hub.annotate(Namespace, namespace.metadata, { [ANNOTATION.drained]: drained ? 'true' : undefined });
   return { changed };
 }
 

@@ -23,6 +23,7 @@ export function azureAsReported(hub: Objects): StepRun['azure'] {
     publicIps,
     trafficManager: {
       ...trafficManager,
+      list: () => Promise.resolve([]),
       read: async (...given) => {
         const read = await trafficManager.read(...given);
         if (read.state !== 'found') return read;

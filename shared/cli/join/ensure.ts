@@ -22,7 +22,6 @@ export async function ensure(cluster: KubeClient, manifest: Manifest, mark: Mark
   const existing = await lookUp(cluster, manifest);
   const marked = {
     annotations: definedOnly({
-      ...existing?.metadata.annotations,
       ...manifest.metadata.annotations,
       ...mark.annotations,
       [ANNOTATION.madeFor]: mark.name,
@@ -40,8 +39,12 @@ export async function ensure(cluster: KubeClient, manifest: Manifest, mark: Mark
   const fields = Object.entries(manifest).filter(
     ([field]) => !['apiVersion', 'kind', 'metadata'].includes(field),
   );
-  const changes = { ...Object.fromEntries(fields), ...(madeFor(existing) !== undefined && marked) };
+  const [isOurs, target] = [madeFor(existing) !== undefined, { ...name, uid: existing.metadata.uid }];
+  const { annotations, ownerReferences } = marked;
+  // Key by key, because the functions keep a drain and its count among them.
+  if (isOurs) await cluster.annotate(kind, target, annotations);
+  const changes = { ...Object.fromEntries(fields), ...(isOurs && { ownerReferences }) };
   if (Object.keys(changes).length === 0) return existing;
   // By uid alone, because controllers write the status meanwhile. The server stores nothing when nothing differs.
-  return cluster.update(kind, { ...name, uid: existing.metadata.uid }, changes);
+  return cluster.update(kind, target, changes);
 }

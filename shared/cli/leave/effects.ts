@@ -1,7 +1,8 @@
 // What the fleet would be without if a cluster left.
 import { Namespace } from '../../api/foreign.ts';
-import { isDrained } from '../../api/member.ts';
+import { isDrained, Member } from '../../api/member.ts';
 import { clusterOf, hubNamespaceOf } from '../../api/names.ts';
+import { isDeleting } from '../../api/object.ts';
 import { InternalServiceExport } from '../../api/records.ts';
 import type { TrafficManagerBackend } from '../../api/traffic-manager.ts';
 import type { Summary } from '../../model/apis.ts';
@@ -29,6 +30,8 @@ import {
   snapshotOf,
 } from '../forecast/forecast.ts';
 import { serviceChanges } from '../forecast/service-changes.ts';
+import { madeFor } from '../common/manifest.ts';
+import { keptUntil, type Leaver } from './departure.ts';
 
 export interface LeaveEffects {
   /** Clients would get no answer. */
@@ -44,7 +47,12 @@ interface Leaving extends LeaveEffects {
 }
 
 /** What has no replacement is what a drain would keep, if every other drained cluster could serve again. */
-export function forecastLeave(hub: Readable, cluster: string): Promise<Forecast<LeaveEffects>> {
+export function forecastLeave(
+  hub: Readable,
+  leaver: Leaver,
+  time = new Date(),
+): Promise<Forecast<LeaveEffects>> {
+  const cluster = leaver.name;
   return forecast(async (rehearse) => {
     const now = await snapshotOf(hub, DRAIN_KINDS);
     const drained = new Set(
@@ -54,6 +62,15 @@ export function forecastLeave(hub: Readable, cluster: string): Promise<Forecast<
         .map(({ metadata }) => clusterOf(metadata.name)),
     );
     const leaving: Leaving = { cluster, drained, losses: [], notes: [] };
+    const until = await keptUntil(hub, leaver, time);
+    if (until)
+      leaving.losses.push(
+        `importers and Azure would now lose the endpoints of ${cluster} that they keep until ${until}, and the hub cannot tell which services have no others`,
+      );
+    if (runsOwnAgents(now, cluster)) {
+      const note = `${cluster} has no Member, and its exports stay until its agents withdraw them or ${hubNamespaceOf(cluster)} is deleted`;
+      return { losses: leaving.losses, notes: [note] };
+    }
     const rehearsed = await rehearse(now, draining(now, cluster, 'alone'));
     for (const { title, summary } of await servicesFrom(rehearsed, cluster))
       judgeService(leaving, title, summary);
@@ -65,6 +82,16 @@ export function forecastLeave(hub: Readable, cluster: string): Promise<Forecast<
     judgeBackends(leaving, await backendsIn(rehearsed, now));
     return { losses: leaving.losses, notes: leaving.notes };
   });
+}
+
+/** Its records are in a namespace that `leave` does not delete. */
+function runsOwnAgents(hub: Snapshot, cluster: string): boolean {
+  const home = hub.objects(Namespace).find(({ metadata }) => metadata.name === hubNamespaceOf(cluster));
+  return (
+    madeFor(home) !== cluster &&
+    !hub.objects(Member).some(({ metadata }) => metadata.name === cluster) &&
+    hub.objects(InternalServiceExport, hubNamespaceOf(cluster)).some((record) => !isDeleting(record))
+  );
 }
 
 function withdrawing(hub: Snapshot, cluster: string): Scenario {
@@ -124,15 +151,16 @@ function judgeBackends(
     clustersBehind(backend).filter((one) => one !== cluster);
   for (const [profile, siblings] of Map.groupBy(backends, profileOf)) {
     const own = siblings.filter((backend) => clustersBehind(backend).includes(cluster));
+    const others = siblings.flatMap(othersIn);
     const needing = own.filter((backend) => drainStateOf(backend, cluster) === 'needed');
     for (const backend of own) {
       const title = describeBackend(backend);
       if (needing.includes(backend))
         losses.push(`${title} has no replacement for ${cluster}: ${whyNeededIn(backend, cluster)}`);
+      else if (others.length === 0) losses.push(`${title} would lose the profile's last endpoint`);
       else if (othersIn(backend).length === 0)
         notes.push(`${title} would have no endpoint, so its clients would go to the profile's others`);
     }
-    const others = siblings.flatMap(othersIn);
     if (own.length > needing.length && others.length > 0 && others.every((one) => drained.has(one)))
       notes.push(`${profile} ${onlyDrained(others)}`);
   }

@@ -9,6 +9,7 @@ import { KubeError } from '../../kube/errors.ts';
 import { messageOf, unlessNotServed } from '../../runtime/step/errors.ts';
 import { describe, lookUp, loosened, madeFor, type Manifest, named } from '../common/manifest.ts';
 import { type Content, contentsOf } from './contents.ts';
+import { noteDeparture } from './departure.ts';
 import { forecastLeave, type LeaveEffects } from './effects.ts';
 import type { Forecast } from '../forecast/forecast.ts';
 import { clusterId, membersOf, servesAnotherHub, standsFor } from '../membership/identity.ts';
@@ -51,8 +52,10 @@ export async function leaveCluster(options: LeaveOptions): Promise<{ hub: Manife
     const hubId = await clusterId(hub.cluster);
     const standing = member ? await standingOf(member.cluster, { members, hubId }, options) : 'stranger';
 
-    if (await wouldWithdraw(hub.cluster, name)) await options.approve(await forecastLeave(hub.cluster, name));
+    await options.approve(await forecastLeave(hub.cluster, options));
     await removeMember(hub, options);
+    // Only now: the functions take the note away, and make the namespace again, for as long as there is a Member.
+    if (!options.dryRun) await announce(hub.cluster, options);
     await hub.removeIfOurs(hubSecret(name, systemNamespace));
     await hub.removeIfOurs(hubNamespace(name));
     if (member && options.member && standing !== 'stranger') {
@@ -68,11 +71,17 @@ export async function leaveCluster(options: LeaveOptions): Promise<{ hub: Manife
   }
 }
 
-/** The records of a cluster that runs its own agents stay, in a namespace that is not ours. */
-async function wouldWithdraw(hub: KubeClient, name: string): Promise<boolean> {
-  return (
-    !!(await lookUp(hub, named(Member, name))) || madeFor(await lookUp(hub, hubNamespace(name))) === name
-  );
+async function announce(hub: KubeClient, options: LeaveOptions): Promise<void> {
+  const { name, progress } = options;
+  try {
+    if (await noteDeparture(hub, options, new Date()))
+      progress(`Noted that ${name} has left, so any endpoints that were kept for it go by the next resync`);
+  } catch (error) {
+    if (!(error instanceof KubeError)) throw error;
+    progress(
+      `warning: importers and Azure may keep the endpoints of ${name} for a time, because ${messageOf(error)}`,
+    );
+  }
 }
 
 async function standingOf(

@@ -13,11 +13,13 @@ import { getAll } from '../common/reading.ts';
 export const needsReadiness = (summary: Summary | undefined): boolean =>
   Object.keys(outOfServiceIn(summary)).length > 0;
 
-/** A headless service may have no ports, and such a slice is noted by its family alone. */
+/** A headless service may have no ports, and is then noted by its families alone. */
 export function readinessOf(records: readonly RecordSpec[]): string[] {
   const slices = records.map(sliceContentOf);
   const portless = slices.filter((one) => one.ports.length === 0 && readyAddresses([one]).length > 0);
-  return [...readyPortsOf(slices), ...new Set(portless.map(({ addressType }) => addressType).sort())];
+  const ports = readyPortsOf(slices);
+  const families = new Set(portless.map(({ addressType }) => addressType).sort());
+  return [...ports, ...families.values().filter((family) => !ports.some((id) => id.startsWith(family)))];
 }
 
 export async function readReadiness(
