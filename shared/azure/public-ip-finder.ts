@@ -2,8 +2,9 @@ import type { AzureFailure } from './arm.ts';
 import type { IpScope, PublicIp, PublicIps } from './public-ips.ts';
 
 export interface IpQuery extends IpScope {
-  address: string;
-  /** The id that the address had last time. */
+  /** Those of one load balancer, the preferred first. One whose public IP has a DNS label goes before the others. */
+  addresses: readonly string[];
+  /** The id that was found last time. */
   knownId?: string | undefined;
 }
 
@@ -31,13 +32,14 @@ export class PublicIpFinder {
     this.#freshMs = freshMs;
   }
 
-  async find({ address, knownId, ...scope }: IpQuery, signal: AbortSignal): Promise<IpRead> {
+  async find({ addresses, knownId, ...scope }: IpQuery, signal: AbortSignal): Promise<IpRead> {
     const id = JSON.stringify([scope.subscriptionId, scope.resourceGroup]).toLowerCase();
     const isFresh = (listing: Listing | undefined): listing is Listing =>
       !!listing && performance.now() - listing.at < this.#freshMs;
     const lookIn = (ips: PublicIp[] | AzureFailure): IpRead => {
       if (!Array.isArray(ips)) return { state: 'failed', failure: ips };
-      const ip = ips.find((one) => one.address === address);
+      const found = addresses.flatMap((address) => ips.filter((one) => one.address === address));
+      const ip = found.find(({ hasDnsLabel }) => hasDnsLabel) ?? found[0];
       return ip ? { state: 'found', ip } : { state: 'missing' };
     };
 
@@ -46,7 +48,8 @@ export class PublicIpFinder {
     const likelyId = knownId ?? (earlier?.state === 'found' ? earlier.ip.id : undefined);
     const likely = likelyId === undefined ? undefined : await this.#api.get(likelyId, signal);
     const read = likely && lookIn('id' in likely ? [likely] : likely);
-    if (read && read.state !== 'missing') return read;
+    const mayBeBettered = read?.state === 'found' && !read.ip.hasDnsLabel && addresses.length > 1;
+    if (read && read.state !== 'missing' && !mayBeBettered) return read;
 
     let listing = this.#listings.get(id);
     if (!isFresh(listing)) {

@@ -72,7 +72,7 @@ describe('finding public IPs', () => {
     vi.useFakeTimers();
     const azure = Object.assign(new ModelAzure(), { ips });
     const finder = new PublicIpFinder(azure.publicIps);
-    const find = (address) => finder.find({ resourceGroup: 'rg', address }, signal);
+    const find = (address) => finder.find({ resourceGroup: 'rg', addresses: [address] }, signal);
     expect(await Promise.all(ips.map(({ address }) => find(address)))).toEqual(
       ips.map((ip) => ({ state: 'found', ip })),
     );
@@ -109,7 +109,7 @@ describe('finding public IPs', () => {
   test('an address that has moved to another resource is found there', async () => {
     const azure = Object.assign(new ModelAzure(), { ips });
     const read = await new PublicIpFinder(azure.publicIps).find(
-      { address: '203.0.113.7', knownId: '/ip/1' },
+      { addresses: ['203.0.113.7'], knownId: '/ip/1' },
       signal,
     );
     expect(read).toEqual({ state: 'found', ip: ips[7] });

@@ -147,6 +147,12 @@ spec:
                       type: string
                     hostname:
                       type: string
+                    otherIPs:
+                      description: Those that clients can use as well as ip.
+                      type: array
+                      items:
+                        type: string
+                      x-kubernetes-list-type: atomic
                 clusterSet:
                   description: What only a multicluster.x-k8s.io export has.
                   type: object

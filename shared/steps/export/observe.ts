@@ -11,7 +11,7 @@ import { liveOne, locateRecord, type Placement } from '../common/placement.ts';
 import { keepsField } from '../common/reading.ts';
 import { exportedService } from '../../model/records.ts';
 import { additionsOf } from '../../model/export-record.ts';
-import { loadBalancerOf } from '../../model/load-balancer.ts';
+import { ipsOf, loadBalancerOf } from '../../model/load-balancer.ts';
 import type { IpLookup } from './record.ts';
 
 export interface Observed<E extends HasConditions = HasConditions> {
@@ -71,9 +71,9 @@ async function lookUp(
   service: Service,
   knownId: string | undefined,
 ): Promise<IpLookup | undefined> {
-  const address = loadBalancerOf(service)?.ip;
+  const addresses = ipsOf(loadBalancerOf(service));
   const annotated = service.metadata.annotations[ANNOTATION.resourceGroup]?.trim();
-  if (!address) return undefined;
+  if (addresses.length === 0) return undefined;
   if (!annotated && !member.spec.publicIPs)
     return { state: 'invalid', problem: 'the Member on the hub has no spec.publicIPs' };
   const subscriptionId = member.spec.publicIPs?.subscriptionID || undefined;
@@ -87,6 +87,10 @@ async function lookUp(
       problem: `the Member's subscriptionID ${quote(subscriptionId)} is not a GUID`,
     };
   }
-  const read = await world.findPublicIp({ subscriptionId, resourceGroup, address, knownId });
-  return { ...read, address, where: resourceGroup ? `resource group ${resourceGroup}` : 'the subscription' };
+  const read = await world.findPublicIp({ subscriptionId, resourceGroup, addresses, knownId });
+  return {
+    ...read,
+    address: addresses.join(' or '),
+    where: resourceGroup ? `resource group ${resourceGroup}` : 'the subscription',
+  };
 }
