@@ -54,6 +54,8 @@ export const ANNOTATION = {
   clusterIps: 'fleetwire.dev/cluster-ips',
   /** The labels and annotations of a ServiceImport that came from its exports. */
   exportedKeys: 'fleetwire.dev/exported-keys',
+  /** On a backend: its uid, then those of the earlier backends whose Azure endpoints it has taken over. */
+  endpointOwners: 'fleetwire.dev/endpoint-owners',
   weight: `${FLEET_GROUP}/weight`,
   uniqueName: `${FLEET_GROUP}/fleet-unique-name`,
   wantsInternal: `${FLEET_GROUP}/azure-load-balancer-internal`,

@@ -94,6 +94,12 @@ const profileSpec = z.object({
     .max(3600)
     .optional()
     .describe("How often Azure's probe results are read into status. When absent: at each resync."),
+  deletionPolicy: z
+    .enum(['Delete', 'Retain'])
+    .optional()
+    .describe(
+      'With Retain, deleting the profile or its backends leaves the Azure profile and its endpoints. When absent: Delete.',
+    ),
 });
 
 const relativeNameOf = (spec: string): string =>

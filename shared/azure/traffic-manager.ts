@@ -52,14 +52,22 @@ export class TrafficManager {
   /** The first page only, so a profile that is not in it may still exist. */
   async list(resourceGroup: string, signal: AbortSignal): Promise<Profile[] | AzureFailure> {
     const group = checked(resourceGroup, isResourceGroupName);
+    return this.#collect(this.#arm.client.profiles.listByResourceGroup(group, callOptions(signal)));
+  }
+
+  /** Those of the subscription that the caller may read. */
+  listAll(signal: AbortSignal): Promise<Profile[] | AzureFailure> {
+    return this.#collect(this.#arm.client.profiles.listBySubscription(callOptions(signal)));
+  }
+
+  async #collect(listing: AsyncIterable<Profile>): Promise<Profile[] | AzureFailure> {
     const profiles: Profile[] = [];
     try {
-      for await (const profile of this.#arm.client.profiles.listByResourceGroup(group, callOptions(signal))) {
-        profiles.push(profile);
-      }
+      for await (const profile of listing) profiles.push(profile);
       return profiles;
     } catch (error) {
-      return this.#arm.describe(error);
+      const failure = this.#arm.describe(error);
+      return isGone(failure) ? [] : failure;
     }
   }
 

@@ -344,3 +344,24 @@ test('with Traffic Manager turned off, profiles are left alone and Azure is neve
     },
   );
 });
+
+test('retained objects that are deleted and applied again take over, with no write to Azure', async ({
+  fleet,
+  hub,
+  shop,
+}) => {
+  const first = await serve({ fleet, hub, shop }, { deletionPolicy: 'Retain' });
+  const seen = record(fleet);
+  for (const manifest of [shop.backend(), shop.profile()]) {
+    await hub.remove(manifest);
+    await expect.poll(() => hub.read(manifest)).toBeUndefined();
+  }
+  await hub.create(shop.backend({ weight: 300 }), shop.profile());
+  await expect.poll(async () => stateOf(await hub.read(shop.backend()), 'Accepted')).toBe('True/Accepted');
+  expect(seen.azure.filter((call) => !call.startsWith('GET '))).toEqual([]);
+
+  await hub.set(shop.backend(), { '/spec/weight': 30 });
+  await expect.poll(() => weightsOf(fleet, first)).toEqual({ a: 20, b: 10 });
+  await hub.remove(shop.profile());
+  await expect.poll(() => azureProfile(fleet, first)).toBeUndefined();
+});

@@ -352,8 +352,8 @@ describe('the profile and the service', () => {
     ['F-10: is about to be made again', (model) => model.hub.destroy(serviceImport), 'lists no cluster'],
     [
       'TMB-14: lists a cluster with no export',
-      (model) => model.hub.destroy(lb('b')),
-      '"web" lists cluster "b"',
+      (model) => model.hub.edit(serviceImport, ({ status }) => status.clusters.push({ cluster: 'c' })),
+      '"web" lists c,',
     ],
   ])('Azure is untouched while the ServiceImport (%s)', async ([, change, cause]) => {
     const model = await serving();

@@ -1,8 +1,23 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { drainStateOf } from '../../shared/model/dns-drain.ts';
+import { behind, memberManifests, serviceManifests } from '../support/manifests.ts';
 import { passing } from '../support/model-azure.ts';
 import { reasonsOf } from '../support/model.ts';
-import { backend, change, drain, each, lb, only, routed, says } from '../support/traffic.ts';
+import {
+  backend,
+  change,
+  drain,
+  each,
+  key,
+  lb,
+  only,
+  routed as routedTo,
+  says,
+  slice,
+} from '../support/traffic.ts';
+
+/** With a ready pod in each cluster. */
+const routed = (method, ...more) => routedTo(method, ...more, ...['a', 'b', 'c'].map((one) => slice(one)));
 
 const drained = (model, name?) => says(model, backend({}, name), 'Drained');
 const enabled = (model) =>
@@ -95,4 +110,98 @@ test.for([false, true])("the status tells each cluster's state apart (CRDs prune
     ['needed', 'serving', 'serving'],
     ['a', 'b', 'c'],
   ]);
+});
+
+describe('a replacement', () => {
+  const needed = (why) => `False/StillNeeded: Cluster a is drained but keeps serving: ${why}.`;
+  const probed = (result) => async (model) => {
+    model.azure.probes.b = result;
+    await model.resync();
+  };
+
+  test.for([
+    [
+      'has no ready endpoints',
+      (model) => model.hub.apply(slice('b', [])),
+      (model) => model.hub.apply(slice('b')),
+    ],
+    ["fails Azure's probes", probed('Degraded'), probed('Online')],
+  ])('that %s is none, before the drain or after it', async ([why, fail, recover]) => {
+    const model = await routed('Priority', backend(), lb('a'), lb('b'));
+    await fail(model);
+    expect(await draining(model, 'a')).toEqual([]);
+    expect(drained(model)).toBe(needed(`cluster b of backend "web" ${why}`));
+    await recover(model);
+    await model.settle();
+    expect(enabled(model)).toEqual(['b']);
+    await fail(model);
+    await model.settle();
+    expect([enabled(model), await model.resync()]).toEqual([['a', 'b'], []]);
+  });
+
+  test('that has expired is none', async () => {
+    const model = await routed('Weighted', backend(), lb('a'), lb('b'));
+    await draining(model, 'a');
+    model.hub.edit(serviceManifests('shop').serviceImport, ({ metadata }) => {
+      metadata.annotations['fleetwire.dev/absent-clusters'] = '{"a":["Drained"],"b":["Expired"]}';
+    });
+    await model.pass('traffic', key);
+    expect([enabled(model), drained(model)]).toEqual([
+      ['a', 'b'],
+      needed('cluster b of backend "web" has expired'),
+    ]);
+  });
+
+  test('that lacks a port of the drained cluster is none', async () => {
+    const model = await routed('Weighted', backend({ target: 'IP' }));
+    const { service, standardExport, slice: pods } = memberManifests('shop');
+    const [http, admin] = ['http', 'admin'].map((name, at) => ({ name, protocol: 'TCP', port: 80 + at }));
+    for (const [name, ports] of Object.entries({ a: [http, admin], b: [http] })) {
+      const status = { loadBalancer: { ingress: [{ ip: `192.0.2.${ports.length}` }] } };
+      model.hub.remove(slice(name));
+      model
+        .join(name)
+        .apply(
+          { ...service({ type: 'LoadBalancer', ports }), status },
+          standardExport(),
+          pods(undefined, { ports }),
+        );
+    }
+    await model.settle();
+    await draining(model, 'a');
+    expect(drained(model)).toBe(needed('cluster b of backend "web" has no ready endpoints for port "admin"'));
+  });
+
+  test('of another service must be ready too', async () => {
+    const green = serviceManifests('shop', 'green');
+    const others = [backend({ backend: { name: 'green' } }, 'green'), green.exported('b', behind('/ip/b'))];
+    const model = await routed('Weighted', backend(), lb('a'), ...others);
+    await draining(model, 'a');
+    expect(drained(model)).toBe(needed('cluster b of backend "green" has no ready endpoints'));
+    model.hub.apply(green.slice('b'));
+    await model.resync();
+    await model.settle();
+    expect(enabled(model)).toEqual(['b']);
+  });
+
+  test("that is someone else's counts only while it passes its probes", async () => {
+    const model = await routed('Weighted', backend(), lb('a'));
+    model.azure.profile.endpoints.push({ name: 'b', endpointStatus: 'Enabled' });
+    await draining(model, 'a');
+    expect(enabled(model)).toEqual(['b']);
+    await probed('Degraded')(model);
+    await model.settle();
+    expect([enabled(model), drained(model)]).toEqual([
+      ['a', 'b'],
+      needed(`endpoint "b" fails Azure's probes`),
+    ]);
+  });
+
+  test('must be in Azure before the drained cluster is disabled, whatever else is enabled there', async () => {
+    const model = await routed('Weighted', backend(), lb('a'), lb('b'));
+    await change(model, slice('b', []), drain('a'));
+    model.azure.fault = (call) => (call === 'putEndpoint c' ? passing(500) : undefined);
+    await change(model, lb('c'));
+    expect(enabled(model)).toEqual(['a', 'b']);
+  });
 });

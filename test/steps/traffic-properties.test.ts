@@ -6,7 +6,7 @@ import { stateOf } from '../support/manifests.ts';
 import { passing } from '../support/model-azure.ts';
 import { Model } from '../support/model.ts';
 import { chooser, choices, SEEDED } from '../support/seeded.ts';
-import { backend, drain, key, lb, profile } from '../support/traffic.ts';
+import { backend, drain, key, lb, profile, slice } from '../support/traffic.ts';
 
 const CLUSTERS = ['a', 'b', 'c', 'd'];
 const REGIONS = ['WORLD', 'DE', 'FR', 'JP', 'US'];
@@ -140,6 +140,7 @@ test('under 409s and 429s every change converges, and after every call the profi
         lb('a'),
         lb('b'),
         lb('c'),
+        ...CLUSTERS.map((name) => slice(name)),
       ).settled();
       const { azure } = model;
       const choose = chooser(numbers);

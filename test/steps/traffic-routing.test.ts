@@ -40,8 +40,8 @@ describe('the profile', () => {
     expect(model.azure.profile.monitorConfig).toMatchObject({ expectedStatusCodeRanges });
     await change(model, profile());
     expect(model.azure.profile.monitorConfig.expectedStatusCodeRanges).toEqual([]);
-    expect([Object.keys(model.azure.profile.tags), await model.resync()]).toEqual([
-      [`${N}.trafficManagerProfile`],
+    expect([Object.keys(model.azure.profile.tags).sort(), await model.resync()]).toEqual([
+      ['fleetwire.dev.hub', `${N}.trafficManagerProfile`],
       [],
     ]);
   });

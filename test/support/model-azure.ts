@@ -109,11 +109,19 @@ export class ModelAzure {
     write: (write) => {
       const call = [write.verb, lastPart(write.name)].join(' ').trim();
       this.writes.push(call);
-      const failure = this.fault(call) ?? this.#try(structuredClone(write));
+      const failure = this.fault(call) ?? this.#nameTaken(write) ?? this.#try(structuredClone(write));
       this.afterWrite();
       return Promise.resolve(failure);
     },
   };
+
+  #nameTaken({ verb, profile, body }) {
+    const isRival = ({ name, dnsConfig }) =>
+      name !== profile.name && dnsConfig?.relativeName === body.dnsConfig.relativeName;
+    return verb === 'createProfile' && [...this.profiles.values()].some(isRival)
+      ? { cause: 'nameTaken', status: 409, message: '409: Taken.' }
+      : undefined;
+  }
 
   #try(write) {
     try {

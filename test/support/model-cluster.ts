@@ -35,6 +35,8 @@ export class ModelCluster {
   before: (request: string) => void = () => undefined;
   /** Acts like the reference's CRDs, which lack our added fields. */
   hasReferenceCrds = false;
+  /** The names of the CRDs that are being deleted. */
+  deletingCrds: string[] = [];
   /** Such as `patch services`. */
   denied: string[] = [];
   readonly #memory;
@@ -194,7 +196,11 @@ export class ModelCluster {
   #crd(name) {
     const crd = structuredClone(CRDS.get(name));
     if (this.hasReferenceCrds) crd.spec.versions[0].schema.openAPIV3Schema.properties = {};
-    return { ...crd, metadata: { name, uid: name, resourceVersion: '1', creationTimestamp: '' } };
+    const deletionTimestamp = this.deletingCrds.includes(name) ? 'now' : undefined;
+    return {
+      ...crd,
+      metadata: { name, uid: name, resourceVersion: '1', creationTimestamp: '', deletionTimestamp },
+    };
   }
 
   #kindOf(object) {

@@ -26,6 +26,7 @@ export class Model {
     unknownClusterWaitMs: 86_400_000,
     systemNamespace: 'fleet-system',
     trafficManager: true,
+    hubId: 'this-hub',
   };
   logs: Record<string, unknown>[] = [];
   /** What the relay would have sent. */

@@ -3,7 +3,7 @@ import { ANNOTATION } from '../../shared/api/names.ts';
 import { behind, conditionIn, namespace, serviceManifests, stateOf, withMeta } from './manifests.ts';
 import { Model } from './model.ts';
 
-export const { key, profile, backend, exported } = serviceManifests('shop');
+export const { key, profile, backend, exported, slice } = serviceManifests('shop');
 
 /** A cluster's export, with an Azure public IP, a hostname and an address. */
 export const lb = (cluster, weight?, spec = {}) =>

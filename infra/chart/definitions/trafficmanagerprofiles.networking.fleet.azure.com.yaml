@@ -179,6 +179,13 @@ spec:
                   minimum: 10
                   maximum: 3600
                   format: int64
+                deletionPolicy:
+                  description: "With Retain, deleting the profile or its backends leaves the Azure
+                    profile and its endpoints. When absent: Delete."
+                  type: string
+                  enum:
+                    - Delete
+                    - Retain
               required:
                 - resourceGroup
               x-kubernetes-validations:
@@ -422,6 +429,13 @@ spec:
                   minimum: 10
                   maximum: 3600
                   format: int64
+                deletionPolicy:
+                  description: "With Retain, deleting the profile or its backends leaves the Azure
+                    profile and its endpoints. When absent: Delete."
+                  type: string
+                  enum:
+                    - Delete
+                    - Retain
               required:
                 - resourceGroup
               x-kubernetes-validations:

@@ -3,13 +3,14 @@ import { counted } from '../../api/counted.ts';
 import { HUB_KINDS } from '../../api/kinds.ts';
 import { Member } from '../../api/member.ts';
 import { EndpointSliceExport } from '../../api/records.ts';
-import { TrafficManagerProfile } from '../../api/traffic-manager.ts';
+import { TrafficManagerBackend, TrafficManagerProfile } from '../../api/traffic-manager.ts';
+import { TrafficManager } from '../../azure/traffic-manager.ts';
 import { KubeClient } from '../../kube/client.ts';
 import { inspectCommand, type InspectFlags, OPTIONS } from '../inspect/flags.ts';
 import { HUB_VIEW_KINDS, type Objects, participantsOf } from '../inspect/hub-view.ts';
 import { judgeLeader } from '../inspect/leader.ts';
 import { formatted, FOUND, paint, say, withProgress } from '../inspect/output.ts';
-import { Session } from '../inspect/session.ts';
+import { listSignal, Session } from '../inspect/session.ts';
 import {
   attempt,
   broken,
@@ -24,6 +25,7 @@ import { checkQueue, checkRoles } from './azure.ts';
 import { checkCrds } from './crds.ts';
 import { examine, memberFindings } from './members.ts';
 import { checkPodRanges } from './network.ts';
+import { checkOrphans } from './orphans.ts';
 import { checkRights, hubRights, usersOf } from './rights.ts';
 
 interface DoctorFlags extends InspectFlags {
@@ -107,8 +109,18 @@ async function checkAzure(
   const queue = groupId
     ? await attempt('The queue', () => checkQueue(arm, groupId))
     : [unknown('The queue was not checked: give --resource-group')];
-  const needsRoles = principal && session.settings.policy.trafficManager;
-  return [...queue, ...(needsRoles ? await checkRoles(arm, principal, { profiles, members }) : [])];
+  const { trafficManager, hubId } = session.settings.policy;
+  if (!trafficManager) return queue;
+  const orphans = await attempt('Orphaned profiles', async () => {
+    const inAzure = await new TrafficManager(arm).listAll(listSignal());
+    if (!Array.isArray(inAzure)) throw new Error(inAzure.message);
+    return checkOrphans(inAzure, { profiles, backends: hub.objects(TrafficManagerBackend), hubId });
+  });
+  return [
+    ...queue,
+    ...(principal ? await checkRoles(arm, principal, { profiles, members }) : []),
+    ...orphans,
+  ];
 }
 
 function doctorText({ checks }: { checks: Node[] }): string {

@@ -1,6 +1,8 @@
 // From a service's backends to their endpoints in Azure, as their status has them.
 import { conditionOf } from '../../api/conditions.ts';
 import type { EndpointStatus, TrafficManagerBackend } from '../../api/traffic-manager.ts';
+import { drainStateOf, DRAINED_PREFIX } from '../../model/dns-drain.ts';
+import { KEPT_CONDITION } from '../../steps/common/kept.ts';
 import { broken, heading, type Node, ok, warning } from '../inspect/tree.ts';
 import { behind, brokenAs } from './common.ts';
 import type { Evidence } from './evidence.ts';
@@ -45,7 +47,18 @@ function backendLinks(backend: TrafficManagerBackend, evidence: Evidence): Node[
     links.push(
       warning('NoEndpoints', 'It has no endpoint in Azure', "Check the exports' weights, and spec.clusters."),
     );
-  return [...links, ...(backend.status?.endpoints ?? []).map(endpointLink)];
+  return [...links, ...heldLinks(backend), ...(backend.status?.endpoints ?? []).map(endpointLink)];
+}
+
+/** Why endpoints serve that one would expect to have gone. */
+function heldLinks(backend: TrafficManagerBackend): Node[] {
+  return (backend.status?.conditions ?? []).flatMap(({ type, message }) => {
+    if (type === KEPT_CONDITION) return warning(KEPT_CONDITION, message);
+    const isNeeded =
+      type.startsWith(DRAINED_PREFIX) &&
+      drainStateOf(backend, type.slice(DRAINED_PREFIX.length)) === 'needed';
+    return isNeeded ? warning('StillNeeded', message) : [];
+  });
 }
 
 function endpointLink({ from, target, weight, priority, health, drained }: EndpointStatus): Node {

@@ -30,7 +30,7 @@ export class AzureOverlay {
   readonly edits: AzureEdit[] = [];
   readonly #profiles = new Map<string, AzureProfile | undefined>();
   readonly #connect: (() => Arm) | undefined;
-  #clients: { readProfile: ReturnType<typeof azureSnapshot>; ips: PublicIps } | undefined;
+  #clients: { profiles: ReturnType<typeof azureSnapshot>; ips: PublicIps } | undefined;
 
   /** `connect` is called only if a planner needs Azure. Without it, Azure starts with no profile. */
   constructor(connect?: () => Arm) {
@@ -42,7 +42,12 @@ export class AzureOverlay {
       const profile = await this.#profile(address);
       return profile ? { state: 'found', profile } : { state: 'missing' };
     },
-    list: () => Promise.resolve([]),
+    // Only says which profile to read, so the writes need not show in it.
+    list: async (resourceGroup) => {
+      if (!this.#connect) return [];
+      const profiles = await this.#azure().profiles.listAzureProfiles(resourceGroup);
+      return Array.isArray(profiles) ? profiles : unreadable(profiles);
+    },
     write: async (write) => {
       const profile = await this.#profile(write.profile);
       const before =
@@ -62,19 +67,19 @@ export class AzureOverlay {
     },
   };
 
-  #azure(): { readProfile: ReturnType<typeof azureSnapshot>; ips: PublicIps } {
+  #azure(): { profiles: ReturnType<typeof azureSnapshot>; ips: PublicIps } {
     if (this.#clients) return this.#clients;
     if (!this.#connect) throw new Error('Azure is not read');
     const arm = this.#connect();
     return (this.#clients = {
-      readProfile: azureSnapshot(new TrafficManager(arm), listSignal()),
+      profiles: azureSnapshot(new TrafficManager(arm), listSignal()),
       ips: new PublicIps(arm),
     });
   }
 
   async #profile(address: ProfileAddress): Promise<AzureProfile | undefined> {
     if (this.#connect && !this.#profiles.has(address.name)) {
-      const read = await this.#azure().readProfile(address);
+      const read = await this.#azure().profiles.readAzureProfile(address);
       if (read.state === 'failed') unreadable(read.failure);
       this.#profiles.set(address.name, read.state === 'found' ? read.profile : undefined);
     }

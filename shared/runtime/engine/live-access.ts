@@ -69,6 +69,7 @@ export class LiveAccess {
       leadingRelay,
       ...hintsForWorld(hints),
       readAzureProfile: this.guard.timedAzure((address) => systems.trafficManager.read(address, signal)),
+      listAzureProfiles: (resourceGroup) => systems.trafficManager.list(resourceGroup, signal),
       findPublicIp: (query) => systems.ipFinder.find(query, signal),
       member: (name, how) => {
         const access =

@@ -49,7 +49,7 @@ export class Resync {
   readonly #hubPages: Cluster['pages'];
   /** A requested resync stands for messages that were never sent, so no pass has set their keys' timers. */
   #isRequested = false;
-  readonly #azure: Pick<World, 'readAzureProfile' | 'findPublicIp'>;
+  readonly #azure: Pick<World, 'readAzureProfile' | 'listAzureProfiles' | 'findPublicIp'>;
 
   constructor(
     steps: readonly Step[],
@@ -68,7 +68,7 @@ export class Resync {
     this.#pacer = pacer;
     const ips = new PublicIpFinder(systems.publicIps, Infinity);
     this.#azure = {
-      readAzureProfile: azureSnapshot(systems.trafficManager, signal),
+      ...azureSnapshot(systems.trafficManager, signal),
       findPublicIp: (query) => ips.find({ ...query, knownId: undefined }, signal),
     };
   }

@@ -2,8 +2,8 @@
 import { ReadCache } from '../engine/read-cache.ts';
 import { fullName, type Kind, type KubeObject, type ObjectName } from '../../api/object.ts';
 import { haltsCalls } from '../../azure/arm.ts';
-import type { ProfileAddress, ProfileRead } from '../../azure/traffic-manager.ts';
-import type { ClusterReader, Label } from '../step/step.ts';
+import type { ProfileRead } from '../../azure/traffic-manager.ts';
+import type { ClusterReader, Label, World } from '../step/step.ts';
 import { type Cluster, type Systems } from '../engine/systems.ts';
 
 interface Listing {
@@ -92,14 +92,17 @@ export class Snapshot implements ClusterReader {
 export function azureSnapshot(
   trafficManager: Systems['trafficManager'],
   signal: AbortSignal,
-): (address: ProfileAddress) => Promise<ProfileRead> {
+): Pick<World, 'readAzureProfile' | 'listAzureProfiles'> {
   const listings = new Map<string, ReturnType<typeof trafficManager.list>>();
   let halted: Error | undefined;
-  return async (address) => {
+  const listAzureProfiles: World['listAzureProfiles'] = (resourceGroup) => {
+    const listing = listings.get(resourceGroup.toLowerCase()) ?? trafficManager.list(resourceGroup, signal);
+    listings.set(resourceGroup.toLowerCase(), listing);
+    return listing;
+  };
+  const readAzureProfile: World['readAzureProfile'] = async (address) => {
     if (halted) throw halted;
-    const group = address.resourceGroup.toLowerCase();
-    if (!listings.has(group)) listings.set(group, trafficManager.list(address.resourceGroup, signal));
-    const listing = (await listings.get(group)) ?? [];
+    const listing = await listAzureProfiles(address.resourceGroup);
     const profile = Array.isArray(listing)
       ? listing.find(({ name }) => name?.toLowerCase() === address.name)
       : undefined;
@@ -112,4 +115,5 @@ export function azureSnapshot(
     // Waking every profile to say so would only spend more of the limit, or more time.
     throw (halted = new Error(`Azure is throttling or not answering (${read.failure.message})`));
   };
+  return { readAzureProfile, listAzureProfiles };
 }

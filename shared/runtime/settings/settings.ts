@@ -15,6 +15,8 @@ export interface Policy {
   unknownClusterWaitMs: number;
   systemNamespace: string;
   trafficManager: boolean;
+  /** Marks this hub's Azure profiles. A command knows it only if it is set. */
+  hubId?: string | undefined;
 }
 
 type HubAccess =
@@ -253,7 +255,18 @@ function readPolicy(settings: Settings): Omit<Policy, 'systemNamespace'> {
     leaveWaitMs: (settings.seconds('FLEETWIRE_LEAVE_WAIT_SECONDS', 0) ?? 30) * 1000,
     unknownClusterWaitMs: (settings.seconds('FLEETWIRE_UNKNOWN_CLUSTER_WAIT_SECONDS', 0) ?? 86_400) * 1000,
     trafficManager: settings.optional('FLEETWIRE_TRAFFIC_MANAGER', 'true or false', z.stringbool()) ?? true,
+    hubId: settings.optional(
+      'FLEETWIRE_HUB_ID',
+      'up to 256 letters, digits and _ - . : /',
+      z.string().regex(/^[\w.:/-]{1,256}$/),
+    ),
   };
+}
+
+/** A hub has one queue, which outlives its cluster. An Azure tag holds 256 characters. */
+function hubIdOf(queue: CommonSettings['queue']): string {
+  const host = 'host' in queue ? queue.host : /Endpoint=sb:\/\/([^;/]*)/.exec(queue.connectionString)?.[1];
+  return `${host ?? ''}/${queue.name}`.toLowerCase().slice(0, 256);
 }
 
 export function readFunctionSettings(environment: Environment): FunctionSettings {
@@ -262,7 +275,11 @@ export function readFunctionSettings(environment: Environment): FunctionSettings
   const common = readCommon(settings, policy.trafficManager);
   return settings.checked({
     ...common,
-    policy: { ...policy, systemNamespace: common.systemNamespace },
+    policy: {
+      ...policy,
+      systemNamespace: common.systemNamespace,
+      hubId: policy.hubId ?? hubIdOf(common.queue),
+    },
     resyncMs: (settings.seconds('FLEETWIRE_RESYNC_SECONDS', 1) ?? 300) * 1000,
     arm: policy.trafficManager ? readArm(settings) : undefined,
   });

@@ -2,7 +2,7 @@ import type { Member } from '../../api/member.ts';
 import type { Kind, KubeObject, ObjectName } from '../../api/object.ts';
 import type { AzureFailure } from '../../azure/arm.ts';
 import type { IpQuery, IpRead } from '../../azure/public-ip-finder.ts';
-import type { AzureWrite, ProfileAddress, ProfileRead } from '../../azure/traffic-manager.ts';
+import type { AzureProfile, AzureWrite, ProfileAddress, ProfileRead } from '../../azure/traffic-manager.ts';
 import type { Policy } from '../settings/settings.ts';
 import type { Key } from './key.ts';
 import type { Mirror, SliceHints } from './mirror.ts';
@@ -102,6 +102,7 @@ export interface World {
   member: (name: string, how?: 'briefly') => Promise<MemberAccess | undefined>;
   leadingRelay: () => Promise<LeadingRelay>;
   readAzureProfile(address: ProfileAddress): Promise<ProfileRead>;
+  listAzureProfiles(resourceGroup: string): Promise<AzureProfile[] | AzureFailure>;
   findPublicIp(query: IpQuery): Promise<IpRead>;
   /** The names that came with the message. Some may be stale, and some missing. `live` leaves out those seen being deleted. */
   related(kind: Kind, which?: 'live'): ObjectName[];

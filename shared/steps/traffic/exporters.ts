@@ -1,12 +1,22 @@
 // Who exports a service, through either API.
 import { dependency, type Watch } from '../../runtime/step/watch.ts';
-import { hubNamespaceOf, isNamespacedName } from '../../api/names.ts';
-import { fullName, type ObjectName } from '../../api/object.ts';
-import { InternalServiceExport } from '../../api/records.ts';
+import { ANNOTATION, hubNamespaceOf, isNamespacedName } from '../../api/names.ts';
+import { byAge, fullName, type ObjectName } from '../../api/object.ts';
+import { EndpointSliceExport, InternalServiceExport } from '../../api/records.ts';
+import type { TrafficManagerBackend } from '../../api/traffic-manager.ts';
 import { APIS, STANDARD } from '../../model/apis.ts';
-import { exportedService, isAccepted, usualRecordName } from '../../model/records.ts';
-import { drainedClusters, listedClusters } from '../../model/summary.ts';
+import {
+  clusterOfRecord,
+  exportedService,
+  isAccepted,
+  isSliceRecordOf,
+  usualRecordName,
+} from '../../model/records.ts';
+import { readyPortsOf, sliceContentOf } from '../../model/slice-content.ts';
+import { drainedClusters, listedClusters, outOfServiceIn, readyPortsIn } from '../../model/summary.ts';
+import { EVERY_PORT, FAMILIES, portId } from '../../model/view.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
+import { mapInTurns } from '../../runtime/step/concurrency.ts';
 import type { World } from '../../runtime/step/step.ts';
 import { findRecords, getAll } from '../common/reading.ts';
 
@@ -16,6 +26,31 @@ export interface Exporters {
   listed: string[];
   exports: InternalServiceExport[];
   drained: string[];
+  expired: string[];
+  /** By cluster, as `family/port`. A summary notes them only while one of its exporters is out of service. */
+  readyPorts: ReadonlyMap<string, string[]>;
+}
+
+export function serviceOfBackend({ metadata, spec }: TrafficManagerBackend): ObjectName {
+  return { namespace: metadata.namespace, name: spec.backend.name };
+}
+
+/** A cluster loses its endpoint only once its export's verdict agrees, so an edit of the list takes no traffic away. */
+export function exportingClusters({ listed, exports }: Exporters): string[] {
+  return [...new Set([...listed, ...exports.filter(isAccepted).map(clusterOfRecord).filter(Boolean)])];
+}
+
+export function exportOf(cluster: string, { exports }: Exporters): InternalServiceExport | undefined {
+  const own = exports.filter(({ metadata }) => metadata.namespace === hubNamespaceOf(cluster)).sort(byAge);
+  return own.find(isAccepted) ?? own[0];
+}
+
+/** The names of its Service's ports that have a ready endpoint. Undefined if that is not known. */
+export function readyPortNames(cluster: string, source: Exporters): string[] | undefined {
+  const ready = source.readyPorts.get(cluster);
+  const isReady = (port: string): boolean => FAMILIES.some((family) => ready?.includes(portId(family, port)));
+  const names = exportOf(cluster, source)?.spec?.ports.map(({ name = '' }) => name);
+  return ready && names?.filter((name) => isReady(name) || isReady(EVERY_PORT));
 }
 
 /** Each provides the service's `namespace/name`. */
@@ -23,7 +58,11 @@ export const exporterWatches: Watch[] = [
   ...APIS.map((api) =>
     dependency(api.summary, {
       provides: (summary) => [fullName(api.serviceOf(summary))],
-      changesWhen: (summary) => [listedClusters(summary), drainedClusters(summary)],
+      changesWhen: (summary) => [
+        listedClusters(summary),
+        drainedClusters(summary).length > 0 && readyPortsIn(summary),
+        outOfServiceIn(summary),
+      ],
     }),
   ),
   dependency(InternalServiceExport, {
@@ -32,7 +71,13 @@ export const exporterWatches: Watch[] = [
       const { type, weight, publicIPResourceID, isDNSLabelConfigured, isInternalLoadBalancer, loadBalancer } =
         record.spec ?? {};
       const address = [publicIPResourceID, isDNSLabelConfigured, isInternalLoadBalancer, loadBalancer];
-      return [isAccepted(record), type, weight, address];
+      return [
+        isAccepted(record),
+        type,
+        weight,
+        address,
+        record.metadata.annotations[ANNOTATION.publicIpUnknown],
+      ];
     },
   }),
 ];
@@ -59,10 +104,32 @@ export async function readExporters(
       return { summary, exports: await findRecords(hub, { ...search, expectedIn }) };
     }),
   );
+  const outOfService = found.flatMap(({ summary }) => Object.entries(outOfServiceIn(summary)));
+  const readyPorts = new Map<string, string[]>();
+  for (const [cluster, ports] of found.flatMap(({ summary }) => Object.entries(readyPortsIn(summary) ?? {})))
+    readyPorts.set(cluster, [...(readyPorts.get(cluster) ?? []), ...ports]);
   return {
     isKnown: found.some(({ summary }) => summary),
     listed: [...new Set(found.flatMap(({ summary }) => listedClusters(summary)))],
     exports: found.flatMap(({ exports }) => exports),
     drained: [...new Set(found.flatMap(({ summary }) => drainedClusters(summary)))],
+    expired: outOfService.flatMap(([cluster, why]) => (why.includes('Expired') ? [cluster] : [])),
+    readyPorts,
   };
+}
+
+/** For clusters that may replace a drained one of another service or API, so that their own summary notes nothing. */
+export async function withReadyPorts(
+  { hub }: World,
+  service: ObjectName,
+  source: Exporters,
+  clusters: readonly string[],
+): Promise<Exporters> {
+  const unnoted = clusters.filter((cluster) => !source.readyPorts.has(cluster));
+  const found = await mapInTurns(unnoted, async (cluster): Promise<[string, string[]]> => {
+    const records = await hub.list(EndpointSliceExport, hubNamespaceOf(cluster));
+    const own = records.filter((record) => APIS.some((api) => isSliceRecordOf(api, service, record)));
+    return [cluster, readyPortsOf(own.map(({ spec }) => sliceContentOf(spec)))];
+  });
+  return { ...source, readyPorts: new Map([...source.readyPorts, ...found]) };
 }

@@ -3,8 +3,8 @@ import { primary } from '../../runtime/step/watch.ts';
 import { fullName } from '../../api/object.ts';
 import { TrafficManagerBackend, TrafficManagerProfile } from '../../api/traffic-manager.ts';
 import type { Step } from '../../runtime/step/step.ts';
-import { exporterWatches } from './exporters.ts';
-import { keyOfBackend, observe, type Observed, serviceOfBackend } from './observe.ts';
+import { exporterWatches, serviceOfBackend } from './exporters.ts';
+import { keyOfBackend, observe, type Observed } from './observe.ts';
 import { plan } from './plan.ts';
 
 export const trafficStep: Step<Observed> = {

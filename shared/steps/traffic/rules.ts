@@ -17,6 +17,13 @@ export const isExternal = (endpoint: AzureEndpoint): boolean => typeOf(endpoint)
 
 export const isEnabled = ({ endpointStatus }: AzureEndpoint): boolean => sameText(endpointStatus, 'Enabled');
 
+const reports = (endpoint: AzureEndpoint, ...results: string[]): boolean =>
+  results.some((result) => sameText(result, endpoint.endpointMonitorStatus));
+
+/** Stopped is an endpoint whose public IP is gone. */
+export const isDegraded = (endpoint: AzureEndpoint): boolean => reports(endpoint, 'Degraded', 'Stopped');
+export const isOnline = (endpoint: AzureEndpoint): boolean => reports(endpoint, 'Online', 'Unmonitored');
+
 const targetOf = ({ targetResourceId, target }: AzureEndpoint): string =>
   canonical(targetResourceId ?? target ?? '');
 

@@ -281,7 +281,7 @@ export const STORIES: Record<string, Story> = {
   },
   'Traffic Manager': {
     members: [],
-    given: ({ hub }) => hub.apply(lb('a'), lb('b')),
+    given: ({ hub }) => hub.apply(lb('a'), lb('b'), onHub.slice('a'), onHub.slice('b')),
     changes: [
       ['a profile and a backend', ({ hub }) => hub.apply(profile(), backend({ weight: 100 }))],
       ['the profile changes', ({ hub }) => hub.apply(profile({ monitorConfig: { port: 8080 } }))],

@@ -11,9 +11,10 @@ import {
 } from '../../../api/traffic-manager.ts';
 import { same } from '../../../api/values.ts';
 import type { AzureProfile, AzureWrite } from '../../../azure/traffic-manager.ts';
-import { addressOf, sameText } from '../names.ts';
+import { profileName, sameText } from '../names.ts';
+import type { ObservedProfile } from '../observed.ts';
+import { HUB_TAG, OWNER_TAG, tagOf } from '../ownership/tags.ts';
 
-const OWNER_TAG = 'networking.fleet.azure.com.trafficManagerProfile';
 /** Marks the status ranges as the spec's, so that they go when the field does. Ranges set in Azure are left alone. */
 const RANGES_TAG = 'fleetwire.dev.expectedStatusCodeRanges';
 const TTL_SECONDS = 60;
@@ -25,9 +26,6 @@ export const wantedMethod = ({ spec }: TrafficManagerProfile): RoutingMethod =>
 
 export const methodOf = (actual: AzureProfile | undefined): RoutingMethod | undefined =>
   ROUTING_METHODS.find((method) => sameText(method, actual?.trafficRoutingMethod));
-
-const tagOf = (profile: AzureProfile | undefined, tag: string): string | undefined =>
-  Object.entries(profile?.tags ?? {}).find(([name]) => sameText(name, tag))?.[1];
 
 export function relativeDnsName({ metadata, spec }: TrafficManagerProfile): string {
   if (spec.dnsConfig?.relativeName) return spec.dnsConfig.relativeName;
@@ -70,6 +68,7 @@ export function wantedSettings(
   object: TrafficManagerProfile,
   actual: AzureProfile | undefined,
   method: RoutingMethod,
+  hubId: string | undefined,
 ): AzureProfile {
   const { metadata, spec } = object;
   const otherTags = Object.entries(actual?.tags ?? {}).filter(
@@ -80,6 +79,7 @@ export function wantedSettings(
     tags: {
       ...Object.fromEntries(otherTags),
       [OWNER_TAG]: fullName(metadata),
+      ...(hubId && tagOf(actual, HUB_TAG) === undefined && { [HUB_TAG]: hubId }),
       ...(spec.monitorConfig?.expectedStatusCodeRanges && { [RANGES_TAG]: 'managed' }),
     },
     profileStatus: 'Enabled',
@@ -99,12 +99,15 @@ export function wantedSettings(
 }
 
 export function profileWrite(
-  object: TrafficManagerProfile,
+  { object, address: profile }: ObservedProfile,
   actual: AzureProfile | undefined,
   method: RoutingMethod,
+  hubId: string | undefined,
 ): AzureWrite | undefined {
-  const body = wantedSettings(object, actual, method);
-  const profile = addressOf(object);
+  const body = wantedSettings(object, actual, method, hubId);
   if (!actual) return { verb: 'createProfile', profile, body: { ...body, location: 'global' } };
-  return same(ownedFields(actual), ownedFields(body)) ? undefined : { verb: 'updateProfile', profile, body };
+  // An upgrade writes nothing to Azure, so the object that made a profile adds the hub's tag with its next change.
+  const needsTag = profile.name !== profileName(object) && tagOf(actual, HUB_TAG) !== tagOf(body, HUB_TAG);
+  const isAsWanted = !needsTag && same(ownedFields(actual), ownedFields(body));
+  return isAsWanted ? undefined : { verb: 'updateProfile', profile, body };
 }

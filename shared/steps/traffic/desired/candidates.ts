@@ -1,24 +1,28 @@
 // The endpoint that one export would have under one backend's settings, before other endpoints are considered.
-import { isIP } from 'node:net';
-import { isObjectName, quote } from '../../../api/names.ts';
-import type { InternalServiceExport } from '../../../api/records.ts';
+import type { ExportSpec } from '../../../api/records.ts';
 import type { EndpointSettings, RoutingMethod, TrafficManagerBackend } from '../../../api/traffic-manager.ts';
 import type { AzureEndpoint } from '../../../azure/traffic-manager.ts';
-import { endpointName, nameOf } from '../names.ts';
-import { fullType, isExternal, targetKindOf } from '../rules.ts';
+import { endpointName, endpointOf, nameOf } from '../names.ts';
+import { isEnabled, isExternal, targetKindOf } from '../rules.ts';
 import { subnetsOf } from '../subnets.ts';
+import { addressFor, type Target, targetSettingOf, whyNotPublic } from './addresses.ts';
 
 export interface Exporter {
   cluster: string;
-  spec: NonNullable<InternalServiceExport['spec']>;
-  isDrained: boolean;
+  /** Undefined while the hub's word on it is in doubt. Its endpoint then keeps its address, and none is made. */
+  spec: ExportSpec | undefined;
+  /** Undefined while no summary lists it. */
+  isDrained: boolean | undefined;
+  isExpired: boolean;
+  /** Their names. Known only while the profile has a drained cluster. */
+  readyPorts: string[] | undefined;
 }
 
-export interface Candidate {
+export interface Candidate extends Pick<Exporter, 'cluster' | 'isExpired' | 'readyPorts'> {
   backend: TrafficManagerBackend;
   name: string;
-  cluster: string;
-  exportWeight: number;
+  /** Undefined if neither the hub's record nor the backend's status tells it. */
+  exportWeight: number | undefined;
   isDrained: boolean;
   /** Its target, and the setting that the routing method reads, unless that is a weight or a priority. */
   route: AzureEndpoint;
@@ -31,8 +35,6 @@ export interface Unusable {
   cluster: string;
   cause: string;
 }
-
-type Target = NonNullable<EndpointSettings['target']>;
 
 const REFERENCE_FIELDS = ['profile', 'backend', 'weight'];
 
@@ -52,6 +54,9 @@ const settingsFor = (backend: TrafficManagerBackend, cluster: string): EndpointS
   ...ownSettings(backend, cluster),
 });
 
+export const targetSettingFor = (backend: TrafficManagerBackend, cluster: string): Target =>
+  settingsFor(backend, cluster).target ?? 'AzurePublicIP';
+
 /** The part of a cluster's route that needs no export: its name, and the clients that it is to serve. */
 export function claimsOf(
   backend: TrafficManagerBackend,
@@ -66,39 +71,6 @@ export function claimsOf(
   };
 }
 
-function whyNotPublic({ type, isInternalLoadBalancer, weight = 1 }: Exporter['spec']): string | undefined {
-  if (type !== 'LoadBalancer') return `the Service's type is ${quote(type ?? '')}, and must be LoadBalancer`;
-  if (isInternalLoadBalancer) return 'the Service has an internal load balancer, and needs a public one';
-  if (weight < 0 || !Number.isSafeInteger(weight)) return `its weight ${weight} is out of range`;
-  return undefined;
-}
-
-/** Text says why there is none. */
-function addressFor(target: Target, spec: Exporter['spec']): AzureEndpoint | string {
-  const { ip = '', hostname = '' } = spec.loadBalancer ?? {};
-  const type = fullType('ExternalEndpoints');
-  if (target === 'IP') {
-    if (isIP(ip)) return { type, target: ip };
-    return `its load balancer has no IP address${hostname ? '; set target to Hostname' : ' yet'}`;
-  }
-  if (target === 'Hostname') {
-    if (isObjectName(hostname.toLowerCase())) return { type, target: hostname };
-    return `its load balancer has no hostname${ip ? '; set target to IP' : ' yet'}`;
-  }
-  if (!spec.publicIPResourceID) {
-    const hint = hostname || ip ? `; outside Azure, set target to ${hostname ? 'Hostname' : 'IP'}` : '';
-    return `the Service has no Azure public IP yet${hint}`;
-  }
-  if (!spec.isDNSLabelConfigured)
-    return 'its public IP has no DNS label; set service.beta.kubernetes.io/azure-dns-label-name on the Service';
-  return { type: fullType('AzureEndpoints'), targetResourceId: spec.publicIPResourceID };
-}
-
-function targetSettingOf(actual: AzureEndpoint): Target {
-  if (!isExternal(actual)) return 'AzurePublicIP';
-  return targetKindOf(actual) === 'a DNS name' ? 'Hostname' : 'IP';
-}
-
 /** The route that an endpoint has in Azure. */
 export function routeOf(actual: AzureEndpoint): AzureEndpoint {
   const { type, target, targetResourceId, endpointLocation, geoMapping, subnets } = actual;
@@ -106,38 +78,55 @@ export function routeOf(actual: AzureEndpoint): AzureEndpoint {
   return { name: nameOf(actual), type, ...address, geoMapping, subnets };
 }
 
-function standingRoute(actual: AzureEndpoint, spec: Exporter['spec']): AzureEndpoint {
-  const address = addressFor(targetSettingOf(actual), spec);
+function standingRoute(actual: AzureEndpoint, spec: ExportSpec): AzureEndpoint {
+  const address = addressFor(targetSettingOf(actual), spec, { actual });
   const canFollow = typeof address !== 'string' && targetKindOf(address) === targetKindOf(actual);
   return { ...routeOf(actual), ...(canFollow && address) };
+}
+
+interface Scene {
+  endpoints: readonly AzureEndpoint[];
+  method: RoutingMethod;
+  /** Of the addresses that the profile takes. Undefined if it takes both. */
+  family?: number | undefined;
 }
 
 /** Both are given when a working endpoint is told to take a kind of target that its export lacks: it keeps the one it has. */
 export function candidateFor(
   backend: TrafficManagerBackend,
-  { cluster, spec, isDrained }: Exporter,
-  endpoints: readonly AzureEndpoint[],
-  method: RoutingMethod,
+  { spec, ...exporter }: Exporter,
+  { endpoints, method, family }: Scene,
 ): { candidate?: Candidate; unusable?: Unusable } {
-  const cause = whyNotPublic(spec);
+  const { cluster } = exporter;
+  const cause = spec && whyNotPublic(spec);
   if (cause) return { unusable: { cluster, cause } };
-  const { target = 'AzurePublicIP', location } = settingsFor(backend, cluster);
-  const name = endpointName(backend, cluster);
-  const actual = endpoints.find((endpoint) => nameOf(endpoint) === name);
-  const standing = actual && standingRoute(actual, spec);
-  const common = { backend, name, cluster, exportWeight: spec.weight ?? 1, isDrained, actual, standing };
-  const address = addressFor(target, spec);
-  if (typeof address === 'string') {
-    const stays = actual && standing && targetSettingOf(actual) !== target;
-    return {
-      unusable: { cluster, cause: address },
-      ...(stays && { candidate: { ...common, route: standing } }),
-    };
-  }
-  const route = {
+  const actual = endpointOf(backend, cluster, endpoints);
+  const name = actual ? nameOf(actual) : endpointName(backend, cluster);
+  const standing = actual && (spec ? standingRoute(actual, spec) : routeOf(actual));
+  const lastWeight = backend.status?.endpoints?.find((entry) => entry.name === name)?.from?.weight ?? 0;
+  const at = (route: AzureEndpoint): Candidate => ({
+    ...exporter,
+    backend,
+    name,
+    exportWeight: spec ? (spec.weight ?? 1) : lastWeight > 0 ? lastWeight : undefined,
+    isDrained: exporter.isDrained ?? (!!actual && !isEnabled(actual)),
+    route,
+    actual,
+    standing,
+  });
+  const { location } = settingsFor(backend, cluster);
+  const routeTo = ({ type, target, targetResourceId }: AzureEndpoint): AzureEndpoint => ({
     ...claimsOf(backend, cluster, method),
-    ...address,
-    ...(method === 'Performance' && isExternal(address) && { endpointLocation: location }),
-  };
-  return { candidate: { ...common, route } };
+    name,
+    type,
+    ...(targetResourceId ? { targetResourceId } : { target }),
+    ...(method === 'Performance' && !targetResourceId && { endpointLocation: location }),
+  });
+  if (!spec) return standing ? { candidate: at(routeTo(standing)) } : {};
+
+  const target = targetSettingFor(backend, cluster);
+  const address = addressFor(target, spec, { actual, family });
+  if (typeof address !== 'string') return { candidate: at(routeTo(address)) };
+  const stays = actual && standing && targetSettingOf(actual) !== target;
+  return { unusable: { cluster, cause: address }, ...(stays && { candidate: at(standing) }) };
 }

@@ -1,20 +1,29 @@
 // What all the backends ask for, made into one set of endpoints that Azure accepts.
 import type { RoutingMethod, TrafficManagerBackend } from '../../../api/traffic-manager.ts';
 import type { AzureEndpoint, AzureProfile } from '../../../azure/traffic-manager.ts';
+import { familyFor } from './addresses.ts';
 import { admit, limitFor } from './admission.ts';
 import { methodOf } from './azure-profile.ts';
-import { type Candidate, candidateFor, claimsOf, isPlainBackend, type Unusable } from './candidates.ts';
-import { whyNeeded } from '../drain.ts';
+import {
+  type Candidate,
+  candidateFor,
+  claimsOf,
+  isPlainBackend,
+  targetSettingFor,
+  type Unusable,
+} from './candidates.ts';
+import { judgeDrain } from '../drain.ts';
 import type { Intent, Wait } from './intent.ts';
 import { describeEndpoint, owns } from '../names.ts';
 import { prioritiesOf } from './priorities.ts';
-import { isEnabled } from '../rules.ts';
-import { shareOf } from './weights.ts';
+import { weightOf } from './weights.ts';
 
 export interface WantedEndpoint extends Candidate {
   body: AzureEndpoint;
   /** Why it serves although its cluster is drained. */
   need: string | undefined;
+  /** For a drained one, the names of the endpoints that are fit to take its clients. */
+  replacements: string[] | undefined;
 }
 
 /** The backend's endpoints in Azure become exactly the wanted ones. */
@@ -25,6 +34,8 @@ export interface Sync {
   unusable: Unusable[];
   /** Named in its spec, but with no usable export. They may be yet to come, or misspelt. */
   absent: string[];
+  /** The clusters that get an endpoint once the hub has their latest. */
+  awaited: string[];
   /** Why each of the candidates that Azure would refuse is not written. */
   blocked: string[];
 }
@@ -51,18 +62,32 @@ export function layOut(
   const waits = verdicts.filter((verdict) => 'finding' in verdict);
   const backends = verdicts.map(({ backend }) => backend);
   const describe = (endpoint: AzureEndpoint): string => describeEndpoint(endpoint, backends);
-  const intents = verdicts
-    .filter((verdict) => 'exporters' in verdict)
-    .map((intent) => {
-      const found = intent.exporters.map((exporter) =>
-        candidateFor(intent.backend, exporter, endpoints, method),
-      );
-      const candidates = found.flatMap(({ candidate }) => candidate ?? []);
-      const named =
-        intent.reason === 'exported' ? (intent.backend.spec.clusters ?? []).map(({ name }) => name) : [];
-      const absent = named.filter((name) => !candidates.some(({ cluster }) => cluster === name));
-      return { ...intent, candidates, absent, unusable: found.flatMap(({ unusable }) => unusable ?? []) };
-    });
+  const stated = verdicts.filter((verdict) => 'exporters' in verdict);
+  const byAddress = stated.flatMap(({ backend, exporters }) =>
+    exporters.flatMap(({ cluster, spec }) =>
+      spec && targetSettingFor(backend, cluster) === 'IP' ? [spec] : [],
+    ),
+  );
+  const family = method === 'MultiValue' ? undefined : familyFor(endpoints, byAddress);
+  const intents = stated.map((intent) => {
+    const found = intent.exporters.map((exporter) =>
+      candidateFor(intent.backend, exporter, { endpoints, method, family }),
+    );
+    const candidates = found.flatMap(({ candidate }) => candidate ?? []);
+    const named =
+      intent.reason === 'exported' ? (intent.backend.spec.clusters ?? []).map(({ name }) => name) : [];
+    const absent = named.filter((name) => !candidates.some(({ cluster }) => cluster === name));
+    const awaited = intent.exporters.flatMap(({ cluster, spec }, at) =>
+      spec || found[at]?.candidate ? [] : cluster,
+    );
+    return {
+      ...intent,
+      candidates,
+      absent,
+      awaited,
+      unusable: found.flatMap(({ unusable }) => unusable ?? []),
+    };
+  });
   const fixed = endpoints.filter((endpoint) => !intents.some(({ backend }) => owns(backend, endpoint)));
   const all = intents.flatMap(({ candidates }) => candidates);
   const isInForce = methodOf(actual) === method;
@@ -75,17 +100,13 @@ export function layOut(
     describe,
   });
 
-  const serving = [
-    ...fixed.filter(isEnabled),
-    ...admitted.filter(({ isDrained }) => !isDrained).map(({ route }) => route),
-  ];
-  const needs = new Map(
-    admitted.map(({ name, route, isDrained }) => [
-      name,
-      isDrained ? whyNeeded(route, serving, method) : undefined,
-    ]),
+  const drains = new Map(
+    admitted
+      .filter(({ isDrained }) => isDrained)
+      .map((drained) => [drained.name, judgeDrain(drained, { admitted, fixed, method, describe })]),
   );
-  const serves = ({ name, isDrained }: Candidate): boolean => !isDrained || needs.get(name) !== undefined;
+  const serves = ({ name, isDrained }: Candidate): boolean =>
+    !isDrained || drains.get(name)?.need !== undefined;
   const priorities =
     method === 'Priority'
       ? prioritiesOf(admitted, {
@@ -95,22 +116,21 @@ export function layOut(
         })
       : undefined;
 
-  const syncs = intents.map(({ backend, reason, weight, candidates, unusable, absent }): Sync => {
+  const syncs = intents.map(({ backend, reason, weight, candidates, unusable, absent, awaited }): Sync => {
     const own = admitted.filter((candidate) => candidate.backend === backend);
     // The reference also counts the clusters whose endpoints Azure refuses.
     const sharers = isPlainBackend(backend) ? candidates : own;
     const wanted = own.map((candidate): WantedEndpoint => {
       // Those that serve share the whole weight, and a disabled one keeps the share that it will return to.
-      const shares = (serves(candidate) ? sharers.filter(serves) : sharers).map(
-        ({ exportWeight }) => exportWeight,
-      );
+      const sharing = serves(candidate) ? sharers.filter(serves) : sharers;
       const body = {
         ...candidate.route,
-        weight: shareOf(weight, candidate.exportWeight, shares),
+        weight: weightOf(weight, candidate, sharing),
         ...(priorities && { priority: priorities.get(candidate.name) }),
         endpointStatus: serves(candidate) ? 'Enabled' : 'Disabled',
       };
-      return { ...candidate, body, need: needs.get(candidate.name) };
+      const { need, replacements } = drains.get(candidate.name) ?? {};
+      return { ...candidate, body, need, replacements };
     });
     return {
       backend,
@@ -118,6 +138,7 @@ export function layOut(
       wanted,
       unusable,
       absent,
+      awaited,
       blocked: candidates.flatMap((one) => blocked.get(one) ?? []),
     };
   });

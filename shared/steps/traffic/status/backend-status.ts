@@ -3,6 +3,7 @@ import { conditionOf, type Finding, withConditions } from '../../../api/conditio
 import { type EndpointStatus, TrafficManagerBackend } from '../../../api/traffic-manager.ts';
 import type { ProfileRead } from '../../../azure/traffic-manager.ts';
 import { type Action, ensureStatus } from '../../../runtime/step/plan.ts';
+import { type Kept, KEPT_CONDITION, keptFinding } from '../../common/kept.ts';
 import { healthOf } from './health.ts';
 import { nameOf, owns } from '../names.ts';
 import { noteFrom } from '../report.ts';
@@ -15,6 +16,8 @@ export interface Situation {
   azure: ProfileRead | undefined;
   /** False on the reference's CRD, which prunes the fields that we added. */
   keepsAddedFields: boolean;
+  /** Absent for a backend whose exporters could not be compared with Azure. */
+  kept: ReadonlyMap<TrafficManagerBackend, readonly Kept[]>;
   now: Date;
 }
 
@@ -39,8 +42,10 @@ export function setStatus(
   situation: Situation,
 ): Action[] {
   const health = healthOf(kind, backend, situation.azure, (endpoint) => owns(backend, endpoint));
+  const kept = situation.kept.get(backend);
   const findings = {
     Accepted: finding,
+    ...(kept && { [KEPT_CONDITION]: keptFinding(kept) }),
     ...health.findings,
     ...(progress && { Shifted: progress.shift?.finding, ...progress.drained }),
   };

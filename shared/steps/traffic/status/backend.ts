@@ -37,6 +37,14 @@ export function holdBackend(backend: TrafficManagerBackend, difference: Differen
   return hold(kind, backend, FINALIZER.backend, held);
 }
 
+/** For one whose endpoints stay in Azure. */
+export function releaseBackend(backend: TrafficManagerBackend): Action[] {
+  const message =
+    "Left the backend's endpoints in Azure. A backend for the same service will take them over.";
+  const notes = hasFinalizer(backend, FINALIZER.backend) ? [noteFrom(kind, 'Retained', { message })] : [];
+  return [...hold(kind, backend, FINALIZER.backend, false), ...events(targetOf(kind, backend), notes)];
+}
+
 /** The last known endpoints stay listed unless their profile is known to be gone. */
 export function reportWait({ backend, finding, failure, outcome }: Wait, situation: Situation): Report {
   const endpoints = situation.azure?.state === 'missing' ? undefined : backend.status?.endpoints;
@@ -146,6 +154,10 @@ function findingOn({ sync }: Difference, refused: ReturnType<typeof failuresOf>)
       `${counted(unusable.length, 'cluster')} cannot be used; in cluster ${unusable[0].cluster}, ${unusable[0].cause}.`,
   ].filter(Boolean);
   if (problems.length > 0) return invalid(problems.join(' '));
+  if (sync.awaited.length > 0)
+    return pending(
+      `ServiceImport ${quote(backend.spec.backend.name)} lists ${sync.awaited.join(', ')}, whose latest export is not on the hub.`,
+    );
   return accepted(`${counted(wanted.length, 'endpoint')} accepted.${remarkOn(sync)}`);
 }
 

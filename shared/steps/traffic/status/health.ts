@@ -3,16 +3,9 @@ import { conditionOf, type Finding, type HasConditions } from '../../../api/cond
 import type { Kind } from '../../../api/object.ts';
 import type { AzureEndpoint, ProfileRead } from '../../../azure/traffic-manager.ts';
 import type { Note } from '../../../runtime/step/plan.ts';
-import { clusterOfEndpoint, nameOf, sameText } from '../names.ts';
+import { clusterOfEndpoint, nameOf } from '../names.ts';
 import { noteFrom } from '../report.ts';
-import { isEnabled } from '../rules.ts';
-
-const reports = (endpoint: AzureEndpoint, ...results: string[]): boolean =>
-  results.some((result) => sameText(result, endpoint.endpointMonitorStatus));
-
-/** Stopped is an endpoint whose public IP is gone. */
-export const isDegraded = (endpoint: AzureEndpoint): boolean => reports(endpoint, 'Degraded', 'Stopped');
-export const isOnline = (endpoint: AzureEndpoint): boolean => reports(endpoint, 'Online', 'Unmonitored');
+import { isDegraded, isEnabled, isOnline } from '../rules.ts';
 
 /** By cluster, where they have one. */
 export const listOf = (endpoints: readonly AzureEndpoint[]): string =>

@@ -5,17 +5,18 @@ import { type TrafficManagerBackend, TrafficManagerProfile } from '../../../api/
 import type { AzureFailure } from '../../../azure/arm.ts';
 import type { AzureWrite, ProfileRead } from '../../../azure/traffic-manager.ts';
 import { AGAIN, DONE, type Failure, type Outcome, retryFor } from '../../../runtime/step/outcome.ts';
-import { type Action, ensureStatus, events, targetOf } from '../../../runtime/step/plan.ts';
+import { type Action, ensureStatus, events, type Note, targetOf } from '../../../runtime/step/plan.ts';
 import type { AzureAttempt, Pass } from '../../../runtime/step/step.ts';
 import { methodOf, profileWrite, relativeDnsName, wantedMethod } from '../desired/azure-profile.ts';
 import { healthOf } from './health.ts';
 import type { Wait } from '../desired/intent.ts';
 import type { MethodChange } from '../writes/method.ts';
-import { addressOf } from '../names.ts';
+import { lastProfileName, profileName } from '../names.ts';
 import type { ObservedProfile } from '../observed.ts';
 import { describeAddress, hold, invalid, noteFrom, pending, type Report } from '../report.ts';
 
 export interface ProfileGoal extends ObservedProfile {
+  hubId: string | undefined;
   methodChange?: MethodChange | undefined;
 }
 
@@ -32,17 +33,17 @@ export interface ProfileVerdict extends ObservedProfile {
 const attemptOnProfile = ({ attempts }: Pass): AzureAttempt | undefined =>
   attempts.find(({ write }) => write.verb.endsWith('Profile'));
 
-function neededWrite({ object, azure, methodChange }: ProfileGoal): AzureWrite | undefined {
-  if (isDeleting(object)) {
-    // Without our finalizer, an unreadable profile cannot hold up the deletion.
-    const mayExist =
-      azure.state === 'found' || (azure.state === 'failed' && hasFinalizer(object, FINALIZER.profile));
-    return mayExist ? { verb: 'deleteProfile', profile: addressOf(object) } : undefined;
-  }
-  if (azure.state === 'failed' || !isResourceGroupName(object.spec.resourceGroup)) return undefined;
+function neededWrite(goal: ProfileGoal): AzureWrite | undefined {
+  const { object, address, azure, methodChange } = goal;
+  if (isDeleting(object))
+    return azure.state === 'found' && !goal.isRetained
+      ? { verb: 'deleteProfile', profile: address }
+      : undefined;
+  if (azure.state === 'failed' || goal.refusal || !isResourceGroupName(object.spec.resourceGroup))
+    return undefined;
   const actual = azure.state === 'found' ? azure.profile : undefined;
   const method = (methodChange?.obstacle && methodOf(actual)) ?? wantedMethod(object);
-  return methodChange?.write ?? profileWrite(object, actual, method);
+  return methodChange?.write ?? profileWrite(goal, actual, method, goal.hubId);
 }
 
 /** Each pass tries once; a failure waits for the retry. */
@@ -51,15 +52,15 @@ export function nextProfileWrite(observed: ProfileGoal, pass: Pass): AzureWrite 
 }
 
 /** Held from just before the first write, and whenever the Azure profile exists. */
-export function holdProfile(observed: ObservedProfile): Action[] {
+export function holdProfile(observed: ProfileGoal): Action[] {
   if (isDeleting(observed.object)) return [];
   const held = observed.azure.state === 'found' || neededWrite(observed) !== undefined || undefined;
   return hold(TrafficManagerProfile, observed.object, FINALIZER.profile, held);
 }
 
 export function judgeProfile(observed: ProfileGoal, pass: Pass): ProfileVerdict {
-  const { object, azure, methodChange } = observed;
-  const where = describeAddress(addressOf(object));
+  const { object, azure, methodChange, refusal } = observed;
+  const where = describeAddress(observed.address);
   const attempt = attemptOnProfile(pass);
   const verdict = (
     status: Finding['status'],
@@ -85,10 +86,13 @@ export function judgeProfile(observed: ProfileGoal, pass: Pass): ProfileVerdict 
 
   if (isDeleting(object)) {
     if (failure) return failed(failure, 'Unknown', 'Pending', `${where} could not be deleted`);
+    // Only its tags tell whether it is ours to delete. Without our finalizer, that cannot hold up the deletion.
+    if (azure.state === 'failed' && hasFinalizer(object, FINALIZER.profile))
+      return failed(azure.failure, 'Unknown', 'Pending', `${where} could not be deleted`);
     // Deleted in the middle of this pass: its own message follows.
     if (needed && attempt?.write.verb !== 'deleteProfile')
       return verdict('Unknown', 'Pending', `${where} is being deleted.`, AGAIN);
-    return { object, azure: { state: 'missing' }, finding: undefined, outcome: DONE };
+    return { ...observed, azure: { state: 'missing' }, finding: undefined, outcome: DONE };
   }
   if (!isResourceGroupName(object.spec.resourceGroup)) {
     const message =
@@ -105,6 +109,10 @@ export function judgeProfile(observed: ProfileGoal, pass: Pass): ProfileVerdict 
           `${where} may not be read; grant Traffic Manager Contributor on the group`,
         )
       : failed(azure.failure, 'Unknown', 'Pending', `${where} could not be read`);
+  }
+  if (refusal) {
+    const message = `The DNS name ${relativeDnsName(object)} is taken: ${where} ${refusal}.`;
+    return verdict('False', 'DNSNameNotAvailable', message, { type: 'error', class: 'user', message });
   }
   if (failure?.cause === 'nameTaken') {
     const fix = object.spec.dnsConfig?.relativeName
@@ -123,18 +131,22 @@ export function judgeProfile(observed: ProfileGoal, pass: Pass): ProfileVerdict 
   return verdict('True', 'Programmed', `${where} matches the spec.`, DONE);
 }
 
-export function reportProfile(
-  { object, azure, finding, failure, outcome }: ProfileVerdict,
-  pass: Pass,
-): Report {
+function farewell({ address, isRetained, refusal }: ProfileVerdict): Note {
+  const where = describeAddress(address);
+  if (!isRetained && !refusal)
+    return noteFrom(TrafficManagerProfile, 'Deleted', { message: `Deleted ${where}.` });
+  const next = refusal ? "It is not this hub's." : 'A profile of this name will take it over.';
+  return noteFrom(TrafficManagerProfile, 'Retained', { message: `Left ${where} as it is. ${next}` });
+}
+
+export function reportProfile(verdict: ProfileVerdict, pass: Pass): Report {
+  const { object, address, azure, finding, failure, outcome } = verdict;
   const kind = TrafficManagerProfile;
   const target = targetOf(kind, object);
-  const where = describeAddress(addressOf(object));
+  const where = describeAddress(address);
   if (!finding) {
     const released = hold(kind, object, FINALIZER.profile, false);
-    const notes = hasFinalizer(object, FINALIZER.profile)
-      ? [noteFrom(kind, 'Deleted', { message: `Deleted ${where}.` })]
-      : [];
+    const notes = hasFinalizer(object, FINALIZER.profile) ? [farewell(verdict)] : [];
     return { actions: [...released, ...events(target, notes)], outcome };
   }
   const attempt = attemptOnProfile(pass);
@@ -146,9 +158,12 @@ export function reportProfile(
     conditions: withConditions(object, { Programmed: finding, ...health.findings }, pass.now),
   };
   const warnings = failure ? [noteFrom(kind, 'AzureAPIError', finding)] : [];
+  const isTakenOver =
+    azure.state === 'found' && ![profileName(object), lastProfileName(object)].includes(address.name);
+  const takeover = isTakenOver ? [noteFrom(kind, 'TookOver', { message: `Took over ${where}.` })] : [];
   return {
     actions: [
-      ...ensureStatus(kind, object, status, [...warnings, ...health.notes]),
+      ...ensureStatus(kind, object, status, [...takeover, ...warnings, ...health.notes]),
       ...events(target, wrote),
     ],
     outcome,
@@ -172,9 +187,9 @@ export function waitForProfile(
   profile: ProfileVerdict | { failure: Failure } | undefined,
 ): Wait | undefined {
   const wait = (finding: Finding, outcome: Outcome = DONE): Wait => ({ backend, finding, outcome });
-  const profileName = `TrafficManagerProfile ${quote(backend.spec.profile.name)}`;
+  const named = `TrafficManagerProfile ${quote(backend.spec.profile.name)}`;
   if (profile && !('object' in profile)) {
-    return wait(pending(`${profileName} could not be read: ${profile.failure.message}`), profile.failure);
+    return wait(pending(`${named} could not be read: ${profile.failure.message}`), profile.failure);
   }
   const readFailure = profile?.azure.state === 'failed' ? profile.azure.failure : undefined;
   if (isDeleting(backend)) {
@@ -182,12 +197,12 @@ export function waitForProfile(
     const finding = pending(`The endpoints cannot be deleted yet. ${profile?.finding?.message ?? ''}`);
     return { ...wait(finding, profile?.outcome), failure: readFailure };
   }
-  if (!profile?.finding) return wait(invalid(`${profileName} does not exist in this namespace. Create it.`));
+  if (!profile?.finding) return wait(invalid(`${named} does not exist in this namespace. Create it.`));
   if (profile.finding.status === 'True' || profile.keepsOldMethod) return undefined;
   const finding = profile.finding.status === 'False' ? invalid : pending;
   // The profile's own message names the Azure profile and the error, and its retry serves us too.
   return {
-    ...wait(finding(`${profileName} is not programmed. ${profile.finding.message}`)),
+    ...wait(finding(`${named} is not programmed. ${profile.finding.message}`)),
     failure: readFailure,
   };
 }

@@ -9,10 +9,10 @@ import {
 } from '../../../api/traffic-manager.ts';
 import type { AzureEndpoint } from '../../../azure/traffic-manager.ts';
 import { type Action, ensureStatus, type Note } from '../../../runtime/step/plan.ts';
-import { isDegraded, isOnline, listOf } from './health.ts';
+import { listOf } from './health.ts';
 import { owns } from '../names.ts';
 import { noteFrom } from '../report.ts';
-import { isEnabled } from '../rules.ts';
+import { isDegraded, isEnabled, isOnline } from '../rules.ts';
 
 type Phase = 'Progressing' | 'Held' | 'RolledBack' | 'Complete';
 

@@ -21,7 +21,7 @@ const mayStillArrive = ({ puts }: Difference): boolean =>
 
 /** False for a put that disables an endpoint before those that take its clients are there. */
 export function leavesClientsServed(
-  { body, actual }: WantedEndpoint,
+  { body, actual, replacements }: WantedEndpoint,
   layout: Layout,
   all: readonly Difference[],
 ): boolean {
@@ -29,7 +29,8 @@ export function leavesClientsServed(
   const others = layout.endpoints.filter(
     (one) => isEnabled(one) && !all.some(({ sync }) => owns(sync.backend, one)),
   );
-  return whyNeeded(body, [...others, ...all.flatMap(servingOf)], layout.method) === undefined;
+  const fit = [...others, ...all.flatMap(servingOf)].filter((one) => replacements?.includes(nameOf(one)));
+  return whyNeeded(body, fit, layout.method) === undefined;
 }
 
 /** A cluster that was struck from the spec still works, so it serves until the one that was named in its place can. */
@@ -54,9 +55,10 @@ export function mustKeepOld(own: Difference, layout: Layout, all: readonly Diffe
   if (own.puts.length > 0 && (mayStillArrive(own) || !isServing(own))) return true;
   if (all.some(isServing)) return false;
   // Another backend's lasting trouble must not make a deletion hang.
-  if (own.sync.reason === 'deleting') return all.some(mayStillArrive);
+  if (own.sync.reason === 'deleting')
+    return all.some((one) => mayStillArrive(one) || one.sync.awaited.length > 0);
   return (
     waits.some(({ backend, finding }) => finding.status === 'Unknown' && backend.spec.weight > 0) ||
-    all.some(({ puts, sync }) => puts.length + sync.blocked.length > 0)
+    all.some(({ puts, sync }) => puts.length + sync.blocked.length + sync.awaited.length > 0)
   );
 }

@@ -1,11 +1,11 @@
 // Changing the routing method of a live profile. The endpoints get their new settings in the same write, or nothing changes.
 import type { Finding } from '../../../api/conditions.ts';
 import { quote } from '../../../api/names.ts';
-import type { TrafficManagerProfile } from '../../../api/traffic-manager.ts';
 import type { AzureProfile, AzureWrite } from '../../../azure/traffic-manager.ts';
 import { methodOf, wantedSettings } from '../desired/azure-profile.ts';
 import type { Layout } from '../desired/layout.ts';
-import { addressOf, owns } from '../names.ts';
+import { owns } from '../names.ts';
+import type { ObservedProfile } from '../observed.ts';
 import { invalid, pending } from '../report.ts';
 import { replacementOf, rewriteOf } from './rewrite.ts';
 import { faultIn } from '../rules.ts';
@@ -18,9 +18,10 @@ export interface MethodChange {
 
 /** `layout` is the one under the new method. */
 export function planMethodChange(
-  object: TrafficManagerProfile,
+  { object, address }: ObservedProfile,
   actual: AzureProfile,
   layout: Layout,
+  hubId: string | undefined,
 ): MethodChange {
   const { method, endpoints, waits, stuck, describe } = layout;
   const lead = `The routing method stays ${methodOf(actual) ?? ''} until all endpoints can change to ${method}`;
@@ -34,10 +35,10 @@ export function planMethodChange(
       ),
     };
 
-  const rewrite = rewriteOf(addressOf(object), layout, []);
+  const rewrite = rewriteOf(address, layout, []);
   const fault = (isAlwaysReady ? undefined : stuck) ?? faultIn(rewrite.endpoints, method, describe);
   if (fault) return { obstacle: invalid(`${lead}: ${fault}.`) };
   if (rewrite.parts.length === 0) return {};
-  const settings = { ...actual, maxReturn: undefined, ...wantedSettings(object, actual, method) };
-  return { write: replacementOf(addressOf(object), settings, rewrite) };
+  const settings = { ...actual, maxReturn: undefined, ...wantedSettings(object, actual, method, hubId) };
+  return { write: replacementOf(address, settings, rewrite) };
 }

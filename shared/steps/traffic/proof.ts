@@ -1,0 +1,78 @@
+// The hub is a cache, so an exporter is asked before its record, or the lack of one, changes where clients are sent.
+import { ANNOTATION } from '../../api/names.ts';
+import { isDeleting, type ObjectName } from '../../api/object.ts';
+import type { InternalServiceExport } from '../../api/records.ts';
+import type { TrafficManagerBackend } from '../../api/traffic-manager.ts';
+import type { AzureEndpoint } from '../../azure/traffic-manager.ts';
+import { APIS, FLEET, STANDARD } from '../../model/apis.ts';
+import { mapInTurns } from '../../runtime/step/concurrency.ts';
+import type { World } from '../../runtime/step/step.ts';
+import { askExporter, isHubBehind } from '../common/exporter.ts';
+import { type Kept, whyKept } from '../common/kept.ts';
+import { addressFor, leadsTo, whyNotPublic } from './desired/addresses.ts';
+import { isSelected, targetSettingFor } from './desired/candidates.ts';
+import { exportingClusters, exportOf, serviceOfBackend } from './exporters.ts';
+import { clusterOfEndpoint, endpointOf, owns } from './names.ts';
+import type { ObservedBackend } from './observed.ts';
+
+/** The clusters whose endpoints stay as they are in Azure, or are not made yet. A settled backend asks nobody. */
+export async function readKept(
+  world: World,
+  { backend, source }: ObservedBackend,
+  endpoints: readonly AzureEndpoint[],
+): Promise<Kept[]> {
+  const isShifting = backend.spec.shift && endpoints.some((endpoint) => owns(backend, endpoint));
+  if (isDeleting(backend) || 'failure' in source || (backend.spec.weight === 0 && !isShifting)) return [];
+  const exporting = exportingClusters(source);
+  const present = endpoints.flatMap((one) => (owns(backend, one) ? (clusterOfEndpoint(one) ?? []) : []));
+  const clusters = [...new Set([...exporting, ...present])].filter((one) => isSelected(backend, one)).sort();
+  const kept = await mapInTurns(clusters, async (cluster): Promise<Kept | undefined> => {
+    const record = exporting.includes(cluster) ? exportOf(cluster, source) : undefined;
+    const actual = endpointOf(backend, cluster, endpoints);
+    if (record?.spec) return whyInDoubt(world, { backend, cluster, actual }, record);
+    return actual
+      ? whyKeptInAnyApi(world, cluster, serviceOfBackend(backend))
+      : { cluster, reason: 'HubBehind' };
+  });
+  return kept.filter((one) => one !== undefined);
+}
+
+async function whyKeptInAnyApi(
+  world: World,
+  cluster: string,
+  service: ObjectName,
+): Promise<Kept | undefined> {
+  const kept = await Promise.all(APIS.map((api) => whyKept(api, world, cluster, service)));
+  if (!kept.includes(undefined)) return kept.find((one) => one?.reason === 'HubBehind') ?? kept[0];
+  // Without the cluster's own word the proof is the hub's, which has it only in the API that the cluster used.
+  const answers = await Promise.all(APIS.map((api) => askExporter(api, world, cluster, service)));
+  const hasAnswered = answers.some(({ state }) => state === 'exporting' || state === 'withdrawn');
+  return kept.find((one) => one && (hasAnswered || one.reason === 'HubBehind'));
+}
+
+interface Subject {
+  backend: TrafficManagerBackend;
+  cluster: string;
+  actual: AzureEndpoint | undefined;
+}
+
+async function whyInDoubt(
+  world: World,
+  { backend, cluster, actual }: Subject,
+  record: InternalServiceExport,
+): Promise<Kept | undefined> {
+  const { spec, metadata } = record;
+  if (!spec) return undefined;
+  const isWanted = spec.weight !== 0 && !whyNotPublic(spec);
+  const address = isWanted ? addressFor(targetSettingFor(backend, cluster), spec, { actual }) : undefined;
+  const isUsable = typeof address === 'object';
+  const isStillThere = isWanted && !!actual && leadsTo(actual, spec);
+  // Only the backend's own spec can then change it.
+  if (actual ? isStillThere : !isUsable) return undefined;
+  if (isWanted && !isUsable && ANNOTATION.publicIpUnknown in metadata.annotations)
+    return { cluster, reason: 'HubBehind' };
+  const [api, service] = [STANDARD.owns(record) ? STANDARD : FLEET, serviceOfBackend(backend)];
+  if (actual && (await askExporter(api, world, cluster, service)).state === 'silent')
+    return { cluster, reason: 'ClusterUnreachable' };
+  return (await isHubBehind(api, world, cluster, service)) ? { cluster, reason: 'HubBehind' } : undefined;
+}
