@@ -181,6 +181,20 @@ describe('DNS', () => {
     ]);
   });
 
+  test.for([
+    ["fails Azure's probes", (model) => (model.azure.probes.b = 'Degraded')],
+    ['has no ready endpoints', (model) => model.hub.apply(sliceRecord('b', []))],
+  ])('does not count a cluster that %s', async ([flaw, spoil]) => {
+    const model = await routed('Weighted', backend(), ...exporting('a', 'b'));
+    spoil(model);
+    await model.resync();
+    await model.settle();
+    expect([dns(await leaveOf(model)), dns(await drainOf(model))]).toEqual([
+      [expect.stringMatching(`^loss: ${WEB} .*${flaw}`)],
+      [expect.stringMatching(`^a would go on serving ${WEB}, .*${flaw}`)],
+    ]);
+  });
+
   test('names a backend that is left with nothing in a profile that has others', async () => {
     const model = await routed(
       'Weighted',
