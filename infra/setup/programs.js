@@ -1,18 +1,19 @@
 import { dirname, resolve } from 'node:path';
+import { archiveInstaller, ENVTEST_ARCHIVE, SERVER_ARCHIVE } from './archives.js';
 import { fromCache, fromInstaller } from './cache.js';
 import { condaInstallers } from './conda.js';
 import { firstAvailable, printProgress } from './context.js';
-import { envtestInstaller } from './envtest.js';
 import { findExecutables, pathFolders } from './executables.js';
 
 /** @import { Entry } from './cache.js' */
 /** @import { Context } from './context.js' */
-/** @import { ArchiveOptions } from './envtest.js' */
+/** @import { ArchiveOptions } from './archives.js' */
 
 /** @typedef {{ etcd: string, kubeApiserver: string, kubectl: string }} Programs */
 
 export const KUBERNETES = '1.34';
-const CONDA_PACKAGES = [`kubernetes-server=${KUBERNETES}`, `kubernetes-client=${KUBERNETES}`, 'etcd'];
+const CONDA_SERVER = `kubernetes-server=${KUBERNETES}`;
+const CONDA_PACKAGES = [CONDA_SERVER, `kubernetes-client=${KUBERNETES}`, 'etcd'];
 
 /** @type {Entry<Programs>} */
 const ENTRY = {
@@ -37,7 +38,10 @@ export function findPrograms({ env = process.env, progress = printProgress, sign
   const context = { env, progress, signal };
   const assets = env.KUBEBUILDER_ASSETS ? [resolve(env.KUBEBUILDER_ASSETS)] : [];
   const path = pathFolders(env);
-  const installers = [...condaInstallers(CONDA_PACKAGES, context), envtestInstaller(archive, context)];
+  const installers = [
+    ...condaInstallers(CONDA_PACKAGES, context),
+    archiveInstaller(ENVTEST_ARCHIVE, archive, context),
+  ];
   const sources = [
     { name: 'KUBEBUILDER_ASSETS', get: () => programsIn(assets) },
     { name: 'PATH', get: () => programsIn(path) },
@@ -46,6 +50,39 @@ export function findPrograms({ env = process.env, progress = printProgress, sign
     { name: 'KUBEBUILDER_ASSETS and PATH together', get: () => programsIn([...assets, ...path]) },
   ];
   return firstAvailable(sources, { wanted: ENTRY.title, advice: ADVICE }, context);
+}
+
+/**
+ * Looked for by itself, because envtest's programs do not include it.
+ * @param {string} kubeApiserver The one that it will talk to.
+ * @param {Partial<Context> & ArchiveOptions} [options]
+ * @returns {Promise<string>}
+ */
+export function findControllerManager(
+  kubeApiserver,
+  { env = process.env, progress = printProgress, signal, ...archive } = {},
+) {
+  const context = { env, progress, signal };
+  const title = SERVER_ARCHIVE.program;
+  /** @param {string[]} folders */
+  const inspect = (...folders) => {
+    const [found] = findExecutables(title, folders);
+    if (!found) throw new Error(`lacks ${title}`);
+    return found;
+  };
+  const entry = { name: `${title}-${KUBERNETES}`, title, inspect };
+  const installers = [
+    ...condaInstallers([CONDA_SERVER], context),
+    archiveInstaller(SERVER_ARCHIVE, archive, context),
+  ];
+  const sources = [
+    { name: dirname(kubeApiserver), get: () => inspect(dirname(kubeApiserver)) },
+    { name: 'PATH', get: () => inspect(...pathFolders(env)) },
+    fromCache(entry, context),
+    ...installers.map((installer) => fromInstaller(entry, installer, context)),
+  ];
+  const advice = `Put ${title} ${KUBERNETES} or micromamba on PATH.`;
+  return firstAvailable(sources, { wanted: title, advice }, context);
 }
 
 /**
