@@ -28,6 +28,8 @@ export class Scene {
     const [web, api, db] = ['web', 'api', 'db'].map((name) => memberManifests(site.namespace, name));
     for (const cluster of MEMBERS) {
       const ip = newPublicIp();
+      // The two releases differ on what a drain does to a headless service.
+      const exportsDb = cluster !== DRAINED;
       await putPublicIp(fleet, ip);
       await this.#adminOf(cluster).create(
         {
@@ -36,7 +38,7 @@ export class Scene {
         },
         api.service({ ipFamilyPolicy: 'PreferDualStack' }),
         db.service({ clusterIP: 'None', selector: { app: 'db' } }),
-        ...[web.serviceExport(), api.standardExport(), db.standardExport()],
+        ...[web.serviceExport(), api.standardExport(), ...(exportsDb ? [db.standardExport()] : [])],
         ...(IMPORTERS.web.includes(cluster) ? [web.multiClusterService()] : []),
       );
       for (const service of Object.keys(IMPORTERS)) await this.#add(service, cluster, 'main');
