@@ -1,7 +1,9 @@
 // `npm test`. The tests that share the fleet must take turns, so the others run beside them, in a Vitest of their own.
 import { spawn } from 'node:child_process';
 import { join } from 'node:path';
+import { messageOf, printProgress } from '../infra/setup/context.js';
 import { ended } from '../infra/setup/processes.js';
+import { findControllerManager, findPrograms } from '../infra/setup/programs.js';
 
 const root = join(import.meta.dirname, '..');
 const vitest = [
@@ -11,6 +13,10 @@ const vitest = [
   join(root, 'test/vitest.config.ts'),
 ];
 const given = process.argv.slice(2);
+
+// A download would not fit in a test's timeout. If it fails, the tests that need no fleet can still run.
+const { kubeApiserver } = await findPrograms();
+await findControllerManager(kubeApiserver).catch((error: unknown) => printProgress(messageOf(error)));
 
 const children = (given.length > 0 ? [given] : [['--project=fleet'], ['--project=alone']]).map(
   (args, _index, all) => {

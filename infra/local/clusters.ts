@@ -21,6 +21,8 @@ export interface Cluster {
   /** Its place in the fleet, which keeps its addresses apart from the others'. The hub's is 0. */
   index: number;
   isDualStack: boolean;
+  /** Signs service account tokens. */
+  signingKeyFile: string;
   /** The product's writes, lists and watches, when the fleet is started with `audit`. */
   auditFile: string;
   process: Child;
@@ -103,7 +105,7 @@ export async function startCluster(
     (user) => `${tokens[user]},${user},${user}${user === 'admin' ? ',system:masters' : ''}`,
   );
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
-  const signingKey = await file('key', privateKey.export({ type: 'sec1', format: 'pem' }).toString());
+  const signingKeyFile = await file('key', privateKey.export({ type: 'sec1', format: 'pem' }).toString());
   const auditFile = join(logDir, `${name}.audit.log`);
   const isDualStack = host.dualStack.includes(name);
   const ranges = [`10.${96 + index}.0.0/16`, ...(isDualStack ? [`fd00:10:${96 + index}::/112`] : [])];
@@ -118,11 +120,11 @@ export async function startCluster(
     `--token-auth-file=${await file('tokens', accounts.join('\n'))}`,
     '--authorization-mode=RBAC',
     '--service-account-issuer=https://kubernetes.default.svc',
-    `--service-account-key-file=${signingKey}`,
-    `--service-account-signing-key-file=${signingKey}`,
+    `--service-account-key-file=${signingKeyFile}`,
+    `--service-account-signing-key-file=${signingKeyFile}`,
     `--service-cluster-ip-range=${ranges.join(',')}`,
-    // It needs a controller manager to make each namespace's default account.
-    '--disable-admission-plugins=ServiceAccount',
+    // Each would leave objects waiting for a controller that may not be running.
+    '--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection',
     ...(host.storesJson ? ['--storage-media-type=application/json'] : []),
     ...(host.audit
       ? [
@@ -158,6 +160,7 @@ export async function startCluster(
       ...access,
       index,
       isDualStack,
+      signingKeyFile,
       auditFile,
       process: await start(),
       async startAgain() {

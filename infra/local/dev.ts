@@ -50,7 +50,7 @@ function readFlags(): Flags {
     .option('--dual-stack <members>', 'members that have IPv6 too, such as member-1,member-2', (text) =>
       text.split(','),
     )
-    .option('--pods', "mark the members' pods Running and write their EndpointSlices; no container runs")
+    .option('--pods', "give the members' workloads pods and their Services EndpointSlices; no container runs")
     .option('--empty', 'apply no example objects')
     .option('--resync <seconds>', 'the resync period (default: 300)', wholeNumber(1, 999_999_999))
     .addOption(

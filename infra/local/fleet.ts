@@ -1,7 +1,8 @@
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { joinCluster } from '../../shared/cli/join/join.ts';
-import { findPrograms } from '../setup/programs.js';
+import { messageOf } from '../../shared/runtime/step/errors.ts';
+import { findControllerManager, findPrograms } from '../setup/programs.js';
 import { type Arm, startArm } from './arm/index.ts';
 import { loopbackCertificate } from './certificate.ts';
 import { Children } from './child.ts';
@@ -15,10 +16,10 @@ import {
   startEtcd,
   type User,
 } from './clusters.ts';
+import { type ControllerGroup, type ControllerManager, controllerManagerOf } from './controller-manager.ts';
 import { installHub } from './install.ts';
 import { type Kubectl, kubectlFor } from './kubectl.ts';
-import { finishNamespaces } from './namespace-finisher.ts';
-import { simulatePods } from './pods/index.ts';
+import { startKubelet } from './kubelet.ts';
 import {
   type Environment,
   functionsProgram,
@@ -33,7 +34,9 @@ export interface FleetOptions {
   members: number;
   /** The members that have an IPv6 Service range after their IPv4 one. */
   dualStack?: readonly string[];
-  /** Whether the members' pods are marked Running, and their Services get EndpointSlices. */
+  /** Which of Kubernetes' controllers run in every cluster. By default, all but those of `pods`. */
+  controllers?: readonly ControllerGroup[];
+  /** Whether the members' workloads get running pods, and their Services get EndpointSlices. */
   pods?: boolean;
   /** Product settings, for the relay and the functions alike. */
   settings?: Environment;
@@ -50,6 +53,8 @@ export interface Fleet {
   members: Cluster[];
   /** The URL of the etcd that all the clusters share, each under `/<name>/`. */
   etcd: string;
+  /** By cluster name. Empty if no controllers run. */
+  controllerManagers: Map<string, ControllerManager>;
   arm: Arm;
   queue: ServiceBus;
   relay: Program;
@@ -68,6 +73,7 @@ export interface Fleet {
 }
 
 const QUEUE = 'reconcile';
+const USUAL_CONTROLLERS: ControllerGroup[] = ['namespaces', 'garbage', 'accounts'];
 
 export const namesOfMembers = (count: number): string[] =>
   Array.from({ length: count }, (_, index) => `member-${index + 1}`);
@@ -92,6 +98,7 @@ async function assemble(
 ): Promise<Omit<Fleet, 'stop'>> {
   const { dir, signal, progress = (): void => undefined } = options;
   const programs = await findPrograms({ signal });
+  const manager = await controllerProgram(programs.kubeApiserver, options);
   const logDir = join(dir, 'logs');
   await mkdir(logDir, { recursive: true });
   const stateDir = await mkdtemp(join(dir, 'state-'));
@@ -130,12 +137,12 @@ async function assemble(
     startCluster(host, etcd, 'hub', 0),
     ...memberNames.map((name, index) => startCluster(host, etcd, name, index + 1)),
   ]);
-
-  const controllers = [
-    ...[hub, ...members].map(finishNamespaces),
-    ...(options.pods ? members.map((member) => simulatePods(member, { report: progress })) : []),
-  ];
-  for (const controller of controllers) undo.push(() => controller.stop());
+  const controllerManagers = new Map<string, ControllerManager>();
+  for (const cluster of [hub, ...members]) {
+    const groups = groupsIn(cluster, options);
+    if (manager && groups.length > 0)
+      controllerManagers.set(cluster.name, await controllerManagerOf(cluster, host, manager, groups));
+  }
 
   progress('Installing CRDs and RBAC, and joining the members');
   const admin = await save('admin.kubeconfig', kubeconfigOf([hub, ...members], 'admin'));
@@ -154,7 +161,11 @@ async function assemble(
     ),
   );
 
-  progress('Starting the function app and the relay');
+  progress('Starting the controllers, the function app and the relay');
+  if (options.pods) {
+    for (const kubelet of members.map((member) => startKubelet(member, progress)))
+      undo.push(() => kubelet.stop());
+  }
   const programOptions = async (user: User, env: Environment): Promise<ProgramOptions> => ({
     children,
     logDir,
@@ -180,7 +191,8 @@ async function assemble(
     }),
   );
   undo.push(() => Promise.all([relay.stop(), functions.stop()]));
-  await Promise.all([relay.start(), functions.start()]);
+  // After the CRDs, so that the garbage collector knows them from the start.
+  await Promise.all([relay, functions, ...controllerManagers.values()].map((one) => one.start()));
   if (members.length > 0)
     await kubectl('hub', ['wait', '--for=condition=Reachable', '--timeout=90s', 'members', '--all']);
 
@@ -190,6 +202,7 @@ async function assemble(
     hub,
     members,
     etcd,
+    controllerManagers,
     arm,
     queue,
     relay,
@@ -203,3 +216,24 @@ async function assemble(
     crashed: children.crashed,
   };
 }
+
+/** Fleetwire itself needs no controller, so only a caller who names some is refused for lack of the program. */
+async function controllerProgram(
+  kubeApiserver: string,
+  { controllers, pods, progress, signal }: FleetOptions,
+): Promise<string | undefined> {
+  if (controllers?.length === 0 && !pods) return undefined;
+  try {
+    return await findControllerManager(kubeApiserver, { signal });
+  } catch (error) {
+    if (controllers || pods || signal?.aborted) throw error;
+    progress?.(messageOf(error));
+    progress?.('Going on without it: deleted namespaces stay Terminating, and no garbage is collected.');
+    return undefined;
+  }
+}
+
+const groupsIn = (
+  { index }: Cluster,
+  { controllers = USUAL_CONTROLLERS, pods }: FleetOptions,
+): readonly ControllerGroup[] => (pods && index > 0 ? [...controllers, 'workloads'] : controllers);

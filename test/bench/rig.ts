@@ -32,7 +32,8 @@ export async function withFleet(options, work) {
   const stops: (() => unknown)[] = [() => rm(dir, { recursive: true })];
   try {
     const settings = { FLEETWIRE_RESYNC_SECONDS: '86400', ...options.settings };
-    const fleet = await startFleet({ ...options, dir, settings });
+    // Kubernetes' controllers would add their CPU time and their watches to what is measured.
+    const fleet = await startFleet({ ...options, controllers: [], dir, settings });
     stops.push(() => fleet.stop());
     const [hub, ...members] = [fleet.hub, ...fleet.members].map(adminOf);
     for (const admin of [hub, ...members]) await admin.create(namespace(NAMESPACE));

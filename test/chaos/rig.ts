@@ -14,7 +14,16 @@ export type Rig = Awaited<ReturnType<typeof startRig>>;
 
 /** `whenDone` is given what to undo, in the order in which it was started. */
 export async function startRig(dir, signal, whenDone) {
-  const fleet = await startFleet({ dir, members: 3, storesJson: true, settings: SETTINGS, signal });
+  // With no garbage collector, a clean end shows that Fleetwire needs none.
+  const controllers = ['namespaces'] as const;
+  const fleet = await startFleet({
+    dir,
+    members: 3,
+    controllers,
+    storesJson: true,
+    settings: SETTINGS,
+    signal,
+  });
   whenDone(() => fleet.stop());
   const clusters = await Promise.all(
     [fleet.hub, ...fleet.members].map(async (cluster) => {

@@ -12,6 +12,10 @@ test('the contents of a namespace have each kind once, whichever versions of its
   await site.members[0].create(site.serviceExport(), site.multiClusterService('web', {}));
   const cluster = new KubeClient(clientConfig(fleet.members[0], 'admin'), { role: 'member' });
   onTestFinished(() => cluster.close());
-  const kinds = (await contentsOf(cluster, site.namespace)).map(({ kind }) => kind.kind);
-  expect(kinds.filter((kind) => kind !== 'Event').sort()).toEqual(['MultiClusterService', 'ServiceExport']);
+  const kinds = async () =>
+    (await contentsOf(cluster, site.namespace))
+      .map(({ kind }) => kind.kind)
+      .filter((kind) => kind !== 'Event')
+      .sort();
+  await expect.poll(kinds).toEqual(['ConfigMap', 'MultiClusterService', 'ServiceAccount', 'ServiceExport']);
 });

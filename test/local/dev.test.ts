@@ -2,14 +2,16 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
-import { mkdtemp, readdir, rm, writeFile } from 'node:fs/promises';
+import { mkdtemp, readdir, rm, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { delimiter, dirname, join } from 'node:path';
+import { basename, delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { putPublicIp } from '../../infra/local/arm-admin.ts';
+import { findPrograms } from '../../infra/setup/programs.js';
 import { packagePath } from '../../shared/cli/common/package-path.ts';
 import { adminOf } from '../support/api-server.ts';
+import * as machine from './setup/machine.ts';
 
 const run = promisify(execFile);
 const SLOW = { timeout: 240_000 };
@@ -158,6 +160,26 @@ test('a bad setting ends the start with its name, and leaves nothing running', S
   );
   expect(await readdir(dir)).toEqual(['logs']);
 });
+
+test(
+  'with no controller manager to be had, the fleet says so and starts, but not with --pods',
+  SLOW,
+  async () => {
+    await machine.newMachine();
+    for (const program of Object.values(await findPrograms()))
+      await symlink(program, machine.at('bin', basename(program)));
+    const args = [packagePath('dist/cli.js'), 'dev', '--empty', '--members=0', '--dir', machine.at('fleet')];
+    await expect(run(process.execPath, [...args, '--pods'], { env: machine.env })).rejects.toThrow(
+      'Could not find or install kube-controller-manager',
+    );
+
+    const { child, exited, output } = launch(process.execPath, args, { env: machine.env });
+    await expect.poll(output, SLOW).toContain('Press Ctrl-C');
+    expect(output()).toContain('deleted namespaces stay Terminating');
+    child.kill('SIGTERM');
+    await exited;
+  },
+);
 
 test.for([
   [['--members', 'many'], 'whole number from 0 to 20'],

@@ -46,8 +46,11 @@ test('DRV-1, DRV-2, DRV-4, KEP-4: drift is repaired, the address never changes, 
   await derivedSpec().toEqual(spec);
   await c.remove(site.standardDerived());
   await derivedSpec().toEqual(spec);
-  await c.remove(site.standardImport());
-  await expect.poll(async () => (await c.read(site.standardImport()))?.spec.ips).toEqual([spec.clusterIP]);
+  // The garbage collector would race Fleetwire for the derived Service, whose address is lost if it wins.
+  await meanwhile(fleet.controllerManagers.get('member-3'), 'stopped', async () => {
+    await c.remove(site.standardImport());
+    await expect.poll(async () => (await c.read(site.standardImport()))?.spec.ips).toEqual([spec.clusterIP]);
+  });
 
   const [slice] = await standardSlices(c, site.namespace);
   await c.set({ ...site.slice(), metadata: slice.metadata }, { '/metadata/labels': {} });

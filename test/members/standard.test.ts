@@ -176,9 +176,12 @@ test('KEP-3, DRV-5, CF-12, CF-13, scenario 16: a headless service has no address
   }
   await importedAs(site, { type: 'Headless', ipFamilies: ['IPv4'] });
   const pods = async () =>
-    (await standardSlices(c, site.namespace)).map(
-      ({ metadata, endpoints: [{ hostname, addresses }] }) =>
-        `${hostname}.${metadata.labels['multicluster.kubernetes.io/source-cluster']} ${addresses}`,
+    (await standardSlices(c, site.namespace)).flatMap(({ metadata, endpoints }) =>
+      // Kubernetes adds an empty slice, since the selector matches no pod.
+      (endpoints ?? []).map(
+        ({ hostname, addresses }) =>
+          `${hostname}.${metadata.labels['multicluster.kubernetes.io/source-cluster']} ${addresses}`,
+      ),
     );
   await expect.poll(pods).toEqual(['web-0.member-1 10.1.0.1', 'web-0.member-2 10.2.0.1']);
   await quiet(fleet);

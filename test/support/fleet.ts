@@ -34,7 +34,14 @@ export const test = base.extend<{
         FLEETWIRE_FORCE_DELETE_WAIT_SECONDS: '3',
         FLEETWIRE_LEAVE_WAIT_SECONDS: '3',
       };
-      const fleet = await startFleet({ dir, members: 3, dualStack: ['member-1'], audit: true, settings });
+      const fleet = await startFleet({
+        dir,
+        members: 3,
+        pods: true,
+        dualStack: ['member-1'],
+        audit: true,
+        settings,
+      });
       const admin = adminOf(fleet.hub);
       await admin.create(...AGENT_CLUSTERS.map((name) => namespace(`fleet-member-${name}`)));
       admin.close();
