@@ -155,3 +155,6 @@ export const WRITE_RIGHTS: readonly Right[] = [
   { group: '', resource: 'events', verbs: ['create'] },
   { ...on(ClusterRole, ['get', 'delete']), name: WRITER_ROLE },
 ];
+
+/** To note its drains. A member that an earlier release joined lacks this, and works without it. */
+export const DRAIN_RIGHT: Right = { ...on(ClusterRole, ['patch']), name: WRITER_ROLE };

@@ -36,6 +36,8 @@ export const ANNOTATION = {
   readyPorts: 'fleetwire.dev/ready-ports',
   /** On what we make: how often we have written it, which tells our edits from others'. */
   writes: 'fleetwire.dev/writes',
+  /** On what we make: which of the fields that others may set too are ours. */
+  setFields: 'fleetwire.dev/set-fields',
   source: 'fleetwire.dev/source',
   /** Like `source`, on the ServiceImports and slices that we make for the standard API. */
   clusterSetSource: 'fleetwire.dev/clusterset-source',
@@ -74,6 +76,9 @@ export const ANNOTATION = {
 
 /** Begins the annotation that a summary has for each importer whose slices we write directly. */
 export const IMPORTER_PREFIX = 'importer.fleetwire.dev/';
+
+/** Begins the annotation that a summary has for each importer which refuses its ServiceImport. */
+export const REFUSAL_PREFIX = 'refused.fleetwire.dev/';
 
 export const LABEL = {
   serviceImport: `${FLEET_GROUP}/service-import`,

@@ -2,8 +2,19 @@
 import type { ExportedMetadata } from '../api/multicluster.ts';
 import { isLabelValue, isMetadataKey, isOwnKey, quote } from '../api/names.ts';
 
-/** Half of what Kubernetes allows an object's annotations, which leaves room for the importer's own. */
-const MAX_BYTES = 128 * 1024;
+// An import's annotations hold the exported ones and the keys of both fields. That leaves a quarter of the 256 KiB.
+const MAX_KIB = 128;
+const MAX_KEYS_KIB = 32;
+const MAX_ENTRIES = 500;
+
+function excessOf(map: Record<string, string>): string | undefined {
+  const keys = Object.keys(map);
+  const isOver = (value: unknown, kib: number): boolean =>
+    Buffer.byteLength(JSON.stringify(value)) > kib * 1024;
+  if (keys.length > MAX_ENTRIES) return `has more than ${MAX_ENTRIES} entries`;
+  if (isOver(map, MAX_KIB)) return `is larger than ${MAX_KIB} KiB`;
+  return isOver(keys, MAX_KEYS_KIB) ? `has more than ${MAX_KEYS_KIB} KiB of keys` : undefined;
+}
 
 function flawOf(field: keyof ExportedMetadata, key: string, value: string): string | undefined {
   if (!isMetadataKey(key)) return 'is not a valid key';
@@ -15,8 +26,9 @@ function flawOf(field: keyof ExportedMetadata, key: string, value: string): stri
 export function usableMetadata(asked: ExportedMetadata): { metadata: ExportedMetadata; problems: string[] } {
   const problems: string[] = [];
   const usable = (field: keyof ExportedMetadata): Record<string, string> | undefined => {
-    if (Buffer.byteLength(JSON.stringify(asked[field] ?? {})) > MAX_BYTES) {
-      problems.push(`spec.${field} is larger than ${MAX_BYTES / 1024} KiB, and is left out.`);
+    const excess = excessOf(asked[field] ?? {});
+    if (excess) {
+      problems.push(`spec.${field} ${excess}, and is left out.`);
       return undefined;
     }
     const kept = Object.entries(asked[field] ?? {}).filter(([key, value]) => {

@@ -77,6 +77,9 @@ export function isAccepted(record: InternalServiceExport): boolean {
   return !isDeleting(record) && (conflict === 'False' || (conflict === 'True' && STANDARD.owns(record)));
 }
 
+export const lastVerdictOf = ({ metadata }: KubeObject): string | undefined =>
+  metadata.annotations[ANNOTATION.lastVerdict];
+
 /** Accepted as it is now. */
 export function standsAccepted(record: InternalServiceExport): boolean {
   return (

@@ -13,10 +13,25 @@ import {
 import { type KubeObject, type ObjectName, splitName } from '../api/object.ts';
 import { type Api, FLEET } from './apis.ts';
 
-/** The Service whose slice this is. What we imported is never exported again. */
-export function ownerOfSlice({ metadata: { namespace, labels } }: KubeObject): ObjectName | undefined {
-  const name = labels[LABEL.serviceName] ?? '';
-  const isImported = [SLICE_MANAGER, STANDARD_SLICE_MANAGER].includes(labels[LABEL.managedBy] ?? '');
+/** Labels and annotations by which multi-cluster systems name the cluster or the import that a slice came from. */
+const IMPORT_MARKS = [
+  LABEL.sourceCluster,
+  LABEL.importName,
+  'mirror.linkerd.io/cluster-name',
+  'endpointslice.karmada.io/provision-cluster',
+];
+const IMPORT_MANAGERS = [SLICE_MANAGER, STANDARD_SLICE_MANAGER, 'endpointslice.reflection.liqo.io'];
+/** It copies a Service's labels to its slices, which hold only this cluster's pods. */
+const POD_SLICE_MANAGER = 'endpointslice-controller.k8s.io';
+
+/** The Service whose slice this is. What was imported, by us or by another system, is never exported again. */
+export function ownerOfSlice({
+  metadata: { namespace, labels, annotations },
+}: KubeObject): ObjectName | undefined {
+  const [name, manager] = [labels[LABEL.serviceName] ?? '', labels[LABEL.managedBy] ?? ''];
+  const isImported =
+    IMPORT_MANAGERS.includes(manager) ||
+    (manager !== POD_SLICE_MANAGER && IMPORT_MARKS.some((key) => key in labels || key in annotations));
   return isShortName(name) && !isImported ? { namespace, name } : undefined;
 }
 
@@ -56,7 +71,13 @@ export function provenanceOf(api: Api, slice: KubeObject): Provenance | undefine
     name,
   };
   const isValid = isNamespacedName(service) && isNamespacedName(record) && clusterOf(record.namespace);
-  return isValid ? { service, record } : undefined;
+  return isValid ? { service: api === FLEET ? service : { ...service, namespace }, record } : undefined;
+}
+
+/** It came with a namespace that was restored under another name, and has the original's endpoints. */
+export function isFromOtherNamespace(api: Api, { metadata }: KubeObject): boolean {
+  const noted = metadata.annotations[ANNOTATION.importedService];
+  return api !== FLEET && noted !== undefined && splitName(noted).namespace !== metadata.namespace;
 }
 
 /** One state of an exporter's slice. */

@@ -1,13 +1,32 @@
 // How to tell what Fleetwire made for the standard API from what others did.
 import type { ImportPort } from '../api/multicluster.ts';
 import type { Service, StandardImport } from '../api/in-member.ts';
-import { ANNOTATION, isNamespacedName, isServiceName, MAX_LABEL, withHash } from '../api/names.ts';
+import {
+  ANNOTATION,
+  isNamespacedName,
+  isNamespaceName,
+  isServiceName,
+  MAX_LABEL,
+  withHash,
+} from '../api/names.ts';
 import { controllerOf, isSameName, type ObjectName, splitName } from '../api/object.ts';
 import { STANDARD } from './apis.ts';
 
 /** The mark names the import, so that a user's copy under another name is theirs. */
 export function isOurs({ metadata }: StandardImport): boolean {
-  return metadata.annotations[ANNOTATION.clusterSetSource] === STANDARD.summaryName(metadata).name;
+  const { namespace, name } = STANDARD.serviceOf({
+    metadata: { ...metadata, name: metadata.annotations[ANNOTATION.clusterSetSource] ?? '' },
+  });
+  return name === metadata.name && isNamespaceName(namespace);
+}
+
+/** It came with a namespace that was restored under another name, so its addresses and clusters are the original's. */
+export function isMoved(serviceImport: StandardImport): boolean {
+  const { metadata } = serviceImport;
+  return (
+    isOurs(serviceImport) &&
+    metadata.annotations[ANNOTATION.clusterSetSource] !== STANDARD.summaryName(metadata).name
+  );
 }
 
 /** Whether `spec.ips` is ours to fill, and not what the import's author asks for. */
@@ -30,7 +49,8 @@ export function derivedNameOf({ metadata }: StandardImport): string {
 export function importBehind({ metadata }: Service): ObjectName | undefined {
   if (metadata.annotations[ANNOTATION.derivedAs] !== metadata.name) return undefined;
   const imported = splitName(metadata.annotations[ANNOTATION.importedService] ?? '');
-  return isNamespacedName(imported) && imported.namespace === metadata.namespace ? imported : undefined;
+  // Its namespace may have been restored under another name.
+  return isNamespacedName(imported) ? { ...imported, namespace: metadata.namespace } : undefined;
 }
 
 export function isDerived(service: Service, name: ObjectName, serviceImport?: StandardImport): boolean {
@@ -49,5 +69,9 @@ export function isOwnedBy(service: Service, { metadata }: StandardImport): boole
 
 /** A Service with several ports must name each, and the union of several Services' ports need not. */
 export function derivedPortName(port: ImportPort, all: readonly ImportPort[]): string {
-  return port.name || (all.length > 1 ? `port-${port.port}-${(port.protocol || 'TCP').toLowerCase()}` : '');
+  if (port.name || all.length < 2) return port.name ?? '';
+  const usual = `port-${port.port}-${(port.protocol || 'TCP').toLowerCase()}`;
+  let name = usual;
+  for (let count = 2; all.some((other) => other.name === name); count++) name = `${usual}-${count}`;
+  return name;
 }

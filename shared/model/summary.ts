@@ -1,6 +1,6 @@
 // The facts that a service's summary holds about its exporters and its importers.
 import * as z from 'zod';
-import { ANNOTATION, FINALIZER, IMPORTER_PREFIX, isNamespaceName } from '../api/names.ts';
+import { ANNOTATION, FINALIZER, IMPORTER_PREFIX, isNamespaceName, REFUSAL_PREFIX } from '../api/names.ts';
 import { hasFinalizer } from '../api/object.ts';
 import { parseJson } from '../api/values.ts';
 import type { Summary } from './apis.ts';
@@ -54,10 +54,23 @@ export const NO_VIEW = 'partial';
 
 /** The importers that need no copies on the hub, each with the `revision` of the view that it has applied. */
 export function directImportersOf(summary: Summary | undefined): Map<string, string> {
-  return new Map(
-    Object.entries(summary?.metadata.annotations ?? {}).flatMap(([key, revision]) =>
-      key.startsWith(IMPORTER_PREFIX) ? [[key.slice(IMPORTER_PREFIX.length), revision]] : [],
-    ),
+  return new Map(annotationsAfter(IMPORTER_PREFIX, summary));
+}
+
+/** The importers whose cluster refuses the ServiceImport itself, each with the server's words. */
+export function refusalsIn(summary: Summary | undefined): [importer: string, cause: string][] {
+  return annotationsAfter(REFUSAL_PREFIX, summary).sort();
+}
+
+/** The annotations that an importer writes on a summary. */
+export const importerKeys = (cluster: string): string[] => [
+  IMPORTER_PREFIX + cluster,
+  REFUSAL_PREFIX + cluster,
+];
+
+function annotationsAfter(prefix: string, summary: Summary | undefined): [string, string][] {
+  return Object.entries(summary?.metadata.annotations ?? {}).flatMap(([key, value]): [string, string][] =>
+    key.startsWith(prefix) ? [[key.slice(prefix.length), value]] : [],
   );
 }
 

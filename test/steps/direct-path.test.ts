@@ -130,11 +130,14 @@ describe.for(APIS)('the $name API', (api) => {
     expect(reached(b)).toEqual(['10.0.0.1']);
   });
 
-  test("a user's copy of an imported slice, in another namespace, is left alone", async () => {
+  test("a user's copy of an imported slice is left alone", async () => {
     const { model, b } = await fleetOf(api, 1, slice(['10.0.0.1']));
     const [{ metadata, ...content }] = b.all('EndpointSlice');
     const { name, annotations, labels } = metadata;
-    b.apply({ ...content, metadata: { namespace: 'elsewhere', name, annotations, labels } });
+    b.apply({
+      ...content,
+      metadata: { namespace: 'elsewhere', name: `copy-of-${name}`, annotations, labels },
+    });
     await model.settle();
     expect([b.writes, b.all('EndpointSlice').length]).toEqual([[], 2]);
   });

@@ -198,21 +198,9 @@ describe('the fleet API alone', () => {
     a.before = refusing('', 503);
     drain(model, 'a', 'true');
     await model.settle();
-    expect(await pending(model)).toEqual(['the endpoints of shop/web in a']);
-    model.hub.edit(
-      member('a'),
-      ({ status }) =>
-        (status.conditions = [
-          {
-            type: 'Reachable',
-            status: 'False',
-            reason: 'Unreachable',
-            message: '',
-            lastTransitionTime: '2030-01-01T00:00:00Z',
-          },
-        ]),
-    );
     expect(await pending(model)).toEqual([]);
+    model.hub.edit(member('a'), ({ status }) => (status.conditions = []));
+    expect(await pending(model)).toEqual(['the endpoints of shop/web in a']);
   });
 });
 

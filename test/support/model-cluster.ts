@@ -39,6 +39,8 @@ export class ModelCluster {
   deletingCrds: string[] = [];
   /** Such as `patch services`. */
   denied: string[] = [];
+  /** The names of CRDs that are being deleted. */
+  deletingCrds: string[] = [];
   readonly #memory;
   readonly #host;
 
@@ -81,6 +83,16 @@ export class ModelCluster {
     const { before, hasReferenceCrds, denied } = other;
     Object.assign(this, { before, hasReferenceCrds, denied });
     for (const object of other.objects) {
+      const kind = this.#kindOf(object);
+      this.#memory.load(kind, object);
+      this.#host.changed(kind, parsed(kind, object));
+    }
+  }
+
+  /** Has exactly these of its `objects` again, as after a restore of its storage. */
+  restore(objects) {
+    for (const object of this.objects) this.destroy(object);
+    for (const object of objects) {
       const kind = this.#kindOf(object);
       this.#memory.load(kind, object);
       this.#host.changed(kind, parsed(kind, object));

@@ -1,7 +1,14 @@
 // Every object that joining makes. `join` writes them, a dry run prints them and `leave` looks for them.
 import { customResourceDefinition } from '../../api/crd.ts';
 import { Namespace, Secret } from '../../api/foreign.ts';
-import { READ_RIGHTS, READER_ROLE, type Right, WRITE_RIGHTS, WRITER_ROLE } from '../../api/in-member.ts';
+import {
+  DRAIN_RIGHT,
+  READ_RIGHTS,
+  READER_ROLE,
+  type Right,
+  WRITE_RIGHTS,
+  WRITER_ROLE,
+} from '../../api/in-member.ts';
 import { MEMBER_KINDS } from '../../api/kinds.ts';
 import { Member } from '../../api/member.ts';
 import { hubNamespaceOf } from '../../api/names.ts';
@@ -60,7 +67,7 @@ function subjectsOf(auth: Auth, systemNamespace: string): { readers: object[]; w
 export const memberCrds = (): Manifest[] =>
   MEMBER_KINDS.map((kind) => customResourceDefinition(kind) as Manifest);
 
-export const writerRole = role(WRITER_ROLE, WRITE_RIGHTS);
+export const writerRole = role(WRITER_ROLE, [...WRITE_RIGHTS, DRAIN_RIGHT]);
 
 export const serviceAccount = (systemNamespace: string): Manifest =>
   ours('v1', 'ServiceAccount', ACCOUNT, systemNamespace);

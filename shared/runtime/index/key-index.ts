@@ -1,3 +1,4 @@
+import { Namespace } from '../../api/foreign.ts';
 import { clusterOf } from '../../api/names.ts';
 import { fullName, isDeleting, type Kind, type KubeObject, type ObjectName } from '../../api/object.ts';
 import { type Hints, type Related, relatedGroup } from '../messages/message.ts';
@@ -57,7 +58,7 @@ export class KeyIndex {
   note(kind: Kind, name: ObjectName, object: KubeObject | undefined, member?: string): Wakes {
     const watched = this.#entries.get(kind);
     if (!watched && !this.#mirror) return NOTHING;
-    const owner = kind.inMember ? member : kind.namespaced ? clusterOf(name.namespace) : name.name;
+    const owner = kind.inMember ? member : ownerOnHub(kind, name);
     const covered = owner && this.#covers(owner) ? owner : undefined;
     const mirrored = this.#mirror?.note(kind, name, object, covered) ?? NOTHING;
     // Empty for a step of the hub's, and for what members share.
@@ -208,6 +209,11 @@ export class KeyIndex {
     ]);
     return [...new Set(keys)].filter((key): key is string => key !== undefined && !this.#isDormant(key));
   }
+}
+
+function ownerOnHub(kind: Kind, { namespace, name }: ObjectName): string | undefined {
+  if (kind === Namespace) return clusterOf(name);
+  return kind.namespaced ? clusterOf(namespace) : name;
 }
 
 function sameLinks(a: Entry, b: Entry): boolean {

@@ -45,9 +45,15 @@ export function failureOf(error: unknown): Failure {
     : { ...common, class: 'unexpected', stack: error instanceof Error ? error.stack : undefined };
 }
 
+/** A webhook chooses its own status, and one that cannot be called gives 500, as etcd does for a size. */
+const ADMISSION_OR_SIZE = /admission webhook|failed calling webhook|request is too large|larger than max/;
+
 function classOf(error: KubeError): ErrorClass {
   if (isLostRace(error)) return 'expected';
   const needsSomeone =
-    error.kindNotServed || error.fault !== undefined || [400, 401, 403, 422].includes(error.status ?? 0);
+    error.kindNotServed ||
+    error.fault !== undefined ||
+    [400, 401, 403, 413, 422].includes(error.status ?? 0) ||
+    ADMISSION_OR_SIZE.test(error.message);
   return needsSomeone ? 'user' : 'apiServer';
 }

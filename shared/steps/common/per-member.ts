@@ -6,7 +6,7 @@ import type { InternalServiceImport, Origin } from '../../api/records.ts';
 import { same } from '../../api/values.ts';
 import type { Api } from '../../model/apis.ts';
 import type { Key } from '../../runtime/step/key.ts';
-import { type Action, planOf } from '../../runtime/step/plan.ts';
+import { type Action, type Desired, planOf } from '../../runtime/step/plan.ts';
 import type { MemberAccess, Phase, World } from '../../runtime/step/step.ts';
 import { liveOne, type Placement, put } from './placement.ts';
 
@@ -58,7 +58,7 @@ export function askHub(
   record: Placement<InternalServiceImport>,
   cluster: string,
   { kind, object }: { kind: Kind; object: KubeObject },
-  finalizers: string[] = [],
+  { finalizers, annotations }: { finalizers?: string[] } & Pick<Desired, 'annotations'> = {},
 ): Action[] {
   const stored = liveOne(record)?.spec;
   const spec = recordSpec(
@@ -66,7 +66,7 @@ export function askHub(
     originOf(cluster, kind, object, object.metadata.creationTimestamp),
     { spec: stored, origin: stored?.serviceImportReference },
   );
-  return put(record, { labels: api.labels, fields: { spec } }, finalizers);
+  return put(record, { labels: api.labels, annotations, fields: { spec } }, finalizers);
 }
 
 /** For the two duration histograms. Clocks differ, so a time that is not positive counts as a second. */

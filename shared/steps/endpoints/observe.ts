@@ -1,3 +1,4 @@
+import type { HasConditions } from '../../api/conditions.ts';
 import { EndpointSlice } from '../../api/in-member.ts';
 import { isNamespacedName, LABEL } from '../../api/names.ts';
 import { fullName, isDeleting, isSameName, type ObjectName, splitName } from '../../api/object.ts';
@@ -13,7 +14,7 @@ import {
 } from '../../model/slice-content.ts';
 import { isAhead, ownerOfSlice } from '../../model/slice-marks.ts';
 import { mapInTurns } from '../../runtime/step/concurrency.ts';
-import { unlessNotServed } from '../../runtime/step/errors.ts';
+import { unlessNotServed, unlessUndefined } from '../../runtime/step/errors.ts';
 import { checksumOf } from '../../runtime/step/mirror.ts';
 import type { World } from '../../runtime/step/step.ts';
 import type { Site } from '../common/per-member.ts';
@@ -35,6 +36,7 @@ export interface Observed {
   api: Api;
   cluster: string;
   service: ObjectName;
+  serviceExport: HasConditions | undefined;
   summary: Summary | undefined;
   exports: Export[];
 }
@@ -48,7 +50,7 @@ export async function observe(api: Api, world: World, site: Site, service: Objec
   const isListing = hints.coverage === 'none';
   const named = Object.keys(hints.sources).map(splitName);
   const [serviceExport, summary, found] = await Promise.all([
-    reader.get(exportKindOf(api), service),
+    reader.get(exportKindOf(api), service).catch(unlessUndefined),
     hub.get(api.summary, api.summaryName(service)).catch(unlessNotServed),
     isListing
       ? hub.list(EndpointSliceExport, hubNamespace)
@@ -92,7 +94,7 @@ export async function observe(api: Api, world: World, site: Site, service: Objec
     // The message names every slice that an address had moved to when it was sent. If one has changed since, only a list can.
     const isAsSent = exports.every(({ name, slice }) => hints.sources[fullName(name)] === checksumOf(slice));
     if (isAsSent || !isExported || withdrawn(exports).size === 0)
-      return { api, cluster, service, summary, exports };
+      return { api, cluster, service, serviceExport, summary, exports };
   }
   const exports = await followMoves({
     reader,
@@ -103,7 +105,7 @@ export async function observe(api: Api, world: World, site: Site, service: Objec
     readWith,
     withdrawn,
   });
-  return { api, cluster, service, summary, exports };
+  return { api, cluster, service, serviceExport, summary, exports };
 }
 
 export function addressesOf({ record, content }: Export): { before: string[]; after: string[] } {

@@ -1,16 +1,19 @@
 import { EndpointSlice } from '../../api/in-member.ts';
 import { fullName } from '../../api/object.ts';
+import { EndpointSliceExport } from '../../api/records.ts';
+import { exportKindOf } from '../../model/exportable.ts';
 import type { RecordSpec } from '../../model/slice-content.ts';
-import type { Plan } from '../../runtime/step/plan.ts';
+import type { Action, Plan } from '../../runtime/step/plan.ts';
 import type { FanOut, Pass } from '../../runtime/step/step.ts';
 import { originOf, recordSpec } from '../common/per-member.ts';
 import { liveOne, put, removeAll, removeSurplus } from '../common/placement.ts';
+import { isRefusalOf, tellOfEndpoints } from '../common/refusal.ts';
 import { holding, makeBeforeBreak } from '../common/slices/make-before-break.ts';
 import { fanOutOf, type RecordChange } from './fan-out.ts';
 import { addressesOf, type Export, type Observed } from './observe.ts';
 
 export function plan(observed: Observed, { now }: Pass): Plan & { fanOut?: FanOut } {
-  const { api, exports } = observed;
+  const { api, serviceExport, exports } = observed;
   /** Each record as this plan leaves it. */
   const changes = new Map<Export, RecordChange>();
   const rewrites = exports.map((one) => ({
@@ -29,7 +32,19 @@ export function plan(observed: Observed, { now }: Pass): Plan & { fanOut?: FanOu
     },
   }));
   const surplus = exports.flatMap(({ record, content }) => (content ? removeSurplus(record) : []));
-  return { ...makeBeforeBreak(rewrites, surplus), fanOut: fanOutOf(observed, [...changes.values()]) };
+  const tell = (message: string | undefined): Action[] =>
+    serviceExport ? tellOfEndpoints(exportKindOf(api), serviceExport, message, now) : [];
+  const planned = makeBeforeBreak(rewrites, [...surplus, ...tell(undefined)]);
+  return {
+    ...planned,
+    fanOut: fanOutOf(observed, [...changes.values()]),
+    ifFailed: (failure, failed) => [
+      isRefusalOf(EndpointSliceExport, failure, failed)
+        ? tell(`The hub refused the record of one of its EndpointSlices: ${failure.message}`)
+        : [],
+      ...(planned.ifFailed?.(failure, failed) ?? []),
+    ],
+  };
 }
 
 function specOf(

@@ -7,8 +7,15 @@ import { type Action, ensure, ensureStatus, type Note, type Plan, planOf } from 
 import type { Pass } from '../../runtime/step/step.ts';
 import { FLEET } from '../../model/apis.ts';
 import { additionsOf } from '../../model/export-record.ts';
-import { describeProblem, INVALID_WEIGHT, judgeExport, PENDING_VERDICT } from '../../model/exportable.ts';
+import {
+  describeProblem,
+  INVALID_WEIGHT,
+  isExporting,
+  judgeExport,
+  PENDING_VERDICT,
+} from '../../model/exportable.ts';
 import { liveOne, removeAll, removeSurplus } from '../common/placement.ts';
+import { REFUSED, refused } from '../common/refusal.ts';
 import type { ExportApi } from './export-api.ts';
 import type { Observed } from './observe.ts';
 import { publish } from './publish.ts';
@@ -17,6 +24,8 @@ const SENTENCE_END = /\.(?: |$)/;
 
 /** A finding, and the Event that goes with it when it is new. */
 type Told = Finding & { event: string; from?: string };
+
+type Findings = { Valid: Told } & Partial<Record<'Conflict' | typeof REFUSED, Finding | Told | undefined>>;
 
 const valid = (message: string, event = 'ValidServiceExport'): Told => ({
   status: 'True',
@@ -46,7 +55,7 @@ function plan(observed: Observed<ServiceExport>, pass: Pass): Plan {
 
   // Conflict goes too, and with it the slices.
   const unexport = (why: Told): Plan =>
-    planOf([removeAll(record), release, tell(serviceExport, why, undefined, pass)]);
+    planOf([removeAll(record), release, tell(serviceExport, { Valid: why }, pass)]);
   const { service, refusal, weight, weightProblem } = judgeExport(FLEET, serviceExport, observed.service);
   if (refusal) {
     const message = describeProblem(refusal);
@@ -62,9 +71,10 @@ function plan(observed: Observed<ServiceExport>, pass: Pass): Plan {
   const { reason, message } = weightProblem;
   if (reason === 'ZeroWeight') return unexport(valid(message, 'Service'));
   const stored = liveOne(record)?.spec;
-  const effect = stored ? 'stays exported with its last good weight' : 'is not exported until it is fixed';
+  const stays = !!stored || isExporting(FLEET, serviceExport);
+  const effect = stays ? 'stays exported with its last good weight' : 'is not exported until it is fixed';
   const validity = invalid(INVALID_WEIGHT, `${message} Service ${name} ${effect}.`);
-  return stored ? planExport(exported, stored.weight, validity, pass) : unexport(validity);
+  return stays ? planExport(exported, stored?.weight, validity, pass) : unexport(validity);
 }
 
 function planExport(
@@ -75,28 +85,44 @@ function planExport(
 ): Plan {
   const { service, serviceExport, record, keepsAdditions } = observed;
   const name = fullName(observed.name);
-  const { written, verdict, previous, samples, remark, outcome, ifRefused } = publish(observed, weight, pass);
+  const { written, verdict, previous, samples, remark, refusal, outcome, ifRefused } = publish(
+    observed,
+    weight,
+    pass,
+  );
   const dropped =
     !keepsAdditions &&
     additionsOf(service) &&
     "The hub's CRDs cannot hold its IPv6 endpoints or session affinity; install Fleetwire's.";
-  const told = { ...validity, message: [validity.message, dropped, remark].filter(Boolean).join(' ') };
-  const conflict = verdict
-    ? relayed(verdict)
-    : (previous ?? pending(`Service ${name} waits for the hub's verdict.`));
+  const Valid = { ...validity, message: [validity.message, dropped, remark].filter(Boolean).join(' ') };
+  // Without its verdict an export would withdraw its slices, only because the hub cannot give another yet.
+  const standing = previous?.status === 'Unknown' ? undefined : previous;
+  const findings = (trouble: string | undefined, Conflict: Findings['Conflict']): Findings => ({
+    Valid,
+    Conflict,
+    [REFUSED]: trouble ? { ...refused(trouble), event: 'WriteRefused' } : undefined,
+  });
+  const told =
+    verdict?.status === 'Unknown' && standing
+      ? findings(verdict.message, standing)
+      : findings(
+          refusal,
+          verdict ? relayed(verdict) : (previous ?? pending(`Service ${name} waits for the hub's verdict.`)),
+        );
   return {
     ...planOf(
       [
         ensure(ServiceExport, serviceExport, { finalizers: { [FINALIZER.serviceExport]: true } }),
         written,
-        [...tell(serviceExport, told, conflict, pass), ...removeSurplus(record)],
+        [...tell(serviceExport, told, pass), ...removeSurplus(record)],
         samples,
       ],
       outcome,
     ),
-    ifFailed: ifRefused((cause) =>
-      tell(serviceExport, told, pending(`Service ${name} could not be exported: ${cause}`), pass),
-    ),
+    ifFailed: ifRefused((cause) => {
+      const message = `Service ${name} could not be exported: ${cause}`;
+      return tell(serviceExport, findings(message, standing ?? pending(message)), pass);
+    }),
   };
 }
 
@@ -106,13 +132,8 @@ function relayed({ status, reason, message }: Finding): Told {
   return { status, reason, message, event, from: 'internalserviceexport-controller' };
 }
 
-function tell(
-  serviceExport: ServiceExport,
-  validity: Told,
-  conflict: Finding | Told | undefined,
-  { now }: Pass,
-): Action[] {
-  const findings = { Valid: validity, Conflict: conflict };
+function tell(serviceExport: ServiceExport, given: Findings, { now }: Pass): Action[] {
+  const findings = { Valid: given.Valid, Conflict: given.Conflict, [REFUSED]: given[REFUSED] };
   const notes = Object.entries(findings).flatMap(([type, finding]): Note[] => {
     if (!finding || !('event' in finding)) return [];
     const { from = 'serviceexport-controller', event: reason, status, message } = finding;

@@ -4,6 +4,7 @@ import type { Member } from '../../api/member.ts';
 import { ANNOTATION, isResourceGroupName, isSubscriptionId, quote } from '../../api/names.ts';
 import { isDeleting, type Kind, type ObjectName } from '../../api/object.ts';
 import { InternalServiceExport } from '../../api/records.ts';
+import { unlessUndefined } from '../../runtime/step/errors.ts';
 import type { World } from '../../runtime/step/step.ts';
 import { type Api, STANDARD } from '../../model/apis.ts';
 import type { Site } from '../common/per-member.ts';
@@ -37,7 +38,7 @@ export async function observe(
   const { cluster, hubNamespace, reader } = site;
   const related = world.related(InternalServiceExport);
   const [serviceExport, service, record] = await Promise.all([
-    reader.get(kind, name),
+    reader.get(kind, name).catch(unlessUndefined),
     reader.get(Service, name),
     locateRecord(hub, InternalServiceExport, { api, hubNamespace, service: name, related }, exportedService),
   ]);

@@ -1,8 +1,9 @@
 // Putting a Service's record on the hub and hearing the verdict, which is the same for both APIs.
-import { FINALIZER } from '../../api/names.ts';
+import { ANNOTATION, FINALIZER } from '../../api/names.ts';
 import { type Condition, conditionOf, type HasConditions } from '../../api/conditions.ts';
 import { Service } from '../../api/in-member.ts';
-import type { ExportSpec } from '../../api/records.ts';
+import { type ExportSpec, InternalServiceExport } from '../../api/records.ts';
+import { FLEET } from '../../model/apis.ts';
 import { additionsOf, clusterSetOf, portsOf } from '../../model/export-record.ts';
 import { loadBalancerOf } from '../../model/load-balancer.ts';
 import { isRefusal, type Outcome } from '../../runtime/step/outcome.ts';
@@ -10,6 +11,7 @@ import type { Action, Plan } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import { durationSince, originOf, recordSpec } from '../common/per-member.ts';
 import { liveOne, put } from '../common/placement.ts';
+import { isRefusalOf, REFUSED } from '../common/refusal.ts';
 import type { Observed } from './observe.ts';
 import { judgeLookup, trafficFields } from './record.ts';
 
@@ -17,13 +19,14 @@ export interface Publication {
   written: Action[];
   /** Only a verdict on the record as it is now. */
   verdict: Condition | undefined;
-  /** What the export was last told, if that was about a record that still stands. */
+  /** What the export was last told. It stands until there is another, even if the hub has lost the record. */
   previous: Condition | undefined;
   samples: Action[];
   /** About its public IP. */
   remark?: string;
   outcome: Outcome;
-  /** With a record in place the export still stands, and the Member's status tells of the refusal. */
+  /** What the hub or an importer refuses of it. */
+  refusal: string | undefined;
   ifRefused: (tell: (cause: string) => Action[]) => Plan['ifFailed'];
 }
 
@@ -46,19 +49,31 @@ export function publish(
   // A Service that was made again keeps its record, so that traffic does not stop.
   const fresh = originOf(cluster, Service, service, now.toISOString());
   const spec = recordSpec(specWith, fresh, { spec: stored, origin: stored?.serviceReference });
-  const written = put(record, { labels: api.labels, fields: { spec } }, [FINALIZER.export]);
+  const previous = conditionOf(serviceExport, 'Conflict');
+  const hasNoAnswer = publicIp?.state === 'failed' || publicIp?.state === 'invalid';
+  const isIpUnknown =
+    hasNoAnswer && (live ? ANNOTATION.publicIpUnknown in live.metadata.annotations : !!previous);
+  const annotations = {
+    [ANNOTATION.publicIpUnknown]: isIpUnknown ? 'true' : undefined,
+    ...(!live && api === FLEET && previous?.status === 'True' && { [ANNOTATION.lastVerdict]: 'Refused' }),
+  };
+  const written = put(record, { labels: api.labels, annotations, fields: { spec } }, [FINALIZER.export]);
 
   const onRecord = live && written.length === 0 ? conditionOf(live, 'Conflict') : undefined;
   const verdict = onRecord?.observedGeneration === live?.metadata.generation ? onRecord : undefined;
-  const previous = stored && conditionOf(serviceExport, 'Conflict');
   const isNews = verdict && verdict.status !== 'Unknown' && verdict.status !== previous?.status;
   const ms = isNews ? durationSince(spec.serviceReference, now) : undefined;
   return {
     written,
     verdict,
     previous,
+    refusal: live && conditionOf(live, REFUSED)?.message,
     samples: ms === undefined ? [] : [{ type: 'sample', sample: { of: 'export', origin: cluster, ms } }],
     ...judgeLookup(service, publicIp),
-    ifRefused: (tell) => (failure) => (stored || !isRefusal(failure) ? [] : [tell(failure.message)]),
+    ifRefused: (tell) => (failure, failed) => {
+      // A record that cannot be made keeps losing races, if its namespace is missing.
+      const isRefused = live ? isRefusalOf(InternalServiceExport, failure, failed) : isRefusal(failure);
+      return isRefused ? [tell(failure.message)] : [];
+    },
   };
 }

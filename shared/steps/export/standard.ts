@@ -8,6 +8,7 @@ import { describeProblem, type Judgement, judgeExport } from '../../model/export
 import { type Action, ensureStatus, type Note, type Plan, planOf } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import { liveOne, removeAll, removeSurplus } from '../common/placement.ts';
+import { endpointsRefusal } from '../common/refusal.ts';
 import type { ExportApi } from './export-api.ts';
 import type { Observed } from './observe.ts';
 import { publish } from './publish.ts';
@@ -39,9 +40,9 @@ function planExport(
   const { serviceExport, record } = observed;
   const name = fullName(observed.name);
   const Valid = { status: 'True', reason: 'Valid', message: `Service ${name} is valid for export.` } as const;
-  const tellFailure = (cause: string): Action[] => {
+  const tellFailure = (cause: string, Conflict?: Finding): Action[] => {
     const Ready = failed(`Service ${name} could not be exported: ${cause}`);
-    return tell(serviceExport, { Valid, Ready, Conflict: undefined }, pass);
+    return tell(serviceExport, { Valid, Ready, Conflict }, pass);
   };
   if (!observed.keepsAdditions)
     return planOf([tellFailure("the hub's CRDs cannot hold this API's exports. Install Fleetwire's.")]);
@@ -50,7 +51,8 @@ function planExport(
   const publication = publish(observed, weight, pass);
   const Conflict = publication.verdict ?? publication.previous;
   const mistakes = [...(weightProblem ? [weightProblem.message] : []), ...metadataProblems];
-  const Ready = readiness(name, Conflict, mistakes, publication.remark);
+  const refusal = publication.refusal ?? endpointsRefusal(serviceExport);
+  const Ready = refusal ? failed(refusal) : readiness(name, Conflict, mistakes, publication.remark);
   return {
     ...planOf(
       [
@@ -60,7 +62,7 @@ function planExport(
       ],
       publication.outcome,
     ),
-    ifFailed: publication.ifRefused(tellFailure),
+    ifFailed: publication.ifRefused((cause) => tellFailure(cause, publication.previous)),
   };
 }
 

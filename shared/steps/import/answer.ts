@@ -1,30 +1,81 @@
-// What the hub has answered to a member's import.
+// What the hub has answered to a member's import, and whether that can be believed.
+import { LocalServiceImport } from '../../api/in-member.ts';
+import { isActive } from '../../api/member.ts';
 import { hubNamespaceOf } from '../../api/names.ts';
-import { fullName } from '../../api/object.ts';
-import type { ImportStatus } from '../../api/services.ts';
-import { heldElsewhere } from '../../model/records.ts';
+import { fullName, type ObjectName } from '../../api/object.ts';
+import type { InternalServiceImport } from '../../api/records.ts';
+import { importStatus, type ImportStatus, ServiceImport } from '../../api/services.ts';
+import { same } from '../../api/values.ts';
+import { FLEET } from '../../model/apis.ts';
+import { heldElsewhere, lastVerdictOf } from '../../model/records.ts';
 import { claimsOf, listedClusters } from '../../model/summary.ts';
-import type { Policy } from '../../runtime/settings/settings.ts';
-import { liveOne } from '../common/placement.ts';
-import type { Observed } from './observe.ts';
+import type { World } from '../../runtime/step/step.ts';
+import { type Kept, whyImportIsKept } from '../common/kept.ts';
 
 export type Answer =
-  | { type: 'served'; status: ImportStatus }
+  /** While any is `kept`, the status is the member's own. */
+  | { type: 'served'; status: ImportStatus; kept: Kept[] }
   /** The hub will serve it in a moment. What the member has stays meanwhile. */
   | { type: 'awaited' }
   | { type: 'nothing'; why: string };
 
-export function answerTo({ cluster, service, record, onHub }: Observed, policy: Policy): Answer {
-  const status = liveOne(record)?.status;
-  if (status?.clusters?.length) return { type: 'served', status };
-  if (!onHub || listedClusters(onHub).length === 0) {
-    return {
-      type: 'nothing',
-      why: `No cluster exports service ${fullName(service)}. Create a ServiceExport beside it in one.`,
-    };
+/** The member's CRD may be the reference's, which has none of the fields that we added. */
+export const localStatus = importStatus.omit({ ipFamilies: true });
+
+interface Import {
+  cluster: string;
+  service: ObjectName;
+  record: InternalServiceImport | undefined;
+  present: ImportStatus | undefined;
+}
+
+export async function readAnswer(world: World, subject: Import): Promise<Answer> {
+  const { service, record, present } = subject;
+  const had = listedClusters({ status: present });
+  const status = record?.status?.clusters?.length ? record.status : undefined;
+  if (status && (had.length === 0 || same(localStatus.parse(status), present)))
+    return { type: 'served', status, kept: [] };
+
+  const specOf = (one: ImportStatus | undefined): unknown => ({
+    ...localStatus.parse(one ?? {}),
+    clusters: undefined,
+  });
+  const isRespecified = !!status && !same(specOf(status), specOf(present));
+  const summary = !status || isRespecified ? await world.hub.get(ServiceImport, service) : undefined;
+  const given = listedClusters(status ? { status } : summary);
+  // An answer is written after its summary.
+  if (isRespecified && !same(specOf(status), specOf(summary?.status))) return { type: 'awaited' };
+  const kept = await whyImportIsKept(FLEET, world, service, { summary, had, given, isRespecified });
+  if (kept.length > 0) {
+    const staying = had.filter((one) => given.includes(one) || kept.some(({ cluster }) => cluster === one));
+    const clusters = [...new Set([...staying, ...given])].map((cluster) => ({ cluster }));
+    return { type: 'served', status: { ...present, clusters }, kept };
   }
-  const claims = claimsOf(onHub);
+  if (status) return { type: 'served', status, kept };
+  if (given.length > 0) return awaitClaim(world, subject, summary);
+  const why = `No cluster exports service ${fullName(service)}. Create a ServiceExport beside it in one.`;
+  return { type: 'nothing', why };
+}
+
+async function awaitClaim(
+  world: World,
+  { cluster, service, record, present }: Import,
+  summary: ServiceImport | undefined,
+): Promise<Answer> {
+  const claims = claimsOf(summary);
   const holders = claims === 'corrupt' || hubNamespaceOf(cluster) in claims ? [] : Object.values(claims);
-  if (holders.length === 0 || policy.importPolicy === 'shared') return { type: 'awaited' };
-  return { type: 'nothing', why: heldElsewhere(service, holders) };
+  if (holders.length === 0 || world.policy.importPolicy === 'shared') return { type: 'awaited' };
+  // The hub lost this cluster's claim, or has an old one of another's.
+  const isReturning = !record || lastVerdictOf(record) === 'Accepted';
+  const hasEnded = async (holder: string): Promise<boolean> => {
+    const member = await world.member(holder.toLowerCase(), 'briefly');
+    if (!member || !isActive(member.object)) return false;
+    return member.reader.get(LocalServiceImport, service).then(
+      (theirs) => !theirs,
+      () => false,
+    );
+  };
+  const mayKeep =
+    present?.clusters?.length && (isReturning || (await Promise.all(holders.map(hasEnded))).every(Boolean));
+  return mayKeep ? { type: 'awaited' } : { type: 'nothing', why: heldElsewhere(service, holders) };
 }

@@ -3,6 +3,7 @@ import type { MultiClusterService, Service } from '../../api/in-member.ts';
 import { ANNOTATION, isServiceName, LABEL, MAX_LABEL, withHash } from '../../api/names.ts';
 import { fullName, type ObjectName } from '../../api/object.ts';
 import type { ImportStatus } from '../../api/services.ts';
+import { optionalFields } from '../../model/optional-fields.ts';
 import type { Desired } from '../../runtime/step/plan.ts';
 
 const TRUE = ['1', 't', 'T', 'true', 'True', 'TRUE'];
@@ -30,14 +31,21 @@ export function desiredService(
 ): Desired {
   const isInternal = TRUE.includes(request.metadata.annotations[ANNOTATION.wantsInternal] ?? '');
   const isSticky = status.sessionAffinity === 'ClientIP';
-  const ports = (status.ports ?? []).map(({ name, protocol, appProtocol, port, targetPort }) => ({
-    name: name || undefined,
-    protocol,
-    appProtocol: appProtocol || undefined,
-    port,
-    targetPort: targetPort || port,
-    nodePort: present?.spec.ports.find((old) => old.port === port && old.protocol === protocol)?.nodePort,
-  }));
+  const optional = optionalFields(present, {
+    appProtocol: !!status.ports?.some(({ appProtocol }) => appProtocol),
+    internal: isInternal,
+  });
+  const ports = (status.ports ?? []).map(({ name, protocol, appProtocol, port, targetPort }) => {
+    const old = present?.spec.ports.find((one) => one.port === port && one.protocol === protocol);
+    return {
+      name: name || undefined,
+      protocol,
+      appProtocol: optional.isOurs('appProtocol') ? appProtocol || undefined : old?.appProtocol,
+      port,
+      targetPort: targetPort || port,
+      nodePort: old?.nodePort,
+    };
+  });
   // Affinity that someone set here by hand stays, so ours is marked.
   const wasSticky = present?.metadata.annotations[ANNOTATION.importedAffinity] !== undefined;
   const affinity = isSticky
@@ -54,7 +62,8 @@ export function desiredService(
     annotations: {
       [ANNOTATION.importedService]: fullName(service),
       [ANNOTATION.importedAffinity]: isSticky ? 'true' : undefined,
-      [ANNOTATION.internal]: isInternal ? 'true' : undefined,
+      ...(optional.isOurs('internal') && { [ANNOTATION.internal]: isInternal ? 'true' : undefined }),
+      ...optional.annotations,
     },
     fields: {
       spec: { ...present?.spec, type: 'LoadBalancer', selector: undefined, ports, ...affinity, ...families },

@@ -2,7 +2,7 @@ import { LocalServiceImport, MultiClusterService, Service } from '../../api/in-m
 import { isObjectName } from '../../api/names.ts';
 import { byAge, controllerOf, isSameName, type ObjectName } from '../../api/object.ts';
 import { InternalServiceImport } from '../../api/records.ts';
-import { ServiceImport } from '../../api/services.ts';
+import type { ServiceImport } from '../../api/services.ts';
 import { FLEET } from '../../model/apis.ts';
 import { isRequest, requesterOf } from '../../model/fleet-marks.ts';
 import { importedService } from '../../model/records.ts';
@@ -11,6 +11,7 @@ import type { World } from '../../runtime/step/step.ts';
 import type { Site } from '../common/per-member.ts';
 import { liveOne, locate, locateRecord, type Placement } from '../common/placement.ts';
 import { getAll } from '../common/reading.ts';
+import { type Answer, readAnswer } from './answer.ts';
 import { derivedNames } from './derived.ts';
 
 export interface Request {
@@ -27,8 +28,8 @@ export interface Observed {
   /** Derived Services whose MultiClusterService has gone. */
   orphans: Service[];
   record: Placement<InternalServiceImport>;
-  /** Read only while the record has no clusters, to tell why. */
-  onHub: ServiceImport | undefined;
+  /** Undefined if nothing asks for the service. */
+  answer: Answer | undefined;
 }
 
 export function keyOfRequest(request: MultiClusterService): Key {
@@ -76,14 +77,14 @@ export async function observe(
     }),
   });
   const asking = all.filter((object) => formatKey(keyOfRequest(object)) === formatKey(key)).sort(byAge);
-  const isUnanswered = !isStray && (serviceImport ?? asking[0]) && !liveOne(record)?.status?.clusters?.length;
-  const [requests, onHub] = await Promise.all([
+  const subject = { cluster, service, record: liveOne(record), present: serviceImport?.status };
+  const [requests, answer] = await Promise.all([
     Promise.all(asking.map(requestFor)),
-    isUnanswered ? hub.get(ServiceImport, service) : undefined,
+    !isStray && (serviceImport ?? asking[0]) ? readAnswer(world, subject) : undefined,
   ]);
   const orphans = services.filter((one) => {
     const requester = requesterOf(one);
     return requester && !all.some(({ metadata }) => isSameName(metadata, requester));
   });
-  return { cluster, service, serviceImport, requests, orphans, record, onHub };
+  return { cluster, service, serviceImport, requests, orphans, record, answer };
 }

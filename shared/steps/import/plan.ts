@@ -1,5 +1,6 @@
+import { conditionOf } from '../../api/conditions.ts';
 import { LocalServiceImport, MultiClusterService, Service } from '../../api/in-member.ts';
-import { FINALIZER } from '../../api/names.ts';
+import { ANNOTATION, FINALIZER } from '../../api/names.ts';
 import {
   apiVersionOf,
   controllerOf,
@@ -8,10 +9,11 @@ import {
   isDeleting,
   type OwnerReference,
 } from '../../api/object.ts';
-import { importStatus, type ServiceImport } from '../../api/services.ts';
+import type { ServiceImport } from '../../api/services.ts';
 import { FLEET } from '../../model/apis.ts';
 import { isRequest } from '../../model/fleet-marks.ts';
-import { AGAIN, DONE, isRefusal } from '../../runtime/step/outcome.ts';
+import { lastVerdictOf } from '../../model/records.ts';
+import { AGAIN, isRefusal } from '../../runtime/step/outcome.ts';
 import {
   type Action,
   create,
@@ -24,15 +26,14 @@ import {
   signed,
 } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
+import { noteKept, outcomeOfKept } from '../common/kept.ts';
 import { askHub } from '../common/per-member.ts';
-import { removeAll, removeSurplus } from '../common/placement.ts';
-import { type Answer, answerTo } from './answer.ts';
+import { liveOne, removeAll, removeSurplus } from '../common/placement.ts';
+import { type Answer, localStatus } from './answer.ts';
 import type { Observed, Request } from './observe.ts';
 import { holdRequest, keep, reportUnknown, type RequestActions, serve, turnAway } from './request.ts';
 
 const kind = LocalServiceImport;
-// The member's CRD may be the reference's, which has none of the fields that we added.
-const localStatus = importStatus.omit({ ipFamilies: true });
 const held = (isHeld: boolean): Record<string, boolean> => ({ [FINALIZER.serviceImport]: isHeld });
 
 /** The ServiceImport's controller while it asks for the service, and then the oldest that does. */
@@ -91,7 +92,7 @@ function planImport(observed: Observed, holder: Request | undefined, pass: Pass)
   if (holder && !serviceImport) {
     return planOf(
       [
-        answerTo(observed, pass.policy).type === 'nothing' ? holdRequest(holder) : keep(holder).hold,
+        observed.answer?.type === 'nothing' ? holdRequest(holder) : keep(holder).hold,
         signed(
           create(kind, service, { finalizers: [FINALIZER.serviceImport], ownerReferences: ownedBy(holder) }),
         ),
@@ -113,9 +114,10 @@ function planImport(observed: Observed, holder: Request | undefined, pass: Pass)
   const isAbandoned = !holder && !!controller && isRequest(controller);
   const live =
     serviceImport && (holder || !isDeleting(serviceImport)) && !isAbandoned ? serviceImport : undefined;
-  const answer: Answer = live
-    ? answerTo(observed, pass.policy)
-    : { type: 'nothing', why: `ServiceImport ${fullName(service)} is being deleted.` };
+  const answer: Answer = (live && observed.answer) ?? {
+    type: 'nothing',
+    why: `ServiceImport ${fullName(service)} is being deleted.`,
+  };
   const parts = observed.requests.map((request) => planRequest(request, holder, answer, observed, pass));
   const stage = (name: keyof RequestActions): Action[] => parts.flatMap((part) => part[name]);
   const orphans = observed.orphans.flatMap((orphan) => remove(Service, orphan));
@@ -132,6 +134,7 @@ function planImport(observed: Observed, holder: Request | undefined, pass: Pass)
   }
 
   const status = answer.type === 'served' ? localStatus.parse(answer.status) : {};
+  const kept = answer.type === 'served' ? answer.kept : [];
   const isHoldingOn = answer.type === 'awaited' && !!live.status?.clusters?.length;
   return planOf(
     [
@@ -144,16 +147,33 @@ function planImport(observed: Observed, holder: Request | undefined, pass: Pass)
         record,
         observed.cluster,
         { kind, object: live },
-        answer.type === 'awaited' ? [FINALIZER.import] : [],
+        {
+          finalizers: answer.type === 'awaited' ? [FINALIZER.import] : [],
+          annotations: { [ANNOTATION.lastVerdict]: verdictToNote(observed, holder, answer) },
+        },
       ),
       [...(answer.type === 'awaited' ? [] : ensureStatus(kind, live, status)), ...stage('derive')],
       stage('report'),
       [...stage('withdraw'), ...orphans, ...removeSurplus(record)],
-      stage('release'),
+      [...stage('release'), ...noteKept(kept, pass.now)],
     ],
     // If the last export goes before the hub answers, no event of ours follows.
-    isHoldingOn ? AGAIN : DONE,
+    isHoldingOn ? AGAIN : outcomeOfKept(kept),
   );
+}
+
+/** For a record that the hub has lost, so that the cluster which held an exclusive import gets it back. */
+function verdictToNote(
+  { record, serviceImport }: Observed,
+  holder: Request | undefined,
+  answer: Answer,
+): string | undefined {
+  const stored = liveOne(record);
+  const isServed = !!serviceImport?.status?.clusters?.length;
+  if (!stored) return isServed ? 'Accepted' : holder && conditionOf(holder.object, 'Valid') && 'Refused';
+  const noted = lastVerdictOf(stored);
+  const isOver = noted === 'Accepted' && (answer.type === 'nothing' || !!stored.status?.clusters?.length);
+  return isOver ? undefined : noted;
 }
 
 function planRequest(
@@ -172,6 +192,6 @@ function planRequest(
     const why = `ServiceImport ${fullName(service)} is held by ${ownerKind ?? ''} ${name ?? ''}. This one takes over when that is deleted.`;
     return turnAway(request, why, now);
   }
-  if (answer.type === 'served') return serve(request, service, answer.status, now);
+  if (answer.type === 'served') return serve(request, service, answer, now);
   return answer.type === 'awaited' ? keep(request) : turnAway(request, answer.why, now);
 }

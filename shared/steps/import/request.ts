@@ -5,6 +5,8 @@ import { FINALIZER, LABEL } from '../../api/names.ts';
 import { fullName, hasFinalizer, isDeleting, type ObjectName } from '../../api/object.ts';
 import type { ImportStatus } from '../../api/services.ts';
 import { type Action, ensure, ensureStatus, events, type Note, targetOf } from '../../runtime/step/plan.ts';
+import { type Kept, KEPT_CONDITION, keptFinding } from '../common/kept.ts';
+import { ENDPOINTS_REFUSED, endpointsRefusal } from '../common/refusal.ts';
 import { liveOne, put, removeAll, removeSurplus } from '../common/placement.ts';
 import { defaultNames, desiredService, loadBalancerOf } from './derived.ts';
 import type { Request } from './observe.ts';
@@ -37,8 +39,17 @@ export function holdRequest({ object }: Request, derivedName?: string): Action[]
   });
 }
 
-function report({ object, derived }: Request, finding: Finding, isServed: boolean, now: Date): Action[] {
-  const conditions = withConditions(object, { Valid: finding }, now);
+function report(
+  { object, derived }: Request,
+  finding: Finding,
+  { isServed, kept = [], now }: { isServed: boolean; kept?: readonly Kept[]; now: Date },
+): Action[] {
+  const findings = {
+    Valid: finding,
+    [KEPT_CONDITION]: keptFinding(kept),
+    ...(!isServed && { [ENDPOINTS_REFUSED]: undefined }),
+  };
+  const conditions = withConditions(object, findings, now);
   const loadBalancer = loadBalancerOf(isServed ? liveOne(derived) : undefined);
   const isNewlyValid = finding.status === 'True' && conditionOf(object, 'Valid')?.status !== 'True';
   const notes = [
@@ -51,36 +62,36 @@ function report({ object, derived }: Request, finding: Finding, isServed: boolea
 export function reportUnknown(
   request: Request,
   message: string,
-  { isServed, now }: { isServed: boolean; now: Date },
+  state: Parameters<typeof report>[2],
 ): Action[] {
-  return report(request, { status: 'Unknown', reason: 'UnknownServiceImport', message }, isServed, now);
+  return report(request, { status: 'Unknown', reason: 'UnknownServiceImport', message }, state);
 }
 
 export function serve(
   request: Request,
   service: ObjectName,
-  status: ImportStatus,
+  { status, kept }: { status: ImportStatus; kept: readonly Kept[] },
   now: Date,
 ): RequestActions {
   const { object, derived } = request;
   const live = liveOne(derived);
   const place = live?.metadata ?? derived.free;
-  const told = place
-    ? report(
-        request,
-        {
-          status: 'True',
-          reason: 'FoundServiceImport',
-          message: `Service ${fullName(service)} is imported as Service ${fullName(place)}.`,
-        },
-        true,
-        now,
-      )
-    : reportUnknown(
-        request,
-        'Its derived Service is still being deleted, or others have every name for it.',
-        { isServed: false, now },
-      );
+  const trouble = place
+    ? endpointsRefusal(object)
+    : 'Its derived Service is still being deleted, or others have every name for it.';
+  const state = { isServed: !!place, kept, now };
+  const told =
+    place && !trouble
+      ? report(
+          request,
+          {
+            status: 'True',
+            reason: 'FoundServiceImport',
+            message: `Service ${fullName(service)} is imported as Service ${fullName(place)}.`,
+          },
+          state,
+        )
+      : reportUnknown(request, trouble ?? '', state);
   return {
     hold: holdRequest(request, place?.name),
     derive: put(derived, desiredService(object, service, status, live)),

@@ -1,5 +1,5 @@
 import { ClusterSetService } from '../../api/multicluster.ts';
-import { directImportersOf } from '../../model/summary.ts';
+import { importerKeys } from '../../model/summary.ts';
 import { conditionOf } from '../../api/conditions.ts';
 import { InternalMemberCluster, MemberCluster } from '../../api/foreign.ts';
 import { ClusterRole, WRITER_ROLE } from '../../api/in-member.ts';
@@ -80,7 +80,9 @@ async function readDeparture(
     kinds.map(async (kind) => (await hub.list(kind, namespace)).map((object) => ({ kind, object }))),
   );
   const all = (await hub.list(ClusterSetService).catch(unlessNotServed)) ?? [];
-  const summaries = all.filter((one) => directImportersOf(one).has(access.object.metadata.name));
+  const summaries = all.filter(({ metadata }) =>
+    importerKeys(access.object.metadata.name).some((key) => key in metadata.annotations),
+  );
   const onHub = { records: lists.flat(), summaries };
   if (summaries.length > 0 || onHub.records.some(({ object }) => !isDeleting(object))) return onHub;
   // The check is brief, where a list would wait a minute for a cluster that hangs.

@@ -3,10 +3,11 @@ import { ConfigMap } from '../../api/foreign.ts';
 import { ClusterRole, MultiClusterService, ServiceExport } from '../../api/in-member.ts';
 import { Member } from '../../api/member.ts';
 import { ClusterSetService } from '../../api/multicluster.ts';
-import { ANNOTATION, FINALIZER, IMPORTER_PREFIX } from '../../api/names.ts';
+import { ANNOTATION, FINALIZER } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { EndpointSliceImport } from '../../api/records.ts';
 import { departureKey } from '../../model/departures.ts';
+import { importerKeys } from '../../model/summary.ts';
 import { againAfter, DONE, type Requeue, worstOf } from '../../runtime/step/outcome.ts';
 import {
   type Action,
@@ -102,7 +103,7 @@ function planDeparture(
   const withdrawn = [
     ...records.flatMap(({ kind, object }) => remove(kind, object)),
     ...summaries.flatMap((one) =>
-      annotate(ClusterSetService, one, IMPORTER_PREFIX + member.metadata.name, undefined),
+      importerKeys(member.metadata.name).flatMap((key) => annotate(ClusterSetService, one, key, undefined)),
     ),
     ...releaseCopies(observed),
   ];

@@ -1,13 +1,14 @@
 // The fleet API's rules: exports must agree on their ports, and those that do not are refused.
-import type { Finding } from '../../api/conditions.ts';
+import { conditionOf, type Finding } from '../../api/conditions.ts';
 import { byAge, fullName, isDeleting } from '../../api/object.ts';
 import type { InternalServiceExport } from '../../api/records.ts';
 import type { ImportStatus, ServiceImport, ServicePort } from '../../api/services.ts';
 import { same } from '../../api/values.ts';
 import { FLEET } from '../../model/apis.ts';
 import { describeDifference, samePorts } from '../../model/ports.ts';
-import { clusterOfRecord, standsAccepted } from '../../model/records.ts';
+import { clusterOfRecord, lastVerdictOf, standsAccepted } from '../../model/records.ts';
 import { listedClusters } from '../../model/summary.ts';
+import type { Pass } from '../../runtime/step/step.ts';
 import type { Observed as AnyObserved } from './observe.ts';
 import { referenceProblem, type Rules, type Ruling } from './rules.ts';
 
@@ -31,14 +32,17 @@ function exportProblem(record: InternalServiceExport): string | undefined {
 }
 
 /** The accepted ports stay while any export has them; otherwise the oldest export's win. */
-function resolve({ exports, summary }: Observed): Resolution | undefined {
+function resolve(
+  { exports, summary }: Observed,
+  mayWin: (record: InternalServiceExport) => boolean,
+): Resolution | undefined {
   const candidates = exports.filter((record) => !isDeleting(record) && !exportProblem(record)).sort(byAge);
   const current = summary?.status?.ports ?? [];
   const keeper =
     candidates.find((record) => same(portsOf(record), current)) ??
     candidates.find((record) => samePorts(portsOf(record), current));
   // With the ServiceImport's ports lost, the verdicts still say which were accepted.
-  const winner = keeper ?? candidates.find(standsAccepted) ?? candidates[0];
+  const winner = keeper ?? candidates.find(standsAccepted) ?? candidates.find(mayWin);
   if (!winner) return undefined;
   const ports = portsOf(winner);
   const accepted = candidates.filter((record) => samePorts(portsOf(record), ports));
@@ -78,7 +82,9 @@ function verdictOn(
   const problem = exportProblem(record);
   if (problem) return conflict(problem);
   if (!resolution) {
-    const message = `Service ${service} cannot be exported until the hub has the namespace ${observed.service.namespace}. Create it there.`;
+    const message = observed.hasNamespace
+      ? `The hub waits for the export of service ${service} that this one conflicted with. If that has gone, delete this export and make it again.`
+      : `Service ${service} cannot be exported until the hub has the namespace ${observed.service.namespace}. Create it there.`;
     return { status: 'Unknown', reason: 'ServicePendingConflictResolution', message };
   }
   if (resolution.accepted.includes(record)) {
@@ -92,8 +98,17 @@ function verdictOn(
   );
 }
 
-function judge(observed: Observed): Ruling {
-  const resolution = observed.hasNamespace ? resolve(observed) : undefined;
+/** After the hub has lost its records, the export that had won may just not be back yet. */
+function awaitsWinner(record: InternalServiceExport, { now, policy }: Pick<Pass, 'now' | 'policy'>): boolean {
+  const isJudged = (conditionOf(record, 'Conflict')?.status ?? 'Unknown') !== 'Unknown';
+  const ageMs = now.getTime() - Date.parse(record.metadata.creationTimestamp);
+  return lastVerdictOf(record) === 'Refused' && !isJudged && ageMs < policy.unknownClusterWaitMs;
+}
+
+function judge(observed: Observed, pass: Pick<Pass, 'now' | 'policy'>): Ruling {
+  const resolution = observed.hasNamespace
+    ? resolve(observed, (record) => !awaitsWinner(record, pass))
+    : undefined;
   const status = resolution && statusFor(resolution, observed);
   return {
     status,

@@ -2,6 +2,7 @@
 import type { Finding } from '../../api/conditions.ts';
 import type { InternalServiceExport } from '../../api/records.ts';
 import type { Policy } from '../../runtime/settings/settings.ts';
+import type { Pass } from '../../runtime/step/step.ts';
 import type { Api, Summary } from '../../model/apis.ts';
 import { recordProblem } from '../../model/records.ts';
 import type { Observed } from './observe.ts';
@@ -20,7 +21,7 @@ export interface Ruling {
 
 export interface Rules<S extends Summary> {
   api: Api<S>;
-  judge(observed: Observed<S>): Ruling;
+  judge(observed: Observed<S>, pass: Pick<Pass, 'now' | 'policy'>): Ruling;
   /** Whether this step notes in the summary which importers are served directly. If not, they do it themselves. */
   namesImporters: boolean;
   sharesImports(policy: Policy): boolean;

@@ -5,8 +5,16 @@ import { ANNOTATION, isServiceName, quote } from '../../api/names.ts';
 import { fullName, isDeleting } from '../../api/object.ts';
 import { isRefusal } from '../../runtime/step/outcome.ts';
 import { type Action, events, type Plan, planOf, remove, REPLAN, targetOf } from '../../runtime/step/plan.ts';
-import { canBecome, clusterIpsOf, type Derivation, familyOf, planDerived, tryDerived } from './derived.ts';
-import { hasOurIps, isOwnedBy, usualDerivedName } from '../../model/standard-marks.ts';
+import {
+  canBecome,
+  clusterIpsOf,
+  type Derivation,
+  familyOf,
+  importedIps,
+  planDerived,
+  tryDerived,
+} from './derived.ts';
+import { hasOurIps, isMoved, isOwnedBy, usualDerivedName } from '../../model/standard-marks.ts';
 import { type Subject, syncNote, writeImport } from './report.ts';
 
 /** A deleted Service's address is released a moment after it. Past this time, another Service has it. */
@@ -14,9 +22,9 @@ const RECLAIM_MS = 2000;
 
 const notReady = (reason: string, message: string): Finding => ({ status: 'False', reason, message });
 
-function derivationOf({ serviceImport, desired, merged, pruned }: Subject): Derivation {
+function derivationOf({ serviceImport, desired, clusters, pruned }: Subject): Derivation {
   const { metadata, spec: present } = serviceImport;
-  const ips = present?.ips ?? [];
+  const ips = isMoved(serviceImport) ? [] : (present?.ips ?? []);
   const [formerIps, givenIps] = hasOurIps(serviceImport) ? [ips, []] : [[], ips];
   const asked = desired.spec.ipFamilies?.length ? desired.spec.ipFamilies : givenIps.map(familyOf);
   const chosen = { ...metadata.annotations, ...desired.annotations }[ANNOTATION.derivedService];
@@ -26,7 +34,7 @@ function derivationOf({ serviceImport, desired, merged, pruned }: Subject): Deri
     spec: desired.spec,
     families: [...new Set(asked)],
     // Of a service's families, we import those that the cluster has.
-    needsAllFamilies: !merged && !pruned.includes('ipFamilies'),
+    needsAllFamilies: !clusters && !pruned.includes('ipFamilies'),
     formerIps,
     givenIps,
   };
@@ -46,7 +54,7 @@ export function planClusterSetIp(subject: Subject, services: Service[], derived:
   if (!isServiceName(name))
     return wait(notReady('Failed', `${quote(name)} is not a valid name for a Service: ${choose}.`));
   // The system that wrote the import has derived a Service of its own.
-  if (holder && !derived.includes(holder) && !subject.merged && isOwnedBy(holder, serviceImport))
+  if (holder && !derived.includes(holder) && !subject.clusters && isOwnedBy(holder, serviceImport))
     return planOf([]);
   if (holder && !derived.includes(holder))
     return wait(
@@ -77,7 +85,7 @@ export function planClusterSetIp(subject: Subject, services: Service[], derived:
     ...stages,
     stages.flat().length > 0 ? events(targetOf(StandardImport, serviceImport), [note]) : [],
   ];
-  const ips = clusterIpsOf(holder);
+  const ips = importedIps(derivation, holder);
   const [spec, status] = writeImport(subject, { ips, derivedName: name }, ready(where, derivation, ips), now);
   const planned = mayReaddress
     ? planOf(synced, REPLAN)

@@ -4,12 +4,22 @@ import { Service, StandardImport } from '../../api/in-member.ts';
 import type { ImportSpec } from '../../api/multicluster.ts';
 import { ANNOTATION, isLabelValue, LABEL, MAX_LABEL, withHash } from '../../api/names.ts';
 import { apiVersionOf, fullName } from '../../api/object.ts';
-import { same } from '../../api/values.ts';
-import { derivedPortName } from '../../model/standard-marks.ts';
+import { definedOnly, same, without } from '../../api/values.ts';
+import { type OptionalFields, optionalFields } from '../../model/optional-fields.ts';
+import { derivedPortName, isOwnedBy } from '../../model/standard-marks.ts';
 import { type Action, create, ensure, signed, targetOf } from '../../runtime/step/plan.ts';
 
 /** No cloud controller acts on a class that is not its own. */
 const LOAD_BALANCER_CLASS = 'fleetwire.dev/clusterset-ip';
+/** Those that a Service of type ClusterIP cannot have. */
+const EXTERNAL_FIELDS = [
+  'loadBalancerClass',
+  'allocateLoadBalancerNodePorts',
+  'externalTrafficPolicy',
+  'healthCheckNodePort',
+  'loadBalancerSourceRanges',
+  'externalName',
+];
 const DEFAULT_AFFINITY_SECONDS = 10_800;
 
 export interface Derivation {
@@ -58,12 +68,32 @@ function addressing(derivation: Derivation, live: Service | undefined): Partial<
   };
 }
 
-/** With the API server's defaults filled in so that a stored Service compares equal. */
+/** Those of its addresses that lead to endpoints. A webhook may have given it another family. */
+export function importedIps(derivation: Derivation, live: Service | undefined): string[] {
+  return keptIps(clusterIpsOf(live), derivation);
+}
+
+function optionalOf(
+  { spec, families }: Derivation,
+  live: Service | undefined,
+): OptionalFields<'appProtocol' | 'dualStack' | 'trafficDistribution'> {
+  return optionalFields(live, {
+    appProtocol: spec.ports.some(({ appProtocol }) => appProtocol),
+    dualStack: families.length > 1,
+    trafficDistribution: !!spec.trafficDistribution,
+  });
+}
+
+/** With the API server's defaults filled in so that a stored Service compares equal. What is not ours to decide is kept. */
 function specOf(derivation: Derivation, live: Service | undefined): Record<string, unknown> {
   const { ports, sessionAffinity, sessionAffinityConfig, internalTrafficPolicy, trafficDistribution } =
     derivation.spec;
   const timeoutSeconds = sessionAffinityConfig?.clientIP?.timeoutSeconds ?? DEFAULT_AFFINITY_SECONDS;
+  const optional = optionalOf(derivation, live);
   return {
+    ...live?.spec,
+    ...(live?.spec.type !== 'ClusterIP' && without(EXTERNAL_FIELDS)),
+    selector: undefined,
     // Only a LoadBalancer may have more addresses in its status.
     ...(ingressIps(derivation, live).length > 0
       ? {
@@ -73,18 +103,22 @@ function specOf(derivation: Derivation, live: Service | undefined): Record<strin
           externalTrafficPolicy: 'Cluster',
         }
       : { type: 'ClusterIP' }),
-    ports: ports.map((port) => ({
-      name: derivedPortName(port, ports) || undefined,
-      protocol: port.protocol || 'TCP',
-      appProtocol: port.appProtocol || undefined,
-      port: port.port,
-      targetPort: port.port,
-    })),
-    ...addressing(derivation, live),
+    ports: ports.map((port) => {
+      const protocol = port.protocol || 'TCP';
+      const present = live?.spec.ports.find((one) => one.port === port.port && one.protocol === protocol);
+      return {
+        name: derivedPortName(port, ports) || undefined,
+        protocol,
+        appProtocol: optional.isOurs('appProtocol') ? port.appProtocol || undefined : present?.appProtocol,
+        port: port.port,
+        targetPort: port.port,
+      };
+    }),
+    ...((!live || optional.isOurs('dualStack')) && addressing(derivation, live)),
     sessionAffinity: sessionAffinity || 'None',
     sessionAffinityConfig: sessionAffinity === 'ClientIP' ? { clientIP: { timeoutSeconds } } : undefined,
     internalTrafficPolicy: internalTrafficPolicy || 'Cluster',
-    trafficDistribution: trafficDistribution || undefined,
+    ...(optional.isOurs('trafficDistribution') && { trafficDistribution: trafficDistribution || undefined }),
   };
 }
 
@@ -103,6 +137,7 @@ export function planDerived(
   const annotations = {
     [ANNOTATION.importedService]: fullName(serviceImport.metadata),
     [ANNOTATION.derivedAs]: name,
+    ...optionalOf(derivation, live).annotations,
   };
   const owner = {
     apiVersion: apiVersionOf(StandardImport),
@@ -111,10 +146,18 @@ export function planDerived(
   };
   // An older CoreDNS tells derived Services from users' by this label.
   const labels = { [LABEL.importName]: isLabelValue(owner.name) ? owner.name : '' };
-  const ownerReferences = [{ ...owner, uid, controller: true }];
+  const others = live?.metadata.ownerReferences.filter((one) => !one.controller && one.uid !== uid) ?? [];
+  const ownerReferences =
+    live && isOwnedBy(live, serviceImport)
+      ? live.metadata.ownerReferences
+      : [{ ...owner, uid, controller: true }, ...others];
   const written = live
     ? ensure(Service, live, { labels, annotations, ownerReferences, fields: { spec } })
-    : create(Service, { namespace, name }, { labels, annotations, ownerReferences, spec });
+    : create(
+        Service,
+        { namespace, name },
+        { labels, annotations: definedOnly(annotations), ownerReferences, spec },
+      );
 
   const ips = ingressIps(derivation, live);
   const isShown = same(ips, live?.status?.loadBalancer?.ingress?.map(({ ip }) => ip) ?? []);

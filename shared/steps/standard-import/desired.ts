@@ -4,8 +4,9 @@ import type { StandardImport } from '../../api/in-member.ts';
 import type { ImportSpec, MergedService } from '../../api/multicluster.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import type { ObjectName } from '../../api/object.ts';
-import { parseJson, without } from '../../api/values.ts';
+import { parseJson, same, without } from '../../api/values.ts';
 import { STANDARD } from '../../model/apis.ts';
+import { optionalFields } from '../../model/optional-fields.ts';
 
 type StringMap = Record<string, string | undefined>;
 
@@ -31,6 +32,7 @@ export function desiredImport(
     labels: Object.keys(exportedLabels).sort(),
     annotations: Object.keys(exportedAnnotations).sort(),
   };
+  const optional = optionalFields(present, { trafficDistribution: !!trafficDistribution });
   return {
     spec: {
       type,
@@ -39,15 +41,36 @@ export function desiredImport(
       sessionAffinity,
       sessionAffinityConfig,
       internalTrafficPolicy,
-      trafficDistribution,
+      trafficDistribution: optional.isOurs('trafficDistribution')
+        ? trafficDistribution
+        : present?.spec?.trafficDistribution,
     },
     labels: { ...without(before?.labels), ...exportedLabels },
     annotations: {
       ...without(before?.annotations),
       ...exportedAnnotations,
+      ...optional.annotations,
       [ANNOTATION.exportedKeys]:
         keys.labels.length + keys.annotations.length > 0 ? JSON.stringify(keys) : undefined,
       [ANNOTATION.clusterSetSource]: STANDARD.summaryName(name).name,
     },
   };
+}
+
+/** Whether more than its addresses and its list of clusters would change. A family that it gains takes nothing away. */
+export function isRespecified(
+  present: StandardImport,
+  merged: MergedService,
+  pruned: readonly string[],
+): boolean {
+  const { metadata } = present;
+  const { spec, labels, annotations } = desiredImport(metadata, merged, present);
+  const ignored = without(['ips', 'ipFamilies', ...pruned]);
+  const has = (map: StringMap, wanted: StringMap): boolean => same(map, { ...map, ...wanted });
+  return (
+    !same({ ...present.spec, ...ignored }, { ...spec, ...ignored }) ||
+    !!present.spec?.ipFamilies?.some((family) => !spec.ipFamilies?.includes(family)) ||
+    !has(metadata.labels, labels) ||
+    !has(metadata.annotations, annotations)
+  );
 }

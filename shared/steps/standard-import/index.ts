@@ -9,6 +9,7 @@ import { fullName } from '../../api/object.ts';
 import { InternalServiceImport } from '../../api/records.ts';
 import { STANDARD } from '../../model/apis.ts';
 import { inMember } from '../common/per-member.ts';
+import { endpointsRefusal } from '../common/refusal.ts';
 import { importedService } from '../../model/records.ts';
 import { derivedNameOf, importBehind } from '../../model/standard-marks.ts';
 import { observe } from './observe.ts';
@@ -29,6 +30,7 @@ export const standardImportStep: Step = {
     owned(StandardImport, {
       key: ({ metadata }) => metadata,
       dependsOn: (object) => [fullName({ ...object.metadata, name: derivedNameOf(object) })],
+      changesWhen: (object) => endpointsRefusal(object),
       ownedFields: ({ metadata, spec }) => [metadata.labels, metadata.annotations, spec],
     }),
     owned(Service, {

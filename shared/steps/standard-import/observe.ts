@@ -5,18 +5,21 @@ import { isDeleting, type ObjectName } from '../../api/object.ts';
 import { InternalServiceImport } from '../../api/records.ts';
 import { STANDARD } from '../../model/apis.ts';
 import { importedService } from '../../model/records.ts';
-import { derivedNameOf, isOurs, usualDerivedName } from '../../model/standard-marks.ts';
-import { claimantsOf, isServedDirectly } from '../../model/summary.ts';
+import { derivedNameOf, isMoved, isOurs, usualDerivedName } from '../../model/standard-marks.ts';
+import { claimantsOf, isServedDirectly, listedClusters } from '../../model/summary.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
 import type { ClusterReader, World } from '../../runtime/step/step.ts';
+import { type Kept, whyImportIsKept } from '../common/kept.ts';
 import type { Site } from '../common/per-member.ts';
 import { locateRecord, type Placement } from '../common/placement.ts';
-import { getAll, installedSchema, isAboutToBeListed } from '../common/reading.ts';
+import { getAll, installedSchema } from '../common/reading.ts';
+import { isRespecified } from './desired.ts';
 
 export interface Observed {
   cluster: string;
   name: ObjectName;
   hasNamespace: boolean;
+  summary: ClusterSetService | undefined;
   /** Undefined while no cluster exports the service. */
   merged: MergedService | undefined;
   serviceImport: StandardImport | undefined;
@@ -25,8 +28,8 @@ export interface Observed {
   /** Only for an import that needs copies on the hub, or did. */
   record: Placement<InternalServiceImport>;
   needsCopies: boolean;
-  /** The summary has gone though the service has not ended, and is about to be made again. */
-  isAwaited: boolean;
+  /** While there are any, the import stays as it is. */
+  kept: Kept[];
   /** The fields that the member's CRD prunes, as an older official one does. */
   pruned: string[];
 }
@@ -71,18 +74,23 @@ export async function observe(
   const needsCopies = !isServedDirectly(summary, cluster, relay);
   const mayHaveRecord =
     canBeExported && (needsCopies || where.related.length > 0 || claimantsOf(summary).includes(cluster));
-  const former =
-    merged || !serviceImport || !isOurs(serviceImport) ? [] : (serviceImport.status?.clusters ?? []);
-  const [services, pruned, record, returning] = await Promise.all([
+  const [services, pruned, record] = await Promise.all([
     readServices([...likely, ...chosen]),
     prunedFields(reader, serviceImport),
     mayHaveRecord
       ? locateRecord(hub, InternalServiceImport, where, importedService)
       : { kind: InternalServiceImport, own: [], free: undefined },
-    Promise.all(former.map((exporter) => isAboutToBeListed(STANDARD, hub, exporter.cluster, name))),
   ]);
   const hasNamespace = !!home && !isDeleting(home);
-  const isAwaited = hasNamespace && returning.includes(true);
+  const isServing = hasNamespace && serviceImport && isOurs(serviceImport) && !isMoved(serviceImport);
+  const kept = isServing
+    ? await whyImportIsKept(STANDARD, world, name, {
+        summary,
+        had: listedClusters(serviceImport),
+        given: listedClusters(summary),
+        isRespecified: !!merged && isRespecified(serviceImport, merged, pruned),
+      })
+    : [];
   return {
     cluster,
     name,
@@ -92,7 +100,8 @@ export async function observe(
     services,
     record,
     needsCopies,
-    isAwaited,
+    summary,
+    kept,
     pruned,
   };
 }

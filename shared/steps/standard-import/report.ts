@@ -1,11 +1,20 @@
 // Writing to a ServiceImport. Of someone else's we touch only the addresses, our annotations and the Ready condition.
 import { conditionOf, type Finding, withConditions } from '../../api/conditions.ts';
 import { StandardImport } from '../../api/in-member.ts';
-import type { MergedService } from '../../api/multicluster.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { without } from '../../api/values.ts';
-import { hasOurIps, isOurs, usualDerivedName } from '../../model/standard-marks.ts';
-import { type Action, ensure, ensureStatus, type Note, signed } from '../../runtime/step/plan.ts';
+import { hasOurIps, isMoved, isOurs, usualDerivedName } from '../../model/standard-marks.ts';
+import {
+  type Action,
+  ensure,
+  ensureStatus,
+  events,
+  type Note,
+  signed,
+  targetOf,
+} from '../../runtime/step/plan.ts';
+import { type Kept, KEPT_CONDITION, keptFinding } from '../common/kept.ts';
+import { endpointsRefusal } from '../common/refusal.ts';
 import { familyOf } from './derived.ts';
 import type { DesiredImport } from './desired.ts';
 
@@ -13,7 +22,8 @@ export interface Subject {
   serviceImport: StandardImport;
   desired: DesiredImport;
   /** Only for an import of ours. */
-  merged: MergedService | undefined;
+  clusters: string[] | undefined;
+  kept: readonly Kept[];
   pruned: readonly string[];
 }
 
@@ -42,7 +52,10 @@ export function writeImport(
     ...subject.serviceImport,
     metadata: { ...metadata, generation: metadata.generation + Number(isNewGeneration) },
   };
-  return [written, writeStatus({ ...subject, serviceImport }, ready, now)];
+  const warned = isNewGeneration
+    ? events(targetOf(StandardImport, serviceImport), lossNotes(subject, addresses))
+    : [];
+  return [written, [...writeStatus({ ...subject, serviceImport }, ready, now), ...warned]];
 }
 
 /** The addresses and their families go in one write. */
@@ -71,19 +84,55 @@ function writeSpec({ serviceImport, desired, pruned }: Subject, { ips, derivedNa
   return signed(written, serviceImport);
 }
 
-/** A failure is an Event when it is news. */
-function writeStatus({ serviceImport, merged, pruned }: Subject, ready: Finding, now: Date): Action[] {
+/** The oldest export wins each conflict, so a cluster that joins with an older one can change a service that is in use. */
+function lossNotes({ serviceImport, desired, clusters }: Subject, { ips }: Addresses): Note[] {
+  const { spec } = serviceImport;
+  if (!spec || !clusters || isMoved(serviceImport)) return [];
+  const addresses = spec.ips?.filter((ip) => !ips.includes(ip)) ?? [];
+  const ports = spec.ports.filter(
+    ({ port, protocol }) => !desired.spec.ports.some((one) => one.port === port && one.protocol === protocol),
+  );
+  const losses = [
+    spec.type !== desired.spec.type && `changes from type ${spec.type} to ${desired.spec.type}`,
+    addresses.length > 0 && `loses the address ${addresses.join(' and ')}`,
+    ports.length > 0 && `loses port ${ports.map(({ port }) => port).join(', ')}`,
+  ].filter(Boolean);
+  const message = `The service ${losses.join(', and ')}. Its oldest export, which wins each conflict, is in cluster ${clusters[0] ?? ''}.`;
+  return losses.length > 0
+    ? [{ from: 'serviceimport-controller', type: 'Warning', reason: 'ServiceChanged', message }]
+    : [];
+}
+
+function writeStatus(
+  { serviceImport, clusters, pruned, kept }: Subject,
+  finding: Finding,
+  now: Date,
+): Action[] {
+  const refusal = finding.status === 'True' ? endpointsRefusal(serviceImport) : undefined;
+  const Ready = refusal ? failed(refusal) : finding;
   const status = {
-    clusters: merged ? merged.clusters?.map(({ cluster }) => ({ cluster })) : serviceImport.status?.clusters,
-    conditions: withConditions(serviceImport, { Ready: ready }, now),
+    clusters: clusters?.map((cluster) => ({ cluster })) ?? serviceImport.status?.clusters,
+    conditions: withConditions(serviceImport, { Ready, [KEPT_CONDITION]: keptFinding(kept) }, now),
     ...without(pruned),
   };
-  const isNewFailure =
-    ready.status === 'False' && conditionOf(serviceImport, 'Ready')?.reason !== ready.reason;
   return ensureStatus(
     StandardImport,
     serviceImport,
     status,
-    isNewFailure ? [syncNote('Warning', ready.message)] : [],
+    refusal ? [] : failureNotes(serviceImport, Ready),
   );
+}
+
+export function reportRefusal(serviceImport: StandardImport, cause: string, now: Date): Action[] {
+  const Ready = failed(`This cluster refused a change: ${cause}`);
+  const status = { ...serviceImport.status, conditions: withConditions(serviceImport, { Ready }, now) };
+  return ensureStatus(StandardImport, serviceImport, status, failureNotes(serviceImport, Ready));
+}
+
+const failed = (message: string): Finding => ({ status: 'False', reason: 'Failed', message });
+
+/** A failure is an Event when it is news. */
+function failureNotes(serviceImport: StandardImport, { status, reason, message }: Finding): Note[] {
+  const isNews = status === 'False' && conditionOf(serviceImport, 'Ready')?.reason !== reason;
+  return isNews ? [syncNote('Warning', message)] : [];
 }

@@ -1,46 +1,153 @@
-// Whether an importer's slice may follow its record, or the hub is behind it.
+// Whether an importer's slice may follow its record. The hub may have lost the record, or have an old one from a backup.
+import { Namespace } from '../../../api/foreign.ts';
 import { EndpointSlice } from '../../../api/in-member.ts';
-import { isActive } from '../../../api/member.ts';
-import type { ObjectName } from '../../../api/object.ts';
+import { hubNamespaceOf, LABEL } from '../../../api/names.ts';
+import { isDeleting, isSameName, type KubeObject, type ObjectName } from '../../../api/object.ts';
 import { EndpointSliceExport } from '../../../api/records.ts';
 import type { Api, Summary } from '../../../model/apis.ts';
-import { isSliceRecordOf } from '../../../model/records.ts';
-import { inView } from '../../../model/slice-content.ts';
-import { isAhead, sourceRevisionOf } from '../../../model/slice-marks.ts';
+import { isSliceRecordOf, sliceRecordNames } from '../../../model/records.ts';
+import { inView, readyAddresses, readyInRecord } from '../../../model/slice-content.ts';
+import { isAhead, isFromOtherNamespace, ownerOfSlice, sourceRevisionOf } from '../../../model/slice-marks.ts';
 import { listedClusters } from '../../../model/summary.ts';
-import type { View } from '../../../model/view.ts';
-import type { World } from '../../../runtime/step/step.ts';
+import { portsFrom, type View } from '../../../model/view.ts';
+import { mapInTurns } from '../../../runtime/step/concurrency.ts';
+import { writeCountOf } from '../../../runtime/step/plan.ts';
+import type { ClusterReader, World } from '../../../runtime/step/step.ts';
+import { askExporter, readExportRecord } from '../exporter.ts';
+import { whyKept, whyUnaskedIsKept } from '../kept.ts';
 import { liveOne } from '../placement.ts';
-import { isAboutToBeListed } from '../reading.ts';
+import { getAll } from '../reading.ts';
+import type { LinkState } from './link.ts';
 import { exporterOf, type Pair } from './plan.ts';
+
+interface Subject {
+  service: ObjectName;
+  summary: Summary | undefined;
+  view: View;
+  link: LinkState;
+}
+
+/** A slice that would be made, would go back to an older state, or would go. */
+interface Doubt {
+  api: Api;
+  service: ObjectName;
+  exporter: string;
+  live: EndpointSlice | undefined;
+  record: EndpointSliceExport | undefined;
+}
 
 export async function pairOf(
   api: Api,
   world: World,
-  { service, summary, view }: { service: ObjectName; summary: Summary | undefined; view: View },
+  { service, summary, view, link }: Subject,
   pair: Omit<Pair, 'spec'>,
 ): Promise<Pair> {
-  const readSpec = async (how?: 'afresh'): Promise<Pair['spec']> => {
+  const readRecord = async (how?: 'afresh'): Promise<EndpointSliceExport | undefined> => {
     const record = await world.hub.get(EndpointSliceExport, pair.record, how);
-    return record && isSliceRecordOf(api, service, record) ? record.spec : undefined;
+    return record && isSliceRecordOf(api, service, record) ? record : undefined;
   };
-  const [exporter, live] = [exporterOf(pair), liveOne(pair.slice) ?? pair.misplaced[0]];
-  const isListed = listedClusters(summary).includes(exporter);
-  if (live && !isListed && (await isAboutToBeListed(api, world.hub, exporter, service)))
-    return { ...pair, spec: undefined, isWaiting: true };
-  const [noted, seen] = [live && sourceRevisionOf(live), await readSpec()];
+  const [exporter, live, seen] = [
+    exporterOf(pair),
+    liveOne(pair.slice) ?? pair.misplaced[0],
+    await readRecord(),
+  ];
+  const following = { ...pair, spec: seen?.spec };
+  if (link === 'ended' || (live ? isFromOtherNamespace(api, live) : !seen || link === 'pending'))
+    return following;
+  if (!listedClusters(summary).includes(exporter)) {
+    const kept = live && (await whyKept(api, world, exporter, service));
+    return kept ? { ...pair, spec: undefined, isWaiting: true, kept } : following;
+  }
   // Out of the view, it goes whichever is newer.
-  const isOut = seen ? !inView(view, exporter, seen) : !isListed;
-  if (isOut || !isAhead(noted, seen?.endpointSliceReference)) return { ...pair, spec: seen };
+  const family = live?.addressType === 'IPv6' ? 'IPv6' : 'IPv4';
+  if (seen ? !inView(view, exporter, seen.spec) : !portsFrom(view, exporter, family)) return following;
 
-  // The fence. A record is written before its slices, so one that is still the older when read again was restored, or
-  // else its source was. Only the exporter can tell which.
-  const spec = await readSpec('afresh');
-  if (!spec || !isAhead(noted, spec.endpointSliceReference)) return { ...pair, spec };
-  const member = await world.member(exporter);
-  if (!member || !isActive(member.object)) return { ...pair, spec };
-  const source = await member.reader
-    .get(EndpointSlice, spec.endpointSliceReference)
-    .catch(() => 'unreadable' as const);
-  return { ...pair, spec, isWaiting: source === 'unreadable' || !isAhead(noted, source?.metadata) };
+  const isNewer = (record: EndpointSliceExport | undefined): boolean =>
+    !!live && !!record && !isAhead(sourceRevisionOf(live), record.spec.endpointSliceReference);
+  // A record is written before its slices, so it may only have been read too early.
+  const record = live && !isNewer(seen) ? await readRecord('afresh') : seen;
+  const answer = isNewer(record) ? {} : await ask(world, { api, service, exporter, live, record });
+  return { ...pair, spec: record?.spec, ...answer };
+}
+
+async function ask(world: World, doubt: Doubt): Promise<Partial<Pair>> {
+  const { api, service, exporter, live, record } = doubt;
+  const testimony = await askExporter(api, world, exporter, service);
+  // While an exporter is down, an importer can still get its slices from the hub.
+  const unanswered = { isWaiting: !!live };
+  switch (testimony.state) {
+    case 'silent':
+      return unanswered;
+    case 'withdrawn':
+      return live ? { spec: undefined } : { isWaiting: true };
+    case 'unasked': {
+      if (await isAgentsWord(world, doubt)) return {};
+      const kept = await whyUnaskedIsKept(
+        api,
+        world,
+        { cluster: exporter, member: testimony.member },
+        service,
+      );
+      return { isWaiting: !!kept, kept };
+    }
+    case 'exporting': {
+      const checking = record
+        ? isOutdated(testimony.reader, doubt, record)
+        : hasUnrecorded(world, testimony.reader, doubt);
+      return checking.then(
+        (isWaiting) => ({ isWaiting }),
+        () => unanswered,
+      );
+    }
+  }
+}
+
+/** The records of a cluster that runs its own agents are all that it says. Ours count their writes. */
+async function isAgentsWord(world: World, { api, service, exporter, record }: Doubt): Promise<boolean> {
+  const isTheirs = (object: KubeObject | undefined): boolean => !object || writeCountOf(object) === 0;
+  if (record) return isTheirs(record);
+  const [home, exported] = await Promise.all([
+    world.hub.get(Namespace, { namespace: '', name: hubNamespaceOf(exporter) }),
+    readExportRecord(api, world, exporter, service),
+  ]);
+  return !(home && isDeleting(home)) && isTheirs(exported);
+}
+
+async function isOutdated(
+  exporter: ClusterReader,
+  { live }: Doubt,
+  { spec }: EndpointSliceExport,
+): Promise<boolean> {
+  const source = await exporter.get(EndpointSlice, spec.endpointSliceReference);
+  if (!source) return true;
+  if (!live) return !new Set(readyInRecord(spec)).isSubsetOf(new Set(readyAddresses([source])));
+  // If the source is older than the importer's slice too, it is the exporter that was restored.
+  return (
+    source.metadata.uid !== spec.endpointSliceReference.uid ||
+    !isAhead(sourceRevisionOf(live), source.metadata)
+  );
+}
+
+/** Whether the exporter still has the slice, or some of its addresses in another, and the hub does not know. */
+async function hasUnrecorded(
+  { hub }: World,
+  reader: ClusterReader,
+  { api, service, exporter, live }: Doubt,
+): Promise<boolean> {
+  const [had, uid] = [readyAddresses(live ? [live] : []), live && sourceRevisionOf(live)?.uid];
+  const sources = await reader.list(EndpointSlice, service.namespace, [LABEL.serviceName, service.name]);
+  const answers = await mapInTurns(sources, async (source) => {
+    const shared = new Set(had).intersection(new Set(readyAddresses([source])));
+    const isOwn = !isDeleting(source) && isSameName(ownerOfSlice(source), service);
+    if (!isOwn || (shared.size === 0 && source.metadata.uid !== uid)) return false;
+    const namespace = hubNamespaceOf(exporter);
+    const names = sliceRecordNames(api, exporter, source.metadata, source).map((name) => ({
+      namespace,
+      name,
+    }));
+    return !(await getAll(hub, EndpointSliceExport, names)).some(
+      (one) => isSliceRecordOf(api, service, one) && shared.isSubsetOf(new Set(readyInRecord(one.spec))),
+    );
+  });
+  return answers.includes(true);
 }

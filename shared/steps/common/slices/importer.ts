@@ -1,11 +1,14 @@
 // The importer's pass: it makes one member's slices of a service match its view, from the hub's records alone.
+import { EndpointSlice } from '../../../api/in-member.ts';
 import { IMPORTER_PREFIX, isShortName } from '../../../api/names.ts';
 import type { Api } from '../../../model/apis.ts';
 import { directImportersOf, NO_VIEW } from '../../../model/summary.ts';
 import { AGAIN } from '../../../runtime/step/outcome.ts';
 import { type Action, annotate, type Plan, planOf } from '../../../runtime/step/plan.ts';
 import type { Pass, Phase } from '../../../runtime/step/step.ts';
+import { noteKept } from '../kept.ts';
 import { inMember } from '../per-member.ts';
+import { isRefusalOf, tellOfEndpoints } from '../refusal.ts';
 import { observe, type Observed } from './observe.ts';
 import { changesOf, planSlices } from './plan.ts';
 
@@ -20,7 +23,7 @@ export function importerPhase(api: Api): Phase {
 }
 
 function plan(observed: Observed, { now }: Pass): Plan {
-  const { api, importer, summary, view, isDirect, isComplete } = observed;
+  const { api, importer, summary, view, isDirect, isComplete, requester, pairs } = observed;
   const changes = changesOf(observed);
   const planned = planSlices(observed, changes, now);
   const noted = directImportersOf(summary).get(importer);
@@ -30,16 +33,25 @@ function plan(observed: Observed, { now }: Pass): Plan {
       : [];
   // Halfway to a new view it no longer has the old one, which may come back.
   const isLeavingView = isDirect && (noted ?? view.revision) !== view.revision && planned.stages.length > 0;
-  const isBehind = changes.some(({ pair, isHeld }) => isHeld === true || pair.isWaiting);
+  const kept = pairs.flatMap((pair) => pair.kept ?? []);
+  const isBehind = changes.some(({ pair, isHeld }) => isHeld === true || (pair.isWaiting && !pair.kept));
+  const tell = (message: string | undefined): Action[] =>
+    requester ? tellOfEndpoints(requester.kind, requester.object, message, now) : [];
   // Last, because `drain` and `undrain` take it for proof that the slices are there.
   const applied = isComplete && !isBehind ? view.revision : isLeavingView ? NO_VIEW : (noted ?? '');
   const stages = [isLeavingView ? note(NO_VIEW) : [], ...planned.stages];
   return {
     ...(planned.outcome.type === 'replan'
       ? planOf(stages, planned.outcome)
-      : planOf([...stages, note(applied)], isBehind ? AGAIN : planned.outcome)),
+      : planOf(
+          [...stages, [...note(applied), ...noteKept(kept, now), ...tell(undefined)]],
+          isBehind || kept.length > 0 ? AGAIN : planned.outcome,
+        )),
     // A slice that is refused must not keep a new importer from being known, and so from later changes.
     ifFailed: (failure, failed) => [
+      isRefusalOf(EndpointSlice, failure, failed)
+        ? tell(`This cluster refused one of the service's EndpointSlices: ${failure.message}`)
+        : [],
       ...(planned.ifFailed?.(failure, failed) ?? []),
       noted === undefined && failed.type !== 'annotate' ? note(NO_VIEW) : [],
     ],

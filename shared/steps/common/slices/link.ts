@@ -1,4 +1,5 @@
 // Where each API wants an imported slice, and how it ties the slice to its service.
+import type { HasConditions } from '../../../api/conditions.ts';
 import {
   type EndpointSlice,
   LocalNamespace,
@@ -19,7 +20,14 @@ import {
   usualAndSpare,
   withHash,
 } from '../../../api/names.ts';
-import { byAge, controllerOf, isDeleting, isSameName, type ObjectName } from '../../../api/object.ts';
+import {
+  byAge,
+  controllerOf,
+  isDeleting,
+  isSameName,
+  type Kind,
+  type ObjectName,
+} from '../../../api/object.ts';
 import { type Api, FLEET } from '../../../model/apis.ts';
 import { isRequest, serviceBehind } from '../../../model/fleet-marks.ts';
 import {
@@ -100,6 +108,29 @@ export function findLink(
     : standardLink(reader, service, readServices, slices);
 }
 
+/** The object whose conditions tell its user how the import fares. */
+export interface Requester {
+  kind: Kind;
+  object: HasConditions;
+}
+
+export async function readRequester(
+  api: Api,
+  reader: ClusterReader,
+  service: ObjectName,
+): Promise<Requester | undefined> {
+  const read = async (kind: Kind, name: ObjectName): Promise<Requester | undefined> => {
+    const object = await reader.get(kind, name);
+    return object && { kind, object };
+  };
+  if (api !== FLEET) return read(StandardImport, service);
+  const serviceImport = await reader.get(LocalServiceImport, service);
+  const controller = serviceImport && controllerOf(serviceImport);
+  return controller && isRequest(controller) && isObjectName(controller.name)
+    ? read(MultiClusterService, { ...service, name: controller.name })
+    : undefined;
+}
+
 type ServiceReader = (names: (string | undefined)[]) => Promise<Service[]>;
 
 async function fleetLink(
@@ -108,13 +139,9 @@ async function fleetLink(
   readServices: ServiceReader,
 ): Promise<LinkState> {
   const serviceImport = await reader.get(LocalServiceImport, service);
-  const controller = serviceImport && controllerOf(serviceImport);
-  const request =
-    controller && isRequest(controller) && isObjectName(controller.name)
-      ? await reader.get(MultiClusterService, { ...service, name: controller.name })
-      : undefined;
+  const request = await readRequester(FLEET, reader, service);
   // While one MultiClusterService takes over from another there are two, and the newer stays.
-  const derived = (await readServices([request?.metadata.labels[LABEL.derivedService]])).findLast(
+  const derived = (await readServices([request?.object.metadata.labels[LABEL.derivedService]])).findLast(
     (one) => !isDeleting(one) && isSameName(serviceBehind(one), service),
   );
   if (derived) return { derivedName: derived.metadata.name };

@@ -18,7 +18,7 @@ import type { Site } from '../per-member.ts';
 import { liveOne } from '../placement.ts';
 import { getAll } from '../reading.ts';
 import { pairOf } from './fence.ts';
-import { findLink, sliceNamespaceOf } from './link.ts';
+import { findLink, readRequester, type Requester, sliceNamespaceOf } from './link.ts';
 import { sliceLocator } from './locate.ts';
 import { withdrawnBy } from './make-before-break.ts';
 import { followMoves } from './moves.ts';
@@ -30,6 +30,7 @@ export interface Observed extends Import {
   isDirect: boolean;
   /** Every slice that differs from the view is among the pairs. */
   isComplete: boolean;
+  requester: Requester | undefined;
 }
 
 interface Names {
@@ -142,7 +143,7 @@ async function read(
 ): Promise<Observed> {
   const { hub } = world;
   const { cluster: importer, reader } = site;
-  // A user's copy of one, in another namespace, is theirs.
+  // A user's copy of one of the fleet API's, in another namespace, is theirs.
   const placed = names.slices.filter(({ namespace }) => namespace === sliceNamespaceOf(api, world, service));
   const reading = getAll(reader, EndpointSlice, placed).then((slices) =>
     slices.filter((one) => isSameName(provenanceOf(api, one)?.service, service)),
@@ -153,7 +154,7 @@ async function read(
     reading,
     world.leadingRelay(),
   ]);
-  const subject = { service, summary, view: view(summary, importer) };
+  const subject = { service, summary, view: view(summary, importer), link };
   const recordNames = [...names.records, ...known.flatMap((slice) => provenanceOf(api, slice)?.record ?? [])];
   const locateSlices = sliceLocator({ api, service, link }, world, reader, known);
   const pairs = await mapInTurns(
@@ -173,7 +174,7 @@ async function read(
     api,
     importer,
     ...subject,
-    link,
+    requester: await readRequester(api, reader, service),
     pairs,
     isDirect,
     isComplete: false,

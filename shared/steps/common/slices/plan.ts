@@ -3,6 +3,7 @@ import { EndpointSlice } from '../../../api/in-member.ts';
 import { ANNOTATION, clusterOf } from '../../../api/names.ts';
 import { fullName, type ObjectName } from '../../../api/object.ts';
 import { type Api, FLEET } from '../../../model/apis.ts';
+import { optionalFields } from '../../../model/optional-fields.ts';
 import {
   inView,
   readyAddresses,
@@ -23,6 +24,7 @@ import {
   REPLAN,
   signed,
 } from '../../../runtime/step/plan.ts';
+import type { Kept } from '../kept.ts';
 import { durationSince } from '../per-member.ts';
 import { liveOne, type Placement, put, removeAll } from '../placement.ts';
 import { type Link, type LinkState, sliceLabelsOf } from './link.ts';
@@ -38,6 +40,8 @@ export interface Pair {
   misplaced: EndpointSlice[];
   /** The slice must stay as it is for now, because the hub may be behind it. */
   isWaiting?: boolean;
+  /** Why, if that concerns its cluster as a whole. */
+  kept?: Kept | undefined;
 }
 
 export interface Import {
@@ -106,6 +110,9 @@ export function changesOf(subject: Import): SliceChange[] {
     ),
   );
   const outOfService = [...view.leftOut, ...view.chosen.filter(({ despite }) => despite)];
+  const hasUnconfirmed = pairs.some(
+    ({ isWaiting, spec, slice }) => isWaiting && !spec && readyAddresses(slice.own).length > 0,
+  );
 
   return wanted.map(({ pair, spec, contents: [content] }): SliceChange => {
     const { slice } = pair;
@@ -115,7 +122,9 @@ export function changesOf(subject: Import): SliceChange[] {
     const couldServe =
       isReplaced && pair.spec ? readyPortsOf(contentOf(pair, routable(pair.spec, view))) : [];
     const isHeld = readyPortsOf(present).some((port) => couldServe.includes(port) && !served.includes(port));
-    if (isHeld || pair.isWaiting || (spec && link === 'pending'))
+    // The hub chose a drained cluster without knowing of the endpoints that replace it here.
+    const isPremature = isReplaced && present.length === 0 && hasUnconfirmed;
+    if (isHeld || pair.isWaiting || (spec && (link === 'pending' || isPremature)))
       return { pair, isHeld, before, after: [...before, ...readyInRecord(spec)], write: () => [] };
     if (!spec || !content || typeof link !== 'object')
       return { pair, isReplaced, before, after: [], write: (keeping) => withdraw(present, keeping) };
@@ -142,6 +151,9 @@ function write(
   content: SliceContent,
 ): Action[] {
   const { record, slice } = pair;
+  const [live, revision] = [liveOne(slice), formatRevision(spec.endpointSliceReference)];
+  const optional = optionalFields(live, { hints: content.endpoints.some(({ hints }) => hints) });
+  const isSameSource = live?.metadata.annotations[ANNOTATION.sourceRevision] === revision;
   return put(slice, {
     labels: sliceLabelsOf(api, service, exporterOf(pair), link),
     annotations: {
@@ -149,11 +161,35 @@ function write(
       [ANNOTATION.derivedAs]: api === FLEET ? undefined : (slice.own[0]?.metadata ?? slice.free)?.name,
       [ANNOTATION.importedService]: fullName(service),
       [ANNOTATION.sourceRecord]: fullName(record),
-      [ANNOTATION.sourceRevision]: formatRevision(spec.endpointSliceReference),
+      [ANNOTATION.sourceRevision]: revision,
+      ...optional.annotations,
       [ANNOTATION.sourceGeneration]: undefined,
     },
-    fields: content,
+    fields: live
+      ? withOthersFields(content, live, { hints: !optional.isOurs('hints'), rest: isSameSource })
+      : content,
   });
+}
+
+/** What the source has changed is written whole, so the rest is only kept while it has not. */
+function withOthersFields(
+  { addressType, endpoints, ports }: SliceContent,
+  live: EndpointSlice,
+  keeps: { hints: boolean; rest: boolean },
+): SliceContent {
+  const present = new Map(live.endpoints.map((one) => [one.addresses[0], one]));
+  return {
+    addressType,
+    endpoints: endpoints.map((ours) => {
+      const { hints, zone, nodeName } = present.get(ours.addresses[0]) ?? {};
+      const rest = { zone: ours.zone ?? zone, nodeName: ours.nodeName ?? nodeName };
+      return { ...ours, ...(keeps.hints && { hints }), ...(keeps.rest && rest) };
+    }),
+    ports: ports.map((ours) => {
+      const theirs = keeps.rest ? live.ports.find(({ name }) => name === ours.name) : undefined;
+      return { ...ours, appProtocol: ours.appProtocol ?? theirs?.appProtocol };
+    }),
+  };
 }
 
 export function planSlices(subject: Import, changes: readonly SliceChange[], now: Date): Plan {

@@ -1,0 +1,354 @@
+// The hub is a cache: losing any of it takes nothing from an importer.
+import { describe, expect, test } from 'vitest';
+import { KubeError } from '../../shared/kube/errors.ts';
+import {
+  conditionIn,
+  HTTP,
+  member,
+  namespace,
+  serviceManifests,
+  stateOf,
+  withMeta,
+} from '../support/manifests.ts';
+import { Model } from '../support/model.ts';
+import { APIS, drain, FLEET, history, reached, refusing, service, slice } from './importers.ts';
+import { disturbances, importersFirst, PODS, rebuild, refill, requesterIn, servedFleet } from './lost-hub.ts';
+
+const DAY = 86_400_000;
+const RECORDS = ['InternalServiceExport', 'EndpointSliceExport', 'InternalServiceImport'];
+const SUMMARIES = ['ServiceImport', 'ClusterSetService'];
+
+const ORDERS = {
+  'in order': () => undefined,
+  'last first': () => (count) => count - 1,
+  'importers first': importersFirst,
+};
+
+describe.each(APIS)('the $name API', (api) => {
+  describe.each(Object.keys(ORDERS))('with messages %s', (order) => {
+    test.each([
+      ...RECORDS.map((kind) => [[kind], 'remove']),
+      [RECORDS, 'destroy'],
+      [[...RECORDS, ...SUMMARIES], 'destroy'],
+    ])('losing %j (%s) disturbs no importer, and changes flow again', async (kinds, verb) => {
+      const { model, a, c } = await servedFleet(api);
+      for (const object of kinds.flatMap((kind) => model.hub.all(kind))) model.hub[verb](object);
+      await refill(model, ORDERS[order](model));
+      expect([disturbances(c), stateOf(requesterIn(api, c), 'EndpointsKept')]).toEqual([[], undefined]);
+      a.apply(slice(['10.0.0.2']));
+      await model.settle();
+      expect(reached(c)).toEqual(['10.0.0.2', PODS[1]]);
+    });
+
+    test('an empty hub that is given its Members one by one disturbs no importer', async () => {
+      const { model, c } = await servedFleet(api);
+      rebuild(model);
+      for (const name of ['c', 'b', 'a']) {
+        model.hub.apply(member(name));
+        await refill(model, ORDERS[order](model));
+        expect(disturbances(c)).toEqual([]);
+      }
+      expect([
+        model.hub.all('EndpointSliceExport').length,
+        stateOf(requesterIn(api, c), 'EndpointsKept'),
+      ]).toEqual([2, undefined]);
+    });
+
+    test('an old backup brings back no dead endpoint and no old port, and takes no live one', async () => {
+      const { model, a, b, c } = await servedFleet(api);
+      const d = model.join('d');
+      a.apply(slice(['10.0.0.7'], {}, 'gone'), slice(['10.0.0.8'], {}, 'emptied'));
+      await model.settled();
+      const backup = model.hub.objects;
+      a.apply(slice(['10.0.0.2']), slice(['10.0.0.8'], {}, 'new'));
+      a.remove(slice([], {}, 'gone'), slice([], {}, 'emptied'));
+      b.remove(api.exported());
+      await model.settle();
+      const ports = [{ ...HTTP, port: 81 }];
+      a.apply(service({ ports }));
+      await model.settle();
+      d.apply(service({ ports }), api.exported(), slice(['10.0.3.1']));
+      await model.settled();
+      expect(reached(c)).toEqual(['10.0.0.2', '10.0.0.8', '10.0.3.1']);
+
+      model.hub.restore(backup);
+      await refill(model, ORDERS[order](model));
+      expect([disturbances(c), model.hub.all('EndpointSliceExport').length]).toEqual([[], 3]);
+    });
+  });
+
+  test('a cluster that the hub does not know is kept for a day, with a condition, while the others change', async () => {
+    const { model, a, c } = await servedFleet(api);
+    rebuild(model, 'a', 'c');
+    await refill(model);
+    a.apply(slice(['10.0.0.2']));
+    model.time += DAY - 1000;
+    await refill(model);
+    expect([reached(c), conditionIn(requesterIn(api, c), 'EndpointsKept')]).toMatchObject([
+      ['10.0.0.2', PODS[1]],
+      {
+        status: 'True',
+        reason: 'ClusterUnknown',
+        message: expect.stringMatching(/cluster b.*2030-01-02T00:00:00Z.*fleetwire leave b/),
+      },
+    ]);
+    model.time += 1000;
+    await refill(model);
+    expect([reached(c), stateOf(requesterIn(api, c), 'EndpointsKept')]).toEqual([['10.0.0.2'], undefined]);
+  });
+
+  test('a cluster that comes back starts a new wait when it is lost again', async () => {
+    const { model, c } = await servedFleet(api);
+    rebuild(model, 'a', 'c');
+    await refill(model);
+    model.hub.apply(member('b'));
+    await refill(model);
+    model.time += DAY;
+    model.hub.destroy(member('b'));
+    for (const record of RECORDS.flatMap((kind) => model.hub.all(kind))) model.hub.destroy(record);
+    await refill(model);
+    expect(reached(c)).toEqual(PODS);
+  });
+
+  test('a Member that does not answer keeps its endpoints until it is drained', async () => {
+    const { model, b, c } = await servedFleet(api);
+    b.before = refusing('', 503);
+    rebuild(model, 'a', 'b', 'c');
+    model.time += 3 * DAY;
+    await refill(model);
+    expect([reached(c), stateOf(requesterIn(api, c), 'EndpointsKept')]).toEqual([
+      PODS,
+      'True/ClusterUnreachable',
+    ]);
+    drain(model, 'b', 'true');
+    await refill(model);
+    expect(reached(c)).toEqual([PODS[0]]);
+  });
+
+  test('what was withdrawn while the hub was away goes', async () => {
+    const { model, a, b, c } = await servedFleet(api);
+    rebuild(model, 'a', 'b', 'c');
+    a.remove(slice());
+    b.destroy(api.exported());
+    await refill(model);
+    expect(reached(c)).toEqual([]);
+  });
+
+  test('a leave takes the endpoints away, even from an importer that was down at the time', async () => {
+    const { model, c } = await servedFleet(api);
+    c.before = refusing('', 503);
+    model.hub.remove(member('b'));
+    await refill(model);
+    await model.pass('member', 'fleet-member-b/b');
+    expect(model.hub.read(member('b'))).toBeUndefined();
+    c.before = () => undefined;
+    await refill(model);
+    expect(reached(c)).toEqual([PODS[0]]);
+  });
+
+  test("deleting the Members' CRD is no leave", async () => {
+    const { model, a, c } = await servedFleet(api);
+    model.hub.deletingCrds = ['members.fleetwire.dev'];
+    model.hub.remove(...model.hub.all('Member'));
+    await refill(model);
+    expect([model.hub.all('Member'), a.writes, c.writes]).toEqual([[], [], []]);
+  });
+
+  test.each([
+    ['has no CRD', true, [PODS[1]]],
+    ['serves only another version of it', false, PODS],
+  ])('an exporter that %s for its export', async (_how, kindUndefined, left) => {
+    const { model, a, c } = await servedFleet(api);
+    a.before = (request) => {
+      if (request.includes(' ServiceExport '))
+        throw new KubeError('404', { status: 404, kindNotServed: true, kindUndefined });
+    };
+    await refill(model);
+    expect(reached(c)).toEqual(left);
+  });
+
+  describe('a drain', () => {
+    const drainedFleet = async () => {
+      const fleet = await servedFleet(api);
+      const before = fleet.model.hub.objects;
+      drain(fleet.model, 'b', 'true');
+      await fleet.model.settled();
+      return { ...fleet, before };
+    };
+
+    test.each([[['c', 'b', 'a']], [['a', 'c', 'b']]])(
+      'outlasts a hub that is rebuilt in the order %j',
+      async (names) => {
+        const { model, c } = await drainedFleet();
+        const states = history(c);
+        rebuild(model);
+        for (const name of names) {
+          model.hub.apply(member(name));
+          await refill(model);
+        }
+        expect([
+          new Set(states.flat()).has(PODS[1]),
+          reached(c),
+          stateOf(model.hub.read(member('b')), 'Drained'),
+        ]).toEqual([false, [PODS[0]], 'True/Restored']);
+        model.hub.edit(
+          namespace('fleet-member-b'),
+          ({ metadata }) => delete metadata.annotations['fleetwire.dev/drained'],
+        );
+        await refill(model);
+        expect([reached(c), stateOf(model.hub.read(member('b')), 'Drained')]).toEqual([PODS, undefined]);
+      },
+    );
+
+    test.each(Object.keys(ORDERS))('outlasts a backup from before it, with messages %s', async (order) => {
+      const { model, c, before } = await drainedFleet();
+      model.hub.restore(before);
+      await refill(model, ORDERS[order](model));
+      expect([disturbances(c), stateOf(model.hub.read(member('b')), 'Drained')]).toEqual([
+        [],
+        'True/Restored',
+      ]);
+    });
+
+    test.each(Object.keys(ORDERS))(
+      'that has ended does not come back with a backup, with messages %s',
+      async (order) => {
+        const { model, c } = await drainedFleet();
+        const backup = model.hub.objects;
+        model.hub.edit(
+          namespace('fleet-member-b'),
+          ({ metadata }) => delete metadata.annotations['fleetwire.dev/drained'],
+        );
+        await model.settled();
+        model.hub.restore(backup);
+        await refill(model, ORDERS[order](model));
+        expect([disturbances(c), reached(c)]).toEqual([[], PODS]);
+      },
+    );
+
+    test('that the member cannot note says so', async () => {
+      const { model, b, c } = await servedFleet(api);
+      b.before = refusing('annotate ClusterRole', 403);
+      drain(model, 'b', 'true');
+      await model.settle();
+      const stored = model.hub.read(member('b'));
+      expect([reached(c), stateOf(stored, 'Drained'), stateOf(stored, 'Reachable')]).toEqual([
+        [PODS[0]],
+        'True/NotNoted',
+        'True/Reachable',
+      ]);
+    });
+  });
+});
+
+describe('the fleet API alone', () => {
+  test('keeps serving until the hub has the namespace again, and the export says what is missing', async () => {
+    const { model, a, c } = await servedFleet(FLEET);
+    rebuild(model, 'a', 'b', 'c');
+    model.hub.remove(namespace('shop'));
+    await refill(model);
+    expect([disturbances(c), stateOf(requesterIn(FLEET, c), 'EndpointsKept')]).toEqual([
+      [],
+      'True/HubBehind',
+    ]);
+    expect(conditionIn(a.read(FLEET.exported()), 'Refused').message).toContain(
+      'until the hub has the namespace shop',
+    );
+    model.hub.apply(namespace('shop'));
+    await refill(model);
+    expect([disturbances(c), stateOf(a.read(FLEET.exported()), 'Refused')]).toEqual([[], undefined]);
+  });
+
+  test('an export that was in conflict does not win by being back first', async () => {
+    const { model, c } = await servedFleet(FLEET);
+    const d = model.join('d');
+    d.apply(service({ ports: [{ ...HTTP, port: 81 }] }), FLEET.exported(), slice(['10.0.3.1']));
+    await model.settled();
+    rebuild(model, 'c', 'd');
+    await refill(model);
+    model.time += 60_000;
+    model.hub.apply(member('a'), member('b'));
+    await refill(model);
+    expect([disturbances(c), stateOf(d.read(FLEET.exported()), 'Conflict')]).toEqual([
+      [],
+      'True/ConflictFound',
+    ]);
+  });
+
+  test("an export is not refused for the sake of a backup's old ports", async () => {
+    const { model, a, b, c } = await servedFleet(FLEET);
+    const backup = model.hub.objects;
+    for (const cluster of [a, b]) cluster.apply(service({ ports: [{ ...HTTP, port: 81 }] }));
+    await refill(model);
+    model.forget();
+    model.hub.restore(backup);
+    await model.pass('export', 'a:shop/web');
+    await model.pass('service', 'shop/web');
+    await model.pass('export', 'a:shop/web');
+    expect(stateOf(a.read(FLEET.exported()), 'Conflict')).toBe('False/NoConflictFound');
+    await refill(model);
+    expect(disturbances(c)).toEqual([]);
+  });
+
+  test('an exclusive import goes back to the cluster that had it', async () => {
+    const { model, c } = await servedFleet(FLEET);
+    const d = model.join('d');
+    d.apply(namespace('shop'), ...FLEET.asks);
+    await model.settled();
+    rebuild(model, 'a', 'b', 'd');
+    await refill(model);
+    model.hub.apply(member('c'));
+    await refill(model, importersFirst(model));
+    expect([disturbances(c), reached(d)]).toEqual([[], []]);
+  });
+
+  test('a mistyped weight withdraws nothing when the record is lost', async () => {
+    const { model, a, c } = await servedFleet(FLEET);
+    a.apply(FLEET.exported('heavy'));
+    await model.settled();
+    rebuild(model, 'a', 'b', 'c');
+    await refill(model);
+    expect(disturbances(c)).toEqual([]);
+  });
+
+  describe('an exporter that runs its own agents', () => {
+    const { exported, slice: record } = serviceManifests('shop');
+    const home = namespace('fleet-member-x');
+    const agentsFleet = async () => {
+      const model = new Model(home, exported('x'), record('x'));
+      const c = model.join('c');
+      c.apply(namespace('shop'), ...FLEET.asks);
+      await model.settled();
+      return { model, c };
+    };
+
+    test.each([
+      ['its export', exported('x')],
+      ['a slice', record('x')],
+    ])('withdraws %s by deleting the record', async (_what, deleted) => {
+      const { model, c } = await agentsFleet();
+      model.hub.remove(deleted);
+      await model.settle();
+      expect(reached(c)).toEqual([]);
+    });
+
+    test.each([
+      ['an empty hub', (model) => rebuild(model, 'c')],
+      [
+        'the deletion of its namespace',
+        ({ hub }) => {
+          hub.apply(withMeta(home, { finalizers: ['kubernetes'] }));
+          hub.remove(home, record('x'), exported('x'));
+        },
+      ],
+    ])('is kept through %s', async (_what, lose) => {
+      const { model, c } = await agentsFleet();
+      lose(model);
+      await refill(model, importersFirst(model));
+      expect([disturbances(c), stateOf(requesterIn(FLEET, c), 'EndpointsKept')]).toEqual([
+        [],
+        'True/ClusterUnknown',
+      ]);
+    });
+  });
+});
