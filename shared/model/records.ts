@@ -58,6 +58,11 @@ export function recordProblem(
   return undefined;
 }
 
+export function referenceProblem(record: InternalServiceExport): string | undefined {
+  if (!record.spec) return 'The record has no spec, so it names no service.';
+  return recordProblem(record, record.spec.serviceReference.clusterId, record.spec.serviceReference);
+}
+
 /** Whose record this is, by where it is. Only meaningful for a record with no problem. */
 export function clusterOfRecord(record: KubeObject): string {
   return clusterOf(record.metadata.namespace) ?? '';

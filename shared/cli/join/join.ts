@@ -9,7 +9,7 @@ import { addressOf } from '../membership/address.ts';
 import { describe, lookUp, type Manifest, named } from '../common/manifest.ts';
 import { conflictWarnings } from './conflicts.ts';
 import { ensure, type Mark, ownerOf } from './ensure.ts';
-import { checkNames, CLUSTER_ID, HUB_ID } from '../membership/identity.ts';
+import { checkNames, CLUSTER_ID, HUB_ID, HUB_SERVER } from '../membership/identity.ts';
 import {
   accessObjects,
   type Address,
@@ -129,7 +129,10 @@ async function installCrd({ member, name, progress }: Joining, crd: Manifest): P
 async function grantAccess(joining: Joining): Promise<string | undefined> {
   const { hub, member, name, auth, systemNamespace, ids } = joining;
   const [role] = await Promise.all([
-    ensure(member, writerRole, { name, annotations: { [HUB_ID]: ids.hub, [ANNOTATION.member]: name } }),
+    ensure(member, writerRole, {
+      name,
+      annotations: { [HUB_ID]: ids.hub, [HUB_SERVER]: hub.server, [ANNOTATION.member]: name },
+    }),
     ensure(member, named(Namespace, systemNamespace), { name }),
   ]);
   const mark = { name, owner: ownerOf(writerRole, role) };

@@ -3,7 +3,7 @@ import { Namespace } from '../../api/foreign.ts';
 import { isDeleting } from '../../api/object.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { describe, kindOf, lookUp, madeFor, type Manifest, named } from '../common/manifest.ts';
-import { clusterId, membersOf, servesAnotherHub, standsFor } from '../membership/identity.ts';
+import { clusterId, HUB_ID, membersOf, servesAnotherHub, standsFor } from '../membership/identity.ts';
 import { type Membership, writerRole } from '../membership/manifests.ts';
 import { poll } from '../common/poll.ts';
 
@@ -37,9 +37,9 @@ export async function checkMembership(
       `the name ${name} is taken by another cluster, at ${holder.spec.server}: choose another name, or run "fleetwire leave ${name}" first`,
     );
   }
-  if (servesAnotherHub(role, hubId)) {
+  if (servesAnotherHub(role, hubId, hub.server)) {
     throw new Error(
-      `${member.title} has joined another hub: leave that one first or, if it is gone, delete ${describe(writerRole)}`,
+      `${member.title} has joined another hub: leave that one first or, if it is gone, remove the annotation ${HUB_ID} from ${describe(writerRole)}`,
     );
   }
   const alias = [

@@ -50,7 +50,9 @@ export async function leaveCluster(options: LeaveOptions): Promise<{ hub: Manife
     // First, because the Member and the writer role are the evidence.
     const members = await membersOf(hub.cluster);
     const hubId = await clusterId(hub.cluster);
-    const standing = member ? await standingOf(member.cluster, { members, hubId }, options) : 'stranger';
+    const standing = member
+      ? await standingOf(member.cluster, { members, hubId, hubServer: hub.cluster.server }, options)
+      : 'stranger';
 
     await options.approve(await forecastLeave(hub.cluster, options));
     await removeMember(hub, options);
@@ -86,7 +88,7 @@ async function announce(hub: KubeClient, options: LeaveOptions): Promise<void> {
 
 async function standingOf(
   cluster: KubeClient,
-  { members, hubId }: { members: Member[]; hubId: string | undefined },
+  { members, hubId, hubServer }: { members: Member[]; hubId: string | undefined; hubServer: string },
   { name, systemNamespace, progress }: LeaveOptions,
 ): Promise<Standing> {
   const stranger = (why: string): Standing => {
@@ -99,7 +101,7 @@ async function standingOf(
       clusterId(cluster),
       ...[writerRole, named(Namespace, systemNamespace), ...memberCrds()].map((one) => lookUp(cluster, one)),
     ]);
-    if (servesAnotherHub(role, hubId)) return stranger(`${cluster.title} has joined another hub`);
+    if (servesAnotherHub(role, hubId, hubServer)) return stranger(`${cluster.title} has joined another hub`);
     const joinedAs = members
       .filter((one) => standsFor(one, id, [cluster.server]))
       .map((one) => one.metadata.name);

@@ -10,6 +10,8 @@ import { lookUp, loosened, named, type Stored } from '../common/manifest.ts';
 export const CLUSTER_ID = 'fleetwire.dev/cluster-id';
 /** On the writer role: the id of the hub that it joined. */
 export const HUB_ID = 'fleetwire.dev/hub-id';
+/** And its URL, which a hub that is rebuilt may keep. */
+export const HUB_SERVER = 'fleetwire.dev/hub-server';
 
 export function isMemberName(text: string): boolean {
   return text.length <= MAX_MEMBER_NAME && isNamespaceName(text);
@@ -51,7 +53,11 @@ export function standsFor(member: Member, id: string | undefined, servers: reado
   return servers.map(plain).includes(plain(member.spec.server));
 }
 
-export function servesAnotherHub(writerRole: Stored | undefined, hubId: string | undefined): boolean {
-  const recorded = writerRole?.metadata.annotations[HUB_ID];
-  return Boolean(recorded && hubId && recorded !== hubId);
+export function servesAnotherHub(
+  writerRole: Stored | undefined,
+  hubId: string | undefined,
+  hubServer: string,
+): boolean {
+  const { [HUB_ID]: recorded, [HUB_SERVER]: server } = writerRole?.metadata.annotations ?? {};
+  return Boolean(recorded && hubId && recorded !== hubId && server !== hubServer);
 }

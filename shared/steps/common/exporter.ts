@@ -1,11 +1,13 @@
 // Asking an exporter itself. The hub is a cache of what members say, so what it lacks or has is no proof.
 import { conditionOf, type HasConditions } from '../../api/conditions.ts';
-import { Service } from '../../api/in-member.ts';
+import { Namespace } from '../../api/foreign.ts';
+import { ClusterRole, Service, WRITER_ROLE } from '../../api/in-member.ts';
 import { isActive, isAgentless, Member } from '../../api/member.ts';
 import { hubNamespaceOf, isNamespaceName } from '../../api/names.ts';
 import { isDeleting, type ObjectName } from '../../api/object.ts';
 import { InternalServiceExport } from '../../api/records.ts';
 import type { Api } from '../../model/apis.ts';
+import { drainOf, remembersDrain } from '../../model/drain-count.ts';
 import { isRecordOf } from '../../model/export-record.ts';
 import { exportKindOf, judgeExport } from '../../model/exportable.ts';
 import { exportedService } from '../../model/records.ts';
@@ -22,6 +24,9 @@ export type Testimony =
   /** It runs its own agents, or the hub has lost its Member. One that is there has not been reached yet. */
   | { state: 'unasked'; member: Member | undefined };
 
+const canBeAsked = (member: Member): boolean =>
+  isActive(member) && conditionOf(member, 'Reachable')?.reason !== 'Unreachable';
+
 export async function askExporter(
   api: Api,
   world: World,
@@ -36,8 +41,7 @@ export async function askExporter(
   const { object: member, reader } = access;
   if (conditionOf(member, 'Joined')?.status === 'False') return { state: 'withdrawn' };
   if (!isAgentless(member)) return { state: 'unasked', member };
-  if (!isActive(member) || conditionOf(member, 'Reachable')?.reason === 'Unreachable')
-    return { state: 'silent', member };
+  if (!canBeAsked(member)) return { state: 'silent', member };
   const answer = await Promise.all([
     reader.get(exportKindOf(api), name).catch(unlessUndefined),
     reader.get(Service, name),
@@ -78,4 +82,16 @@ export async function isHubBehind(
     !isRecordOf(api, stored, testimony, true) &&
     (await keepsField(world.hub, InternalServiceExport, ['spec', 'clusterSet']))
   );
+}
+
+/** Whether a summary is wrong that the cluster is, or is not, `drained`. False if it cannot be asked. */
+export async function isDrainBehind(world: World, cluster: string, drained: boolean): Promise<boolean> {
+  const access = await world.member(cluster, 'briefly');
+  if (!access || !canBeAsked(access.object)) return false;
+  const role = await access.reader
+    .get(ClusterRole, { namespace: '', name: WRITER_ROLE })
+    .catch(() => undefined);
+  if (!role || remembersDrain(role) === drained) return false;
+  const home = await world.hub.get(Namespace, { namespace: '', name: hubNamespaceOf(cluster) });
+  return drainOf(home, role).drained !== drained;
 }

@@ -5,10 +5,9 @@ import { isDrained, isExpired, type Member } from '../../api/member.ts';
 import { hubNamespaceOf } from '../../api/names.ts';
 import type { ObjectName } from '../../api/object.ts';
 import { EndpointSliceExport } from '../../api/records.ts';
-import { same } from '../../api/values.ts';
-import { type Api, FLEET, type Summary } from '../../model/apis.ts';
+import { type Api, FLEET } from '../../model/apis.ts';
 import { departureKey, goneFrom, isGone, withdrawalKey } from '../../model/departures.ts';
-import { isSliceRecordOf, standsAccepted } from '../../model/records.ts';
+import { isSliceRecordOf } from '../../model/records.ts';
 import { readyInRecord } from '../../model/slice-content.ts';
 import { listedClusters } from '../../model/summary.ts';
 import { mapInTurns } from '../../runtime/step/concurrency.ts';
@@ -17,7 +16,7 @@ import { AGAIN, DONE, type Outcome } from '../../runtime/step/outcome.ts';
 import type { Action } from '../../runtime/step/plan.ts';
 import type { World } from '../../runtime/step/step.ts';
 import { type Departures, noteDeadlines, readDepartures } from './departures.ts';
-import { askExporter, isHubBehind, readExportRecord } from './exporter.ts';
+import { askExporter } from './exporter.ts';
 import { isAboutToBeListed } from './reading.ts';
 
 export const KEPT_CONDITION = 'EndpointsKept';
@@ -52,41 +51,6 @@ export async function whyKept(
   if ((state === 'unasked' && !kept) || (await isReplaced(api, world, { cluster, member }, service)))
     return undefined;
   return kept ?? { cluster, reason: 'ClusterUnreachable' };
-}
-
-export interface ImportChange {
-  summary: Summary | undefined;
-  /** The clusters that the import has, and those that the hub gives it. */
-  had: string[];
-  given: string[];
-  /** Its ports, type or settings would change. */
-  isRespecified: boolean;
-}
-
-/** Why an import stays as it is. A summary that is being refilled, or came from a backup, would take things from it. */
-export async function whyImportIsKept(
-  api: Api,
-  world: World,
-  service: ObjectName,
-  { summary, had, given, isRespecified }: ImportChange,
-): Promise<Kept[]> {
-  const dropped = had.filter((cluster) => !given.includes(cluster));
-  const kept = (await mapInTurns(dropped, (cluster) => whyKept(api, world, cluster, service))).filter(
-    (one) => !!one,
-  );
-  if (kept.length > 0 || !isRespecified) return kept;
-  const behind = await mapInTurns(given, async (cluster): Promise<Kept[]> => {
-    const record = await readExportRecord(api, world, cluster, service);
-    const isPassing = !!record && !standsAccepted(record);
-    return isPassing || (await isHubBehind(api, world, cluster, service))
-      ? [{ cluster, reason: 'HubBehind', isPassing }]
-      : [];
-  });
-  // A record that stands is in the summary by now, which may have been read before.
-  const latest = await world.hub.get(api.summary, api.summaryName(service), 'afresh');
-  return same(latest?.status, summary?.status)
-    ? behind.flat()
-    : given.map((cluster) => ({ cluster, reason: 'HubBehind', isPassing: true }));
 }
 
 interface Exporter {

@@ -1,5 +1,4 @@
-// A member's namespace on the hub, and its drain. The member keeps a count of its drains, by which a hub that was
-// restored or rebuilt is seen to be behind.
+// A member's namespace on the hub, and its drain.
 import { conditionOf, type Finding } from '../../api/conditions.ts';
 import { Namespace } from '../../api/foreign.ts';
 import { ClusterRole } from '../../api/in-member.ts';
@@ -7,6 +6,7 @@ import { isDrained, type Member } from '../../api/member.ts';
 import { ANNOTATION, hubNamespaceOf } from '../../api/names.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { definedOnly } from '../../api/values.ts';
+import { drainOf } from '../../model/drain-count.ts';
 import { type Action, annotate, create, ensure } from '../../runtime/step/plan.ts';
 
 export interface Home {
@@ -24,21 +24,10 @@ export interface HomePlan {
   drained(isNoted: boolean): Finding | undefined;
 }
 
-function countOf(object: KubeObject | undefined): number {
-  const text = object?.metadata.annotations[ANNOTATION.drainCount] ?? '';
-  return /^\d{1,9}$/.test(text) ? Number(text) : 0;
-}
-
-const isOdd = (count: number): boolean => count % 2 === 1;
-
 export function planHome({ member, namespace, role }: Home): HomePlan {
   const { name } = member.metadata;
-  const [onHub, inMember] = [countOf(namespace), countOf(role)];
   const isMarked = !!namespace && isDrained(namespace);
-  const isBehind = inMember > onHub && isMarked === isOdd(onHub);
-  const drained = isBehind ? isOdd(inMember) : isMarked;
-  const latest = Math.max(onHub, inMember);
-  const count = isOdd(latest) === drained ? latest : latest + 1;
+  const { drained, count } = drainOf(namespace, role);
   const text = count > 0 ? String(count) : undefined;
   const annotations = {
     [ANNOTATION.drainCount]: text,

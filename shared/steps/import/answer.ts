@@ -10,7 +10,8 @@ import { FLEET } from '../../model/apis.ts';
 import { heldElsewhere, lastVerdictOf } from '../../model/records.ts';
 import { claimsOf, listedClusters } from '../../model/summary.ts';
 import type { World } from '../../runtime/step/step.ts';
-import { type Kept, whyImportIsKept } from '../common/kept.ts';
+import type { Kept } from '../common/kept.ts';
+import { clustersWhileKept, whyImportIsKept } from '../common/summary-behind.ts';
 
 export type Answer =
   /** While any is `kept`, the status is the member's own. */
@@ -47,8 +48,7 @@ export async function readAnswer(world: World, subject: Import): Promise<Answer>
   if (isRespecified && !same(specOf(status), specOf(summary?.status))) return { type: 'awaited' };
   const kept = await whyImportIsKept(FLEET, world, service, { summary, had, given, isRespecified });
   if (kept.length > 0) {
-    const staying = had.filter((one) => given.includes(one) || kept.some(({ cluster }) => cluster === one));
-    const clusters = [...new Set([...staying, ...given])].map((cluster) => ({ cluster }));
+    const clusters = clustersWhileKept(had, given, kept).map((cluster) => ({ cluster }));
     return { type: 'served', status: { ...present, clusters }, kept };
   }
   if (status) return { type: 'served', status, kept };

@@ -6,11 +6,11 @@ import type { ImportStatus, ServiceImport, ServicePort } from '../../api/service
 import { same } from '../../api/values.ts';
 import { FLEET } from '../../model/apis.ts';
 import { describeDifference, samePorts } from '../../model/ports.ts';
-import { clusterOfRecord, lastVerdictOf, standsAccepted } from '../../model/records.ts';
+import { clusterOfRecord, lastVerdictOf, referenceProblem, standsAccepted } from '../../model/records.ts';
 import { listedClusters } from '../../model/summary.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import type { Observed as AnyObserved } from './observe.ts';
-import { referenceProblem, type Rules, type Ruling } from './rules.ts';
+import type { Rules, Ruling } from './rules.ts';
 
 type Observed = AnyObserved<ServiceImport>;
 

@@ -4,7 +4,6 @@ import type { InternalServiceExport } from '../../api/records.ts';
 import type { Policy } from '../../runtime/settings/settings.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import type { Api, Summary } from '../../model/apis.ts';
-import { recordProblem } from '../../model/records.ts';
 import type { Observed } from './observe.ts';
 
 export interface Ruling {
@@ -25,9 +24,4 @@ export interface Rules<S extends Summary> {
   /** Whether this step notes in the summary which importers are served directly. If not, they do it themselves. */
   namesImporters: boolean;
   sharesImports(policy: Policy): boolean;
-}
-
-export function referenceProblem(record: InternalServiceExport): string | undefined {
-  if (!record.spec) return 'The record has no spec, so it names no service.';
-  return recordProblem(record, record.spec.serviceReference.clusterId, record.spec.serviceReference);
 }

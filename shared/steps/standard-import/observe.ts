@@ -9,10 +9,11 @@ import { derivedNameOf, isMoved, isOurs, usualDerivedName } from '../../model/st
 import { claimantsOf, isServedDirectly, listedClusters } from '../../model/summary.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
 import type { ClusterReader, World } from '../../runtime/step/step.ts';
-import { type Kept, whyImportIsKept } from '../common/kept.ts';
+import type { Kept } from '../common/kept.ts';
 import type { Site } from '../common/per-member.ts';
 import { locateRecord, type Placement } from '../common/placement.ts';
 import { getAll, installedSchema } from '../common/reading.ts';
+import { whyImportIsKept } from '../common/summary-behind.ts';
 import { isRespecified } from './desired.ts';
 
 export interface Observed {

@@ -23,6 +23,7 @@ import { askHub } from '../common/per-member.ts';
 import { removeAll, removeSurplus } from '../common/placement.ts';
 import { isRefusalOf } from '../common/refusal.ts';
 import { releaseImport } from '../common/release-import.ts';
+import { clustersWhileKept } from '../common/summary-behind.ts';
 import { planClusterSetIp } from './cluster-set-ip.ts';
 import { type DesiredImport, desiredImport } from './desired.ts';
 import type { Observed } from './observe.ts';
@@ -102,12 +103,8 @@ function planImport(observed: Observed, now: Date): Plan {
 
   if (isOurs(serviceImport)) {
     const given = listedClusters({ status: merged });
-    if (asItIs && kept.length > 0) {
-      const staying = listedClusters(serviceImport).filter(
-        (one) => given.includes(one) || kept.some((why) => why.cluster === one),
-      );
-      return serve(asItIs, [...new Set([...staying, ...given])]);
-    }
+    if (asItIs && kept.length > 0)
+      return serve(asItIs, clustersWhileKept(listedClusters(serviceImport), given, kept));
     return merged
       ? serve(desiredImport(name, merged, serviceImport), given)
       : planOf([[...underived, ...asking], remove(kind, serviceImport)]);

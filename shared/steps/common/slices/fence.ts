@@ -8,15 +8,16 @@ import type { Api, Summary } from '../../../model/apis.ts';
 import { isSliceRecordOf, sliceRecordNames } from '../../../model/records.ts';
 import { inView, readyAddresses, readyInRecord } from '../../../model/slice-content.ts';
 import { isAhead, isFromOtherNamespace, ownerOfSlice, sourceRevisionOf } from '../../../model/slice-marks.ts';
-import { listedClusters } from '../../../model/summary.ts';
+import { drainedClusters, listedClusters, outOfServiceIn } from '../../../model/summary.ts';
 import { portsFrom, type View } from '../../../model/view.ts';
 import { mapInTurns } from '../../../runtime/step/concurrency.ts';
 import { writeCountOf } from '../../../runtime/step/plan.ts';
 import type { ClusterReader, World } from '../../../runtime/step/step.ts';
-import { askExporter, readExportRecord } from '../exporter.ts';
+import { askExporter, isDrainBehind, readExportRecord } from '../exporter.ts';
 import { whyKept, whyUnaskedIsKept } from '../kept.ts';
 import { liveOne } from '../placement.ts';
 import { getAll } from '../reading.ts';
+import { whySummaryIsBehind } from '../summary-behind.ts';
 import type { LinkState } from './link.ts';
 import { exporterOf, type Pair } from './plan.ts';
 
@@ -58,16 +59,42 @@ export async function pairOf(
     const kept = live && (await whyKept(api, world, exporter, service));
     return kept ? { ...pair, spec: undefined, isWaiting: true, kept } : following;
   }
-  // Out of the view, it goes whichever is newer.
   const family = live?.addressType === 'IPv6' ? 'IPv6' : 'IPv4';
-  if (seen ? !inView(view, exporter, seen.spec) : !portsFrom(view, exporter, family)) return following;
+  const wanted = seen
+    ? inView(view, exporter, seen.spec)
+    : portsFrom(view, exporter, family) && { ports: undefined };
+  const isCut =
+    !!live &&
+    !!wanted?.ports &&
+    wanted.ports.length < Math.min(live.ports.length, seen?.spec.ports?.length ?? 0);
+  if (live && (!wanted || isCut) && (await isViewBehind(api, world, { service, summary }, exporter)))
+    return { ...following, isWaiting: true };
+  // Out of the view, it goes whichever is newer.
+  if (!wanted) return following;
 
   const isNewer = (record: EndpointSliceExport | undefined): boolean =>
     !!live && !!record && !isAhead(sourceRevisionOf(live), record.spec.endpointSliceReference);
   // A record is written before its slices, so it may only have been read too early.
   const record = live && !isNewer(seen) ? await readRecord('afresh') : seen;
-  const answer = isNewer(record) ? {} : await ask(world, { api, service, exporter, live, record });
-  return { ...pair, spec: record?.spec, ...answer };
+  const [answer, isDrainLost] = await Promise.all([
+    isNewer(record) ? {} : ask(world, { api, service, exporter, live, record }),
+    !live && !drainedClusters(summary).includes(exporter) && isDrainBehind(world, exporter, false),
+  ]);
+  return { ...pair, spec: record?.spec, ...answer, ...(isDrainLost && { isWaiting: true }) };
+}
+
+/** For a slice that would lose ports, or go, because of a drain or of another cluster's ports. */
+async function isViewBehind(
+  api: Api,
+  world: World,
+  { service, summary }: Pick<Subject, 'service' | 'summary'>,
+  exporter: string,
+): Promise<boolean> {
+  if (drainedClusters(summary).includes(exporter)) return isDrainBehind(world, exporter, true);
+  return (
+    !(exporter in outOfServiceIn(summary)) &&
+    (await whySummaryIsBehind(api, world, service, summary)).length > 0
+  );
 }
 
 async function ask(world: World, doubt: Doubt): Promise<Partial<Pair>> {

@@ -1,0 +1,73 @@
+// The standard API's exports of one service, merged. The oldest wins each clash.
+import type { ImportPort, MergedService } from '../api/multicluster.ts';
+import { isDeleting } from '../api/object.ts';
+import type { InternalServiceExport } from '../api/records.ts';
+import type { ServicePort } from '../api/services.ts';
+import { clusterOfRecord, referenceProblem } from './records.ts';
+
+export type Settings = Omit<MergedService, 'ports' | 'clusters' | 'ipFamilies'>;
+
+export interface Offer {
+  cluster: string;
+  createdAt: number;
+  ports: ServicePort[];
+  families: string[];
+  settings: Settings;
+}
+
+export function offerProblem(record: InternalServiceExport): string | undefined {
+  const incomplete = 'The record has no spec.clusterSet, which an export of the standard API needs.';
+  return referenceProblem(record) ?? (record.spec?.clusterSet ? undefined : incomplete);
+}
+
+function offerOf(record: InternalServiceExport): Offer[] {
+  if (!record.spec?.clusterSet || isDeleting(record) || offerProblem(record)) return [];
+  const { ports, ipFamilies = ['IPv4'], sessionAffinity = 'None', sessionAffinityConfig } = record.spec;
+  const { createdAt, headless, ...rest } = record.spec.clusterSet;
+  const type = headless ? 'Headless' : 'ClusterSetIP';
+  const settings = { type, sessionAffinity, sessionAffinityConfig, ...rest } as const;
+  const cluster = clusterOfRecord(record);
+  return [{ cluster, createdAt: Date.parse(createdAt), ports, families: ipFamilies, settings }];
+}
+
+/** One a cluster, oldest first. Timestamps have whole seconds, and a tie goes to the lower cluster id. */
+export function offersOf(records: readonly InternalServiceExport[]): Offer[] {
+  return records
+    .flatMap(offerOf)
+    .sort(
+      (a, b) => a.createdAt - b.createdAt || Number(a.cluster > b.cluster) - Number(a.cluster < b.cluster),
+    )
+    .filter(({ cluster }, index, all) => all.findIndex((other) => other.cluster === cluster) === index);
+}
+
+const hasSameName = (a: ImportPort, b: ImportPort): boolean => (a.name ?? '') === (b.name ?? '');
+const hasSameNumber = (a: ImportPort, b: ImportPort): boolean =>
+  a.port === b.port && a.protocol === b.protocol;
+
+function unionOfPorts(offers: readonly Offer[]): ImportPort[] {
+  const union: ImportPort[] = [];
+  for (const { name, protocol, appProtocol, port } of offers.flatMap(({ ports }) => ports)) {
+    const candidate = { name: name || undefined, protocol, appProtocol, port };
+    if (!union.some((kept) => hasSameName(kept, candidate) || hasSameNumber(kept, candidate)))
+      union.push(candidate);
+  }
+  return union;
+}
+
+export function merge(offers: readonly Offer[]): MergedService | undefined {
+  const [oldest] = offers;
+  if (!oldest) return undefined;
+  const union = unionOfPorts(offers);
+  // A port that differs in appProtocol alone is still the same port, and keeps its traffic.
+  const isServed = (port: ServicePort): boolean =>
+    union.some((kept) => hasSameName(kept, port) && hasSameNumber(kept, port));
+  return {
+    ...oldest.settings,
+    ports: union,
+    ipFamilies: [...new Set(offers.flatMap(({ families }) => families))].slice(0, 2),
+    clusters: offers.map(({ cluster, ports }) => ({
+      cluster,
+      ports: ports.filter(isServed).map(({ name = '' }) => name),
+    })),
+  };
+}

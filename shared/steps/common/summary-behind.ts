@@ -1,0 +1,68 @@
+// Whether an import may follow its summary. One that is being refilled, or came from a backup, would take things from it.
+import type { ObjectName } from '../../api/object.ts';
+import type { InternalServiceExport } from '../../api/records.ts';
+import { importStatus } from '../../api/services.ts';
+import { same } from '../../api/values.ts';
+import { type Api, FLEET, type Summary } from '../../model/apis.ts';
+import { merge, offersOf } from '../../model/merge.ts';
+import { samePorts } from '../../model/ports.ts';
+import { listedClusters } from '../../model/summary.ts';
+import { mapInTurns } from '../../runtime/step/concurrency.ts';
+import type { World } from '../../runtime/step/step.ts';
+import { isHubBehind, readExportRecord } from './exporter.ts';
+import { type Kept, whyKept } from './kept.ts';
+
+interface ImportChange {
+  summary: Summary | undefined;
+  /** The clusters that the import has, and those that the hub gives it. */
+  had: string[];
+  given: string[];
+  /** Its ports, type or settings would change. */
+  isRespecified: boolean;
+}
+
+export async function whyImportIsKept(
+  api: Api,
+  world: World,
+  service: ObjectName,
+  { summary, had, given, isRespecified }: ImportChange,
+): Promise<Kept[]> {
+  const dropped = had.filter((cluster) => !given.includes(cluster));
+  const kept = (await mapInTurns(dropped, (cluster) => whyKept(api, world, cluster, service))).filter(
+    (one) => !!one,
+  );
+  return kept.length > 0 || !isRespecified ? kept : whySummaryIsBehind(api, world, service, summary);
+}
+
+/** Empty if its ports, type and settings follow from what its exporters have now. */
+export async function whySummaryIsBehind(
+  api: Api,
+  world: World,
+  service: ObjectName,
+  summary: Summary | undefined,
+): Promise<Kept[]> {
+  const given = listedClusters(summary);
+  const behind = await mapInTurns(given, (cluster) => isHubBehind(api, world, cluster, service));
+  if (behind.includes(true))
+    return given.filter((_one, at) => behind[at]).map((cluster) => ({ cluster, reason: 'HubBehind' }));
+  const records = await mapInTurns(given, (cluster) => readExportRecord(api, world, cluster, service));
+  // Agents may give their records any name.
+  const isCurrent = !records.every((one) => !!one) || followsFrom(api, summary, records);
+  return isCurrent ? [] : given.map((cluster) => ({ cluster, reason: 'HubBehind', isPassing: true }));
+}
+
+function followsFrom(api: Api, summary: Summary | undefined, records: InternalServiceExport[]): boolean {
+  if (api !== FLEET) return same(merge(offersOf(records)), summary?.status);
+  const { ports = [] } = importStatus.parse(summary?.status ?? {});
+  return records.every(({ spec }) => samePorts(spec?.ports ?? [], ports));
+}
+
+/** The clusters of an import that is kept: those that the hub gives it, and those that it may not drop yet. */
+export function clustersWhileKept(
+  had: readonly string[],
+  given: readonly string[],
+  kept: readonly Kept[],
+): string[] {
+  const staying = had.filter((one) => given.includes(one) || kept.some(({ cluster }) => cluster === one));
+  return [...new Set([...staying, ...given])];
+}
