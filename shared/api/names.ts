@@ -52,7 +52,7 @@ export const ANNOTATION = {
   derivedAs: 'fleetwire.dev/derived-as',
   /** On a ServiceImport: a chosen name that is in use, so that its Service is still found once another is chosen. */
   currentDerived: 'fleetwire.dev/current-derived-service',
-  /** On someone else's ServiceImport: the addresses that we filled in. */
+  /** On someone else's ServiceImport: the addresses that we filled in. On an imported slice: its derived Service's. */
   clusterIps: 'fleetwire.dev/cluster-ips',
   /** The labels and annotations of a ServiceImport that came from its exports. */
   exportedKeys: 'fleetwire.dev/exported-keys',

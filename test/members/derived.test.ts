@@ -4,6 +4,7 @@ import { customResourceDefinition } from '../../shared/api/crd.ts';
 import { StandardImport } from '../../shared/api/multicluster.ts';
 import { meanwhile, quiet, record, runResync, test } from '../support/fleet.ts';
 import { conditionIn, memberManifests, stateOf } from '../support/manifests.ts';
+import { relayHoldsKeys } from '../support/metrics.ts';
 import { importedAddresses } from '../support/site.ts';
 import { DERIVED_SERVICE, standardSlices } from '../support/standard.ts';
 
@@ -46,11 +47,13 @@ test('DRV-1, DRV-2, DRV-4, KEP-4: drift is repaired, the address never changes, 
   await derivedSpec().toEqual(spec);
   await c.remove(site.standardDerived());
   await derivedSpec().toEqual(spec);
-  // The garbage collector would race Fleetwire for the derived Service, whose address is lost if it wins.
-  await meanwhile(fleet.controllerManagers.get('member-3'), 'stopped', async () => {
+  // With the functions stopped, the garbage collector is sure to take the derived Service first.
+  await meanwhile(fleet.functions, 'stopped', async () => {
     await c.remove(site.standardImport());
-    await expect.poll(async () => (await c.read(site.standardImport()))?.spec.ips).toEqual([spec.clusterIP]);
+    await derivedSpec().toBeUndefined();
+    await expect.poll(() => relayHoldsKeys(fleet)).toBe(false);
   });
+  await derivedSpec().toEqual(spec);
 
   const [slice] = await standardSlices(c, site.namespace);
   await c.set({ ...site.slice(), metadata: slice.metadata }, { '/metadata/labels': {} });

@@ -191,3 +191,14 @@ describe('a namespace that is restored under another name', () => {
     expect(['ServiceImport', 'Service', 'EndpointSlice'].flatMap((kind) => inCopy(b, kind))).toEqual([]);
   });
 });
+
+test('an import that is deleted, and its derived Service with it, comes back with the same address', async () => {
+  const { model, b } = await fleetOf(STANDARD, 1, slice(['10.0.0.1']));
+  const [{ spec, ...serviceImport }] = b.all('ServiceImport');
+  b.remove(serviceImport, STANDARD.derived());
+  await model.settle();
+  expect([b.all('ServiceImport')[0].spec.ips, b.read(STANDARD.derived()).spec.clusterIPs]).toEqual([
+    spec.ips,
+    spec.ips,
+  ]);
+});

@@ -2,9 +2,9 @@
 import { conditionOf, type Finding } from '../../api/conditions.ts';
 import { Namespace } from '../../api/foreign.ts';
 import { ClusterRole } from '../../api/in-member.ts';
-import { isDrained, type Member } from '../../api/member.ts';
+import { isDrained, Member } from '../../api/member.ts';
 import { ANNOTATION, hubNamespaceOf } from '../../api/names.ts';
-import type { KubeObject } from '../../api/object.ts';
+import { apiVersionOf, type KubeObject } from '../../api/object.ts';
 import { definedOnly } from '../../api/values.ts';
 import { drainOf } from '../../model/drain-count.ts';
 import { type Action, annotate, create, ensure } from '../../runtime/step/plan.ts';
@@ -25,7 +25,7 @@ export interface HomePlan {
 }
 
 export function planHome({ member, namespace, role }: Home): HomePlan {
-  const { name } = member.metadata;
+  const { name, uid } = member.metadata;
   const isMarked = !!namespace && isDrained(namespace);
   const { drained, count } = drainOf(namespace, role);
   const text = count > 0 ? String(count) : undefined;
@@ -40,7 +40,10 @@ export function planHome({ member, namespace, role }: Home): HomePlan {
       : create(
           Namespace,
           { namespace: '', name: hubNamespaceOf(name) },
-          { annotations: definedOnly({ ...annotations, [ANNOTATION.madeFor]: name }) },
+          {
+            annotations: definedOnly({ ...annotations, [ANNOTATION.madeFor]: name }),
+            ownerReferences: [{ apiVersion: apiVersionOf(Member), kind: Member.kind, name, uid }],
+          },
         ),
     inMember: role ? annotate(ClusterRole, role, ANNOTATION.drainCount, text) : [],
     drained: (isNoted) => (drained ? findingOn(name, isRestored, isNoted) : undefined),

@@ -11,8 +11,10 @@ import { type Action, create, ensure, signed, targetOf } from '../../runtime/ste
 
 /** No cloud controller acts on a class that is not its own. */
 const LOAD_BALANCER_CLASS = 'fleetwire.dev/clusterset-ip';
-/** Those that a Service of type ClusterIP cannot have. */
+/** They would send it other traffic, or belong to another type. */
 const EXTERNAL_FIELDS = [
+  'selector',
+  'externalIPs',
   'loadBalancerClass',
   'allocateLoadBalancerNodePorts',
   'externalTrafficPolicy',
@@ -92,8 +94,7 @@ function specOf(derivation: Derivation, live: Service | undefined): Record<strin
   const optional = optionalOf(derivation, live);
   return {
     ...live?.spec,
-    ...(live?.spec.type !== 'ClusterIP' && without(EXTERNAL_FIELDS)),
-    selector: undefined,
+    ...without(EXTERNAL_FIELDS),
     // Only a LoadBalancer may have more addresses in its status.
     ...(ingressIps(derivation, live).length > 0
       ? {

@@ -1,10 +1,12 @@
-import { LocalNamespace, Service, StandardImport } from '../../api/in-member.ts';
+import { isIP } from 'node:net';
+import { EndpointSlice, LocalNamespace, Service, StandardImport } from '../../api/in-member.ts';
 import { ClusterSetService, type MergedService } from '../../api/multicluster.ts';
 import { ANNOTATION, isServiceName, isShortName } from '../../api/names.ts';
-import { isDeleting, type ObjectName } from '../../api/object.ts';
+import { isDeleting, type ObjectName, splitName } from '../../api/object.ts';
 import { InternalServiceImport } from '../../api/records.ts';
 import { STANDARD } from '../../model/apis.ts';
 import { importedService } from '../../model/records.ts';
+import { isFromOtherNamespace } from '../../model/slice-marks.ts';
 import { derivedNameOf, isMoved, isOurs, usualDerivedName } from '../../model/standard-marks.ts';
 import { claimantsOf, isServedDirectly, listedClusters } from '../../model/summary.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
@@ -29,6 +31,8 @@ export interface Observed {
   /** Only for an import that needs copies on the hub, or did. */
   record: Placement<InternalServiceImport>;
   needsCopies: boolean;
+  /** For an import that was deleted: the addresses that its slices say it had. */
+  formerIps: string[] | undefined;
   /** While there are any, the import stays as it is. */
   kept: Kept[];
   /** The fields that the member's CRD prunes, as an older official one does. */
@@ -102,9 +106,24 @@ export async function observe(
     record,
     needsCopies,
     summary,
+    formerIps: merged && !serviceImport ? await readFormerIps(world, reader, name) : undefined,
     kept,
     pruned,
   };
+}
+
+async function readFormerIps(
+  world: World,
+  reader: ClusterReader,
+  name: ObjectName,
+): Promise<string[] | undefined> {
+  const named = world.slices.copies.map(splitName).filter(({ namespace }) => namespace === name.namespace);
+  const slices = await getAll(reader, EndpointSlice, named.slice(0, 1));
+  const own = slices.find((one) => !isFromOtherNamespace(STANDARD, one));
+  return own?.metadata.annotations[ANNOTATION.clusterIps]
+    ?.split(',')
+    .filter((ip) => isIP(ip))
+    .slice(0, 2);
 }
 
 async function prunedFields(

@@ -74,7 +74,7 @@ function planImport(observed: Observed, now: Date): Plan {
     // A derived Service that outlived its import gives the new one the same name and addresses.
     const chosen = { [ANNOTATION.derivedService]: derived[0]?.metadata.name };
     const changes = {
-      spec,
+      spec: { ...spec, ips: spec.type === 'Headless' ? undefined : observed.formerIps },
       labels: definedOnly(labels),
       annotations: definedOnly({ ...chosen, ...annotations }),
     };

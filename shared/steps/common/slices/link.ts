@@ -46,6 +46,8 @@ export interface Link {
   portName?: string | undefined;
   /** kube-proxy follows a Service's trafficDistribution only by these hints. */
   hintsZones?: boolean;
+  /** Of a standard import's derived Service, which Kubernetes deletes along with the import. */
+  clusterIps?: string | undefined;
 }
 
 /** `pending`: the cluster imports the service, but has nothing to tie a slice to. `ended`: it does not import it. */
@@ -167,9 +169,15 @@ async function standardLink(
   const serving = metadata.annotations[ANNOTATION.currentDerived] ?? usualDerivedName(metadata.name);
   const services = await readServices([derivedNameOf(serviceImport), serving]);
   // Never a user's Service, which would start to route to the slice. One that has gone is about to be made again.
+  const derived = services.findLast((one) => isDerived(one, metadata, serviceImport));
   const derivedName =
-    services.findLast((one) => isDerived(one, metadata, serviceImport))?.metadata.name ??
+    derived?.metadata.name ??
     tiedTo(await slices).find((name) => !services.some((one) => one.metadata.name === name));
   const unnamed = derivedName ? spec.ports.find(({ name }) => !name) : undefined;
-  return { derivedName, portName: unnamed && derivedPortName(unnamed, spec.ports), hintsZones };
+  return {
+    derivedName,
+    portName: unnamed && derivedPortName(unnamed, spec.ports),
+    hintsZones,
+    clusterIps: derived?.spec.clusterIPs?.join(),
+  };
 }

@@ -163,6 +163,7 @@ function write(
       [ANNOTATION.sourceRecord]: fullName(record),
       [ANNOTATION.sourceRevision]: revision,
       ...optional.annotations,
+      ...((link.clusterIps ?? !link.derivedName) && { [ANNOTATION.clusterIps]: link.clusterIps }),
       [ANNOTATION.sourceGeneration]: undefined,
     },
     fields: live
