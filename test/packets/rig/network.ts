@@ -24,6 +24,11 @@ export async function openNetwork(defer) {
       serve: (port, answer) => host.call('serve', port, answer),
       /** The different answers to a burst of requests, sorted. A failure counts as an answer. */
       answers: (url, family = 'IPv4') => host.call('answers', url, REQUESTS, family),
+      /** Sends requests without pause. The result ends that, and gives the number of each answer or failure. */
+      async keepRequesting(urls) {
+        await host.call('startRequests', urls);
+        return () => host.call('stopRequests');
+      },
       /** The records that this host's own DNS server gives, or the code of the failure. */
       resolve: (name, type = 'A') => host.call('resolve', name, type),
       /** The bytes of its reply to an A query, as text. */

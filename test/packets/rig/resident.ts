@@ -8,6 +8,7 @@ import { text } from 'node:stream/consumers';
 import { relay } from './relay.ts';
 
 const REQUEST_TIMEOUT_MS = 2000;
+const MOST_REQUESTS = 1_000_000;
 const DNS_SERVER = '127.0.0.1';
 
 // Never the system's resolver, which is set up for the machine.
@@ -30,6 +31,8 @@ async function request(url, family) {
   return text(response);
 }
 
+let stopRequests;
+
 const commands = {
   async serve(port, answer) {
     await once(createServer((_request, response) => response.end(answer)).listen(port), 'listening');
@@ -41,6 +44,22 @@ const commands = {
     const attempt = () => request(url, family).catch((error: unknown) => String(error));
     return [...new Set(await Promise.all(Array.from({ length: count }, attempt)))].sort();
   },
+  // One after the other, since both cores are needed for the fleet.
+  startRequests(urls) {
+    const counts = {};
+    const stopped = new AbortController();
+    const sending = (async () => {
+      for (let sent = 0; !stopped.signal.aborted && sent < MOST_REQUESTS; sent++) {
+        const answer = await request(urls[sent % urls.length], 'IPv4').catch((error: unknown) =>
+          String(error),
+        );
+        counts[answer] = (counts[answer] ?? 0) + 1;
+      }
+      return stopped.signal.aborted ? counts : { 'The requests ran out': 1 };
+    })();
+    stopRequests = () => (stopped.abort(), sending);
+  },
+  stopRequests: () => stopRequests(),
   resolve: (name, type) => query(name, type).catch((error: unknown) => (error as { code: string }).code),
   // Node's resolver hides the names on the records, which glibc and others check.
   async rawReply(name) {
