@@ -68,8 +68,8 @@ export function neighbours({ namespace: home, name }): Change[] {
 export async function plantInAzure({ fleet, oracle }: Rig, service, takenName) {
   const idOf = (name) =>
     `/subscriptions/${fleet.arm.subscriptionId}/resourceGroups/${RESOURCE_GROUP}/providers/Microsoft.Network/trafficManagerProfiles/${name}`;
-  const addEndpoints = async (profile) => {
-    for (const [index, name] of ['manual', `fleet-${randomUUID()}#${service.name}#member-1`].entries())
+  const addEndpoints = async (profile, serviceName) => {
+    for (const [index, name] of ['manual', `fleet-${randomUUID()}#${serviceName}#member-1`].entries())
       await callArm(fleet, 'PUT', `${idOf(profile)}/externalEndpoints/${name}`, {
         type: 'Microsoft.Network/trafficManagerProfiles/externalEndpoints',
         properties: { target: `foreign-${index}.example`, weight: 7 },
@@ -86,9 +86,11 @@ export async function plantInAzure({ fleet, oracle }: Rig, service, takenName) {
       monitorConfig: { protocol: 'HTTP', port: 80, path: '/' },
     },
   });
-  await addEndpoints(theirs);
+  await addEndpoints(theirs, service.name);
+  // In our own profile, one that named this service would be a predecessor's, for its backend to take over.
   await addEndpoints(
     azureNameOf(oracle.state.get('hub', 'TrafficManagerProfile', nameOf(service.trafficProfile('/')))),
+    'unexported',
   );
   return idOf(theirs);
 }
