@@ -1,12 +1,14 @@
 // Members that are slow, down or gone, and restarts of our own.
 import { expect, onTestFinished } from 'vitest';
 import { clientConfig } from '../../infra/local/clusters.ts';
+import { customResourceDefinition } from '../../shared/api/crd.ts';
+import { StandardExport } from '../../shared/api/multicluster.ts';
 import { joinCluster } from '../../shared/cli/join/join.ts';
 import { shardOf } from '../../shared/relay/member-watches.ts';
 import { inParallel } from '../bench/measure.ts';
 import { meanwhile, quiet, record, runResync, test, weightsOf } from '../support/fleet.ts';
 import { metric, textAt } from '../support/metrics.ts';
-import { conditionIn, endpointsAt, member, stateOf } from '../support/manifests.ts';
+import { clustersOf, conditionIn, endpointsAt, member, namespace, stateOf } from '../support/manifests.ts';
 import { behindProxy, reachOf, withMember } from '../support/members.ts';
 import { importedAddresses } from '../support/site.ts';
 
@@ -72,6 +74,36 @@ test('scenario 2: while ServiceExports answer 404, imports survive and the Membe
     await site.arrive(b, ['10.1.0.2', '10.2.0.1']);
     await expect.poll(() => reachOf(hub, 'member-1')).toBe('True/Reachable');
   });
+});
+
+test("an exporter whose ServiceExport CRD is deleted loses its endpoints, and its hub namespace's deletion loses none", async ({
+  fleet,
+  hub,
+  site,
+}) => {
+  const [a, b, c] = site.members;
+  await a.create(site.service(), site.slice(['10.1.0.1']), site.standardExport());
+  await b.create(site.service(), site.slice(['10.2.0.1']), site.standardExport());
+  const imported = () => importedAddresses(c, site.standardDerived());
+  await expect.poll(imported).toEqual(['10.1.0.1', '10.2.0.1']);
+  await quiet(fleet);
+
+  const [seen, home] = [record(fleet), namespace('fleet-member-member-1')];
+  const { uid } = (await hub.read(home)).metadata;
+  await hub.remove(home);
+  await expect.poll(async () => (await hub.read(home))?.metadata.uid ?? uid).not.toBe(uid);
+  await expect.poll(async () => clustersOf(await hub.read(site.summary))).toHaveLength(2);
+  await quiet(fleet);
+  expect(seen.writes(fleet.members[2]).filter((write) => !write.includes('/status'))).toEqual([]);
+
+  const crd = customResourceDefinition(StandardExport);
+  await meanwhile(fleet.functions, 'stopped', async () => {
+    await a.remove(crd);
+    await expect.poll(() => a.read(crd)).toBeUndefined();
+  });
+  await expect.poll(imported).toEqual(['10.2.0.1']);
+  await a.call('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', crd);
+  await expect.poll(() => reachOf(hub, 'member-1')).toBe('True/Reachable');
 });
 
 test("scenario 5: while one API server hangs its endpoints stay, another's updates flow, and its Member says so", async ({

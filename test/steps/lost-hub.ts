@@ -6,7 +6,7 @@ import { reached, service, slice } from './importers.ts';
 
 export const PODS = ['10.0.0.1', '10.0.1.1'];
 
-const writerRole = {
+export const writerRole = {
   apiVersion: 'rbac.authorization.k8s.io/v1',
   kind: 'ClusterRole',
   metadata: { name: 'fleetwire-writer' },

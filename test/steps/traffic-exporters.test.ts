@@ -5,6 +5,7 @@ import { KubeError } from '../../shared/kube/errors.ts';
 import { memberManifests, serviceManifests, withMeta } from '../support/manifests.ts';
 import { Model } from '../support/model.ts';
 import { backend, change, drain, key, lb, only, profile, routed, says, slice } from '../support/traffic.ts';
+import { refill, writerRole } from './lost-hub.ts';
 
 const { service, serviceExport, standardExport } = memberManifests('shop');
 const { serviceImport } = serviceManifests('shop');
@@ -120,6 +121,29 @@ describe('a record from an old backup', () => {
     await model.pass('traffic', key);
     expect(model.azure.writes).toEqual([]);
   });
+
+  test.for([true, false])(
+    'from before a drain began or ended (%s) switches no endpoint',
+    async (isDrained) => {
+      const model = await fleetOf(TWO);
+      for (const [index, cluster] of [...model.members.values()].entries())
+        cluster.apply(writerRole, memberManifests('shop').slice([`10.0.${index}.1`]));
+      const mark = (value) =>
+        model.hub.edit(drain('b'), ({ metadata }) => {
+          metadata.annotations = { ...metadata.annotations, [ANNOTATION.drained]: String(value) };
+        });
+      mark(!isDrained);
+      await model.settle();
+      const backup = model.hub.objects;
+      mark(isDrained);
+      await model.settled();
+      expect(model.azure.each('endpointStatus').b).toBe(isDrained ? 'Disabled' : 'Enabled');
+      model.hub.restore(backup);
+      await model.pass('traffic', key);
+      await refill(model);
+      expect(model.azure.writes).toEqual([]);
+    },
+  );
 
   test('makes no endpoint for an export that has ended', async () => {
     const model = await fleetOf(TWO);

@@ -7,13 +7,14 @@ import type { AzureEndpoint } from '../../azure/traffic-manager.ts';
 import { APIS, FLEET, STANDARD } from '../../model/apis.ts';
 import { mapInTurns } from '../../runtime/step/concurrency.ts';
 import type { World } from '../../runtime/step/step.ts';
-import { askExporter, isHubBehind } from '../common/exporter.ts';
+import { askExporter, isDrainBehind, isHubBehind } from '../common/exporter.ts';
 import { type Kept, whyKept } from '../common/kept.ts';
 import { addressFor, leadsTo, whyNotPublic } from './desired/addresses.ts';
 import { isSelected, targetSettingFor } from './desired/candidates.ts';
 import { exportingClusters, exportOf, serviceOfBackend } from './exporters.ts';
 import { clusterOfEndpoint, endpointOf, owns } from './names.ts';
 import type { ObservedBackend } from './observed.ts';
+import { isEnabled } from './rules.ts';
 
 /** The clusters whose endpoints stay as they are in Azure, or are not made yet. A settled backend asks nobody. */
 export async function readKept(
@@ -35,6 +36,23 @@ export async function readKept(
       : { cluster, reason: 'HubBehind' };
   });
   return kept.filter((one) => one !== undefined);
+}
+
+/** A backup may be from before a drain, or from during one. Only a cluster whose endpoint would switch is asked. */
+export async function withTrueDrains(
+  world: World,
+  observed: ObservedBackend,
+  endpoints: readonly AzureEndpoint[],
+): Promise<ObservedBackend> {
+  const { backend, source } = observed;
+  if ('failure' in source) return observed;
+  const truths = await mapInTurns(source.listed, async (cluster) => {
+    const [actual, isDrained] = [endpointOf(backend, cluster, endpoints), source.drained.includes(cluster)];
+    const isWrong =
+      !!actual && isEnabled(actual) === isDrained && (await isDrainBehind(world, cluster, isDrained));
+    return isDrained !== isWrong;
+  });
+  return { ...observed, source: { ...source, drained: source.listed.filter((_cluster, at) => truths[at]) } };
 }
 
 async function whyKeptInAnyApi(
