@@ -77,6 +77,34 @@ describe.each(APIS)('the $name API', (api) => {
     });
   });
 
+  test.each(['is edited', 'goes'])(
+    'a message from before an exporter was listed again drops no address that left a slice which %s',
+    async (fate) => {
+      const { model, a, c } = await servedFleet(api);
+      const isExport = ({ step }) => step.endsWith('export');
+      const isImport = ({ step, key }) => step === `${api.prefix}import` && key.startsWith('c:');
+      const handleAllBut = async (isLeft) => {
+        const next = () => model.inbox.findIndex((one) => !isLeft(one));
+        while (next() >= 0) await model.handle(1, next);
+      };
+      const records = model.hub.all('InternalServiceExport');
+      model.hub.destroy(records.find(({ metadata }) => metadata.namespace === 'fleet-member-a'));
+      await handleAllBut(isExport);
+      const states = history(c);
+      // A message names one slice of each exporter anyway, which is the last.
+      a.apply(slice([PODS[0]], {}, 'new'), slice(['10.0.0.2'], {}, 'other'), slice([]));
+      if (fate === 'goes') a.remove(slice([]));
+      await handleAllBut((one) => isExport(one) || isImport(one));
+      model.recheck();
+      const late = model.inbox.findLast(isImport);
+      await handleAllBut(isImport);
+      await model.deliver(late);
+      await refill(model);
+      expect(states.filter((state) => !state.includes(PODS[0]))).toEqual([]);
+      expect(reached(c)).toEqual([PODS[0], '10.0.0.2', PODS[1]]);
+    },
+  );
+
   test('a cluster that the hub does not know is kept for a day, with a condition, while the others change', async () => {
     const { model, a, c } = await servedFleet(api);
     rebuild(model, 'a', 'c');

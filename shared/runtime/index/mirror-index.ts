@@ -75,8 +75,14 @@ export class MirrorIndex {
     const [cluster = '', service = ''] = key.split(':');
     const all = this.#pairsOf(cluster, service);
     const named = which === 'all' ? all : this.#worthNaming(cluster, service, all);
+    const isUnwanted = (name: string): boolean =>
+      !this.#isWanted(cluster, service, this.#sourceOf(cluster, name));
+    // An address may have moved to a source that is left out only because the cluster is not admitted to it yet.
+    const hidesSources = new Set(all).difference(new Set(named)).values().some(isUnwanted);
+    const checksumAt = (name: string): number | null =>
+      hidesSources && isUnwanted(name) ? null : (this.#sourceOf(cluster, name)?.checksum ?? 0);
     return {
-      sources: Object.fromEntries(named.map((name) => [name, this.#sourceOf(cluster, name)?.checksum ?? 0])),
+      sources: Object.fromEntries(named.map((name) => [name, checksumAt(name)])),
       copies: named.flatMap((name) => this.#copiesOf(cluster, service, name)).map(({ name }) => name),
       coverage: named.length === all.length ? 'all' : 'differing',
       view: this.#admitted.get(key)?.pending,

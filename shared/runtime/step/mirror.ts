@@ -47,7 +47,7 @@ export interface Mirror<
 
 /** What a message's sender saw of a service's slices. */
 export interface SliceHints {
-  /** The `checksumOf` each, or null if the sender did not know. */
+  /** The `checksumOf` each, or null if the sender did not know it, or where its addresses may have moved. */
   sources: Record<string, number | null>;
   copies: string[];
   /** `none` when there were too many to name. */
