@@ -24,7 +24,14 @@ const ORDERS = {
   'importers first': importersFirst,
 };
 
+async function handleAllBut(model, isLeft) {
+  const next = () => model.inbox.findIndex((one) => !isLeft(one));
+  while (next() >= 0) await model.handle(1, next);
+}
+
 describe.each(APIS)('the $name API', (api) => {
+  const isImport = ({ step, key }) => step === `${api.prefix}import` && key.startsWith('c:');
+
   describe.each(Object.keys(ORDERS))('with messages %s', (order) => {
     test.each([
       ...RECORDS.map((kind) => [[kind], 'remove']),
@@ -82,22 +89,44 @@ describe.each(APIS)('the $name API', (api) => {
     async (fate) => {
       const { model, a, c } = await servedFleet(api);
       const isExport = ({ step }) => step.endsWith('export');
-      const isImport = ({ step, key }) => step === `${api.prefix}import` && key.startsWith('c:');
-      const handleAllBut = async (isLeft) => {
-        const next = () => model.inbox.findIndex((one) => !isLeft(one));
-        while (next() >= 0) await model.handle(1, next);
-      };
       const records = model.hub.all('InternalServiceExport');
       model.hub.destroy(records.find(({ metadata }) => metadata.namespace === 'fleet-member-a'));
-      await handleAllBut(isExport);
+      await handleAllBut(model, isExport);
       const states = history(c);
       // A message names one slice of each exporter anyway, which is the last.
       a.apply(slice([PODS[0]], {}, 'new'), slice(['10.0.0.2'], {}, 'other'), slice([]));
       if (fate === 'goes') a.remove(slice([]));
-      await handleAllBut((one) => isExport(one) || isImport(one));
+      await handleAllBut(model, (one) => isExport(one) || isImport(one));
       model.recheck();
       const late = model.inbox.findLast(isImport);
-      await handleAllBut(isImport);
+      await handleAllBut(model, isImport);
+      await model.deliver(late);
+      await refill(model);
+      expect(states.filter((state) => !state.includes(PODS[0]))).toEqual([]);
+      expect(reached(c)).toEqual([PODS[0], '10.0.0.2', PODS[1]]);
+    },
+  );
+
+  test.each([
+    ['is refused', false],
+    ['is newer than the message', true],
+  ])(
+    'an address that moved while its record was lost stays, though its new record %s',
+    async (_what, isLate) => {
+      const { model, a, c } = await servedFleet(api);
+      const states = history(c);
+      for (const record of model.hub.all('EndpointSliceExport')) model.hub.destroy(record);
+      a.apply(slice([PODS[0]], {}, 'new'), slice(['10.0.0.2'], {}, 'other'), slice([]));
+      model.hub.before = refusing('create EndpointSliceExport fleet-member-a/a-shop-web-new');
+      await handleAllBut(model, isImport);
+      model.recheck();
+      const late = model.inbox.findLast(isImport);
+      if (!isLate) await model.deliver(late);
+      model.hub.before = () => undefined;
+      // The fan-out does not reach the importer.
+      c.before = refusing('');
+      await model.pass(`${api.prefix}endpoints`, 'a:shop/web');
+      c.before = () => undefined;
       await model.deliver(late);
       await refill(model);
       expect(states.filter((state) => !state.includes(PODS[0]))).toEqual([]);

@@ -76,8 +76,9 @@ export async function pairOf(
     !!live && !!record && !isAhead(sourceRevisionOf(live), record.spec.endpointSliceReference);
   // A record is written before its slices, so it may only have been read too early.
   const record = live && !isNewer(seen) ? await readRecord('afresh') : seen;
+  const doubt = { api, service, exporter, live, record };
   const [answer, isDrainLost] = await Promise.all([
-    isNewer(record) ? {} : ask(world, { api, service, exporter, live, record }),
+    isNewer(record) ? askOfMoves(world, doubt) : ask(world, doubt),
     !live && !drainedClusters(summary).includes(exporter) && isDrainBehind(world, exporter, false),
   ]);
   return { ...pair, spec: record?.spec, ...answer, ...(isDrainLost && { isWaiting: true }) };
@@ -119,15 +120,26 @@ async function ask(world: World, doubt: Doubt): Promise<Partial<Pair>> {
     }
     case 'exporting': {
       const checking = record
-        ? isOutdated(testimony.reader, doubt, record)
-        : hasUnrecorded(world, testimony.reader, doubt);
-      return checking.then(
-        (isWaiting) => ({ isWaiting }),
-        () => unanswered,
-      );
+        ? isOutdated(testimony.reader, doubt, record).then((isWaiting) => ({ isWaiting }))
+        : findMoves(world, testimony.reader, doubt);
+      return checking.catch(() => unanswered);
     }
   }
 }
+
+/**
+ * An exporter writes a record that gains an address before one that loses it, but only if the hub still shows it in the
+ * second. If the exporter cannot be asked, the record is followed.
+ */
+async function askOfMoves(world: World, doubt: Doubt): Promise<Partial<Pair>> {
+  const { api, service, exporter, record } = doubt;
+  if (!record || writeCountOf(record) === 0 || leavingIn(doubt).size === 0) return {};
+  const testimony = await askExporter(api, world, exporter, service);
+  return testimony.state === 'exporting' ? findMoves(world, testimony.reader, doubt).catch(() => ({})) : {};
+}
+
+const leavingIn = ({ live, record }: Doubt): Set<string> =>
+  new Set(readyAddresses(live ? [live] : [])).difference(new Set(readyInRecord(record?.spec)));
 
 /** The records of a cluster that runs its own agents are all that it says. Ours count their writes. */
 async function isAgentsWord(world: World, { api, service, exporter, record }: Doubt): Promise<boolean> {
@@ -155,26 +167,24 @@ async function isOutdated(
   );
 }
 
-/** Whether the exporter still has the slice, or some of its addresses in another, and the hub does not know. */
-async function hasUnrecorded(
-  { hub }: World,
-  reader: ClusterReader,
-  { api, service, exporter, live }: Doubt,
-): Promise<boolean> {
-  const [had, uid] = [readyAddresses(live ? [live] : []), live && sourceRevisionOf(live)?.uid];
+/** The slice waits while the exporter still has it, or an address that it would lose, and the hub does not know. */
+async function findMoves({ hub }: World, reader: ClusterReader, doubt: Doubt): Promise<Partial<Pair>> {
+  const { api, service, exporter, live, record } = doubt;
+  const [leaving, uid] = [leavingIn(doubt), live && !record ? sourceRevisionOf(live)?.uid : undefined];
   const sources = await reader.list(EndpointSlice, service.namespace, [LABEL.serviceName, service.name]);
   const answers = await mapInTurns(sources, async (source) => {
-    const shared = new Set(had).intersection(new Set(readyAddresses([source])));
+    const shared = leaving.intersection(new Set(readyAddresses([source])));
     const isOwn = !isDeleting(source) && isSameName(ownerOfSlice(source), service);
-    if (!isOwn || (shared.size === 0 && source.metadata.uid !== uid)) return false;
+    if (!isOwn || (shared.size === 0 && source.metadata.uid !== uid)) return 'unrelated';
     const namespace = hubNamespaceOf(exporter);
     const names = sliceRecordNames(api, exporter, source.metadata, source).map((name) => ({
       namespace,
       name,
     }));
-    return !(await getAll(hub, EndpointSliceExport, names)).some(
+    const isRecorded = (await getAll(hub, EndpointSliceExport, names)).some(
       (one) => isSliceRecordOf(api, service, one) && shared.isSubsetOf(new Set(readyInRecord(one.spec))),
     );
+    return isRecorded ? 'recorded' : 'unrecorded';
   });
-  return answers.includes(true);
+  return { isWaiting: answers.includes('unrecorded'), hasMoved: answers.includes('recorded') };
 }

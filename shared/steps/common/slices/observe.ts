@@ -104,7 +104,7 @@ async function exportersToList(
   if (observed.link === 'ended' || withdrawnBy(following).size === 0) return [];
   const changed = await mapInTurns(following, async ({ pair }) => {
     const checksum = checksumOf(await hub.get(EndpointSliceExport, pair.record));
-    return hints.sources[fullName(pair.record)] === checksum ? [] : [exporterOf(pair)];
+    return hints.sources[fullName(pair.record)] === checksum && !pair.hasMoved ? [] : [exporterOf(pair)];
   });
   return [...new Set(changed.flat())];
 }

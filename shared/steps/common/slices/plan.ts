@@ -42,6 +42,8 @@ export interface Pair {
   isWaiting?: boolean;
   /** Why, if that concerns its cluster as a whole. */
   kept?: Kept | undefined;
+  /** The exporter still has an address that the slice would lose, under a record that the message may not name. */
+  hasMoved?: boolean;
 }
 
 export interface Import {
