@@ -64,10 +64,12 @@ export function neighbours({ namespace: home, name }): Change[] {
   ].map(planted);
 }
 
+export const profileIdOf = ({ arm }, name) =>
+  `/subscriptions/${arm.subscriptionId}/resourceGroups/${RESOURCE_GROUP}/providers/Microsoft.Network/trafficManagerProfiles/${name}`;
+
 /** Gives the id of the profile that it made. */
 export async function plantInAzure({ fleet, oracle }: Rig, service, takenName) {
-  const idOf = (name) =>
-    `/subscriptions/${fleet.arm.subscriptionId}/resourceGroups/${RESOURCE_GROUP}/providers/Microsoft.Network/trafficManagerProfiles/${name}`;
+  const idOf = (name) => profileIdOf(fleet, name);
   const addEndpoints = async (profile, serviceName) => {
     for (const [index, name] of ['manual', `fleet-${randomUUID()}#${serviceName}#member-1`].entries())
       await callArm(fleet, 'PUT', `${idOf(profile)}/externalEndpoints/${name}`, {
@@ -89,7 +91,10 @@ export async function plantInAzure({ fleet, oracle }: Rig, service, takenName) {
   await addEndpoints(theirs, service.name);
   // In our own profile, one that named this service would be a predecessor's, for its backend to take over.
   await addEndpoints(
-    azureNameOf(oracle.state.get('hub', 'TrafficManagerProfile', nameOf(service.trafficProfile('/')))),
+    azureNameOf(
+      oracle.state,
+      oracle.state.get('hub', 'TrafficManagerProfile', nameOf(service.trafficProfile('/'))),
+    ),
     'unexported',
   );
   return idOf(theirs);

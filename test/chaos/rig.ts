@@ -5,10 +5,17 @@ import { member } from '../support/manifests.ts';
 import { startProxy } from '../support/proxy.ts';
 import { Journal } from './journal.ts';
 import { Oracle } from './oracle/index.ts';
+import { Silences } from './silences.ts';
 import { startWitness } from './witness.ts';
 
 // The seeds run the resyncs, so that they can be counted. A short Lease lets a new relay take over within a seed.
 const SETTINGS = { FLEETWIRE_RESYNC_SECONDS: '86400', FLEETWIRE_LEASE_SECONDS: '6' };
+
+const manifestOf = ({ metadata: { namespace, name, labels, annotations }, ...rest }) => ({
+  ...rest,
+  status: undefined,
+  metadata: { namespace, name, labels, annotations },
+});
 
 export type Rig = Awaited<ReturnType<typeof startRig>>;
 
@@ -25,6 +32,7 @@ export async function startRig(dir, signal, whenDone) {
     signal,
   });
   whenDone(() => fleet.stop());
+  const silences = new Silences();
   const clusters = await Promise.all(
     [fleet.hub, ...fleet.members].map(async (cluster) => {
       const proxy = await startProxy(cluster, whenDone);
@@ -33,6 +41,7 @@ export async function startRig(dir, signal, whenDone) {
       proxy.intercept = (exchange) => {
         // Members see one identity, so only the way of asking tells the programs apart there.
         const isRelay = exchange.isWatch || exchange.token === cluster.tokens['fleetwire-relay'];
+        if (!isRelay) silences.follow(cluster.name, exchange);
         for (const intercept of interceptors) {
           const answer = intercept(exchange, isRelay ? 'relay' : 'functions');
           if (answer) return answer;
@@ -47,13 +56,21 @@ export async function startRig(dir, signal, whenDone) {
   const [hub, ...members] = clusters;
   const admin = adminOf(fleet.hub);
   for (const { name, proxy } of members) await admin.set(member(name), proxy.address);
+  const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { namespace: 'fleet-system' } };
+  const joined = [];
+  for (const { apiVersion, kind, metadata } of [member(''), secret])
+    for (const one of await admin.list({ apiVersion, kind, metadata }))
+      joined.push(manifestOf({ ...one, apiVersion, kind }));
   admin.close();
   const kubeconfigs = {
     relay: await hub.proxy.kubeconfig('fleetwire-relay'),
     functions: await hub.proxy.kubeconfig('fleetwire-functions'),
   };
 
-  const oracle = new Oracle(members.map(({ name }) => name));
+  const oracle = new Oracle(
+    members.map(({ name }) => name),
+    (state, origin) => silences.couldNotAsk(state, origin),
+  );
   const current = { journal: new Journal(), importPolicy: '' };
   const witness = startWitness(fleet, oracle, (line) => current.journal.detail(line));
   whenDone(() => witness.stop());
@@ -67,6 +84,8 @@ export async function startRig(dir, signal, whenDone) {
   return Object.assign(current, {
     fleet,
     clusters,
+    /** The Members and their Secrets, as Git would hold them. */
+    joined,
     oracle,
     witness,
     start,

@@ -2,7 +2,8 @@
 import { callArm, putPublicIp } from '../../infra/local/arm-admin.ts';
 import { catalogOf } from './catalog.ts';
 import { tamperWithMessages } from './faults/background.ts';
-import { lookAlikes, neighbours, plantInAzure } from './foreign.ts';
+import { backUpHub } from './faults/hub-loss.ts';
+import { lookAlikes, neighbours, plantInAzure, profileIdOf } from './foreign.ts';
 import { RULES, Violation } from './oracle/index.ts';
 import { isLive, ownerOf } from './oracle/state.ts';
 import { randomFor } from './random.ts';
@@ -43,6 +44,7 @@ export async function runSeed(rig: Rig, users, seed, isShort) {
   await rig.witness.caughtUp();
   await users.make([...script.opening(), ...script.exportClash()]);
   await settled();
+  const backup = await backUpHub(rig, 'the set-up');
   const [agents, ...clashing] = lookAlikes(oracle.state, clash);
   await users.make([agents, ...script.withdrawClash()]);
   await settled();
@@ -54,7 +56,7 @@ export async function runSeed(rig: Rig, users, seed, isShort) {
   ]);
 
   journal.note('PHASE faults');
-  const pulse = await storm(rig, users, { seed, isShort, catalog, script });
+  const pulse = await storm(rig, users, { seed, isShort, catalog, script, backup });
   await relayIsBack(rig);
   if (users.pending > 0) throw new Violation(RULES.settled, oracle.unsettled(rig.importPolicy));
 
@@ -78,6 +80,10 @@ export async function runSeed(rig: Rig, users, seed, isShort) {
   end();
   journal.count('resyncs to clean up', await settle(rig, RULES.clean, () => oracle.leftovers()));
 
+  journal.count('dead endpoints made while their exporter was silent', oracle.excused.splice(0).length);
+  journal.count('orphans in Azure', oracle.orphans().length);
+
+  for (const name of oracle.orphans()) await callArm(fleet, 'DELETE', profileIdOf(fleet, name));
   await deleteAll('foreign');
   await callArm(fleet, 'DELETE', theirProfile);
   await rig.witness.caughtUp();

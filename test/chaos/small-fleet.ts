@@ -63,6 +63,7 @@ export const DIRECT = { 'importer.fleetwire.dev/west': '' };
 export const CLAIM = {
   [`${N}/service-in-use-by`]: JSON.stringify({ MemberClusters: { 'fleet-member-west': 'west' } }),
 };
+const IMPORTED = { 'fleetwire.dev/imported-service': 'shop/web' };
 const importName = { 'multicluster.kubernetes.io/service-name': 'web' };
 
 export const OURS = {
@@ -71,7 +72,7 @@ export const OURS = {
   standardSummary: (annotations: object = DIRECT) =>
     withMeta({ ...local.summary, status: { clusters: CLUSTERS } }, { annotations }),
   derived: labelled(
-    { ...local.derived(), spec: { ports: [HTTP] } },
+    { ...local.derived(), spec: { ports: [HTTP], clusterIP: '10.96.0.1' } },
     { [`${N}/multi-cluster-service-namespace`]: 'shop', [`${N}/multi-cluster-service-name`]: 'web' },
   ),
   slice: (addresses = ADDRESSES, name = 'imported') =>
@@ -79,10 +80,17 @@ export const OURS = {
       namespace: 'fleet-system',
       name,
       labels: { 'kubernetes.io/service-name': 'shop-web' },
+      annotations: IMPORTED,
     }),
-  standardDerived: labelled({ ...local.standardDerived(), spec: { ports: [HTTP] } }, importName),
+  standardDerived: labelled(
+    { ...local.standardDerived(), spec: { ports: [HTTP], clusterIP: '10.96.0.2' } },
+    importName,
+  ),
   standardSlice: (addresses = ADDRESSES) =>
-    labelled(local.slice(addresses), { ...importName, 'kubernetes.io/service-name': 'derived-web' }),
+    withMeta(local.slice(addresses), {
+      labels: { ...importName, 'kubernetes.io/service-name': 'derived-web' },
+      annotations: IMPORTED,
+    }),
   endpoint: (properties = {}, name = 'fleet-b#web#east') => ({
     name,
     properties: { endpointStatus: 'Enabled', weight: 10, targetResourceId: '/IP/east', ...properties },
@@ -99,8 +107,8 @@ export const OURS = {
   }),
 };
 
-export function smallFleet() {
-  const oracle = new Oracle(['east', 'west']);
+export function smallFleet(couldNotAsk?) {
+  const oracle = new Oracle(['east', 'west'], couldNotAsk);
   /** As its owner would, who tells the oracle first. */
   const write = (cluster, object, isGone = false) => {
     oracle.beingWritten.add(idOf(cluster, object));
@@ -132,6 +140,14 @@ export function smallFleet() {
     oracle,
     write,
     remove: (cluster, object) => write(cluster, object, true),
+    /** The hub is left with its Members and these. */
+    replaceHub: (...kept) => {
+      oracle.hubFails();
+      for (const { cluster, object } of [...oracle.state.all()])
+        if (cluster === 'hub' && object.kind !== 'Member') oracle.stored('hub', object, true);
+      for (const object of kept) oracle.stored('hub', object);
+      oracle.hubStarts();
+    },
     found: () => oracle.violations.flatMap(({ objects: named }) => named),
   };
 }

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { MEMBERS } from './catalog.ts';
 import * as background from './faults/background.ts';
 import * as blows from './faults/blows.ts';
+import { backUpHub, eraseHub, restoreHub } from './faults/hub-loss.ts';
 import { randomFor } from './random.ts';
 import type { Rig } from './rig.ts';
 import { pulseOf } from './script.ts';
@@ -17,9 +18,10 @@ const MOST_REPEATS = 8;
 const MOST_NUDGES = 30;
 
 /** A short seed has every kind of fault, but leaves out the hub's restart and some second helpings. */
-function blowsOf(seed, isShort): blows.Blow[] {
+function blowsOf(seed, isShort, users, backups): blows.Blow[] {
   const { between, chance, pick, shuffled } = randomFor(seed, 'blows');
   const timing = randomFor(seed, 'requests hit by blows');
+  const stallMs = () => (isShort ? 3000 : between(1000, 12_000));
   const always = [
     blows.killRelay(between(200, 1500)),
     blows.killFunctions(timing),
@@ -29,6 +31,8 @@ function blowsOf(seed, isShort): blows.Blow[] {
     blows.hangApiServer('hub', between(1000, 3000)),
     blows.expireWatches(pick(MEMBERS), between(500, 1500)),
     blows.refuseReads(),
+    restoreHub(users, backups, randomFor(seed, 'restore'), stallMs()),
+    eraseHub(users, randomFor(seed, 'erasure'), stallMs()),
   ];
   const more = [
     blows.revokeLocks(timing),
@@ -51,9 +55,10 @@ function actsOf(all: blows.Blow[]) {
   return acts;
 }
 
-export async function storm(rig: Rig, users, { seed, isShort, catalog, script }) {
+export async function storm(rig: Rig, users, { seed, isShort, catalog, script, backup }) {
   const { journal } = rig;
-  const all = blowsOf(seed, isShort);
+  const backups = [backup];
+  const all = blowsOf(seed, isShort, users, backups);
   const strike = async (blow) => {
     journal.note(`FAULT ${blow.name}`);
     await blow.strike(rig);
@@ -93,6 +98,7 @@ export async function storm(rig: Rig, users, { seed, isShort, catalog, script })
       // As the timer would. Whatever it meets, it may fail.
       if (index % 2 === 1) void rig.resync();
       await Promise.all([...act.map(strike), play(changes)]);
+      backups.push(await backUpHub(rig, `the end of act ${index + 1}`));
     }
     // One blow can take the other's chance away.
     for (const blow of all) {

@@ -25,6 +25,9 @@ export class Users {
   /** Changes keep their order within a lane, and one that waits for a finalizer holds up no other lane. */
   readonly #lanes = new Map<string, Promise<void>>();
   readonly #failure = Promise.withResolvers<never>();
+  /** What the changes so far have left on the hub, by id. */
+  readonly #onHub = new Map();
+  #isOffHub = false;
   pending = 0;
 
   constructor(rig: Rig) {
@@ -46,7 +49,7 @@ export class Users {
       const key = `${lane} ${change.cluster} ${metadata.namespace ?? metadata.name}`;
       this.pending++;
       const next = (this.#lanes.get(key) ?? Promise.resolve())
-        .then(() => this.#apply(change, isPatient))
+        .then(() => this.#apply(change, { isPatient }))
         .catch(this.#failure.reject)
         .finally(() => this.pending--);
       this.#lanes.set(key, next);
@@ -55,19 +58,45 @@ export class Users {
     await Promise.all(made);
   }
 
+  hubManifests() {
+    return [...this.#onHub.values()];
+  }
+
+  /** Changes to the hub wait until `work` has ended, except for its repairs. */
+  async keepOffHub(work) {
+    this.#isOffHub = true;
+    try {
+      const { beingWritten } = this.#rig.oracle;
+      await waitFor(
+        'the last changes to the hub',
+        () => ![...beingWritten].some((id) => id.endsWith(' in hub')),
+      );
+      await work();
+    } finally {
+      this.#isOffHub = false;
+    }
+  }
+
+  repair(change: Change) {
+    return this.#apply(change, { isRepair: true }).catch(this.#failure.reject);
+  }
+
   close() {
     for (const connection of this.#connections.values()) connection.close();
   }
 
-  async #apply({ verb, cluster, manifest }: Change, isPatient) {
+  async #apply({ verb, cluster, manifest }: Change, { isPatient = true, isRepair = false }) {
     const { oracle, witness, journal } = this.#rig;
     const id = idOf(cluster, manifest);
     const stored = () => oracle.state.get(cluster, kindOf(manifest), nameOf(manifest));
     const isFree = () => !stored() || isLive(stored());
     if (verb === 'put' && !isPatient && !isFree()) return;
-    if (verb === 'put') await waitFor(`${id} to go`, isFree);
-
-    oracle.beingWritten.add(id);
+    const isHeldBack = () => cluster === 'hub' && this.#isOffHub && !isRepair;
+    await waitFor(verb === 'put' ? `${id} to go` : 'the repair of the hub', () => {
+      const mayWrite = !isHeldBack() && (verb === 'delete' || isFree());
+      // In the same turn, so that `keepOffHub` cannot miss it.
+      return mayWrite && oracle.beingWritten.add(id);
+    });
     await waitFor(`${cluster} to take a change`, async () => {
       const error = await this.#write(verb, cluster, manifest, stored()).catch((caught: unknown) => caught);
       await witness.caughtUp();
@@ -76,6 +105,7 @@ export class Users {
       await sleep(200);
       return false;
     });
+    if (cluster === 'hub' && !isRepair) this.#onHub[verb === 'put' ? 'set' : 'delete'](id, manifest);
     oracle.beingWritten.delete(id);
     journal.count('changes');
     journal.note(`${verb} ${id}${verb === 'put' ? ` ${summaryOf(manifest)}` : ''}`);

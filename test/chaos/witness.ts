@@ -5,7 +5,7 @@ import { createInterface } from 'node:readline';
 import { idOf, isLive } from './oracle/state.ts';
 
 const JUDGED =
-  /^\/([^/]+)\/(services\/specs|endpointslices|namespaces|networking\.fleet\.azure\.com|multicluster\.x-k8s\.io|fleetwire\.dev)\//;
+  /^\/([^/]+)\/(services\/specs|endpointslices|namespaces|secrets|networking\.fleet\.azure\.com|multicluster\.x-k8s\.io|fleetwire\.dev)\//;
 const PROFILE = /\/resourceGroups\/([^/]+)\/.*\/trafficManagerProfiles\/([^/]+)/i;
 /** In base64, as etcd wants them. A range from the zero byte to the zero byte is every key. */
 const EVERY_KEY = { key: 'AA==', range_end: 'AA==' };

@@ -29,6 +29,8 @@ interface Exchange {
   clientCertificate: Buffer | undefined;
   /** Set it to see each part of the API server's answer, before the client does. */
   onData?: (chunk: Buffer) => void;
+  /** Set it to learn the status that the client got. Undefined if it got no whole answer. */
+  onEnd?: (status: number | undefined) => void;
   silence(): void;
   drop(): void;
 }
@@ -61,7 +63,10 @@ export async function startProxy(target, whenDone: (stop: () => Promise<void>) =
         drop: () => void outgoing.destroy(),
       };
       open.add(exchange);
-      outgoing.on('close', () => open.delete(exchange));
+      outgoing.on('close', () => {
+        open.delete(exchange);
+        exchange.onEnd?.(outgoing.writableEnded ? outgoing.statusCode : undefined);
+      });
       const answer = state.intercept(exchange);
       if (answer === 'hang') return;
       const passOn = () => {

@@ -6,13 +6,16 @@ import { readyAddresses, SERVICE_NAME } from './wanted.ts';
 
 const DIRECT = 'importer.fleetwire.dev/';
 
+/** A settled fleet has none of these conditions. */
+const TROUBLES = ['EndpointsKept', 'EndpointsRefused', 'Refused'];
+
 const apiOf = ({ metadata }) => (metadata.labels?.['fleetwire.dev/api'] ? 'standard' : 'fleet');
 const memberOf = ({ metadata }) => metadata.namespace.replace('fleet-member-', '');
 const referred = ({ namespace, name }) => `${namespace}/${name}`;
 const clustersOf = ({ status }) => listOf((status?.clusters ?? []).map(({ cluster }) => cluster));
 
 function conditions({ metadata, status }, ...types) {
-  return types
+  return [...types, ...TROUBLES]
     .flatMap((type) => status?.conditions?.find((one) => one.type === type) ?? [])
     .map(
       (one) =>
@@ -87,11 +90,12 @@ const FLEETWIRES_KINDS = {
   EndpointSlice: importedSlice,
 };
 
-/** What an API server makes for itself, and namespaces, which Fleetwire never makes. */
+/** What an API server makes for itself, namespaces, and the members' Secrets. */
 export const isGiven = (object) =>
-  kindOf(object) === 'Namespace' || ['default', 'kube-system'].includes(object.metadata.namespace);
+  ['Namespace', 'Secret'].includes(object.kind) ||
+  ['default', 'kube-system'].includes(object.metadata.namespace);
 
-export function actualLines(state: State, isForeignInAzure): string[] {
+export function actualLines(state: State, isLeftOutInAzure): string[] {
   const lines = [...state.all()].flatMap(({ cluster, object }) => {
     const owner = ownerOf(object);
     if (owner === 'foreign' || isGiven(object)) return [];
@@ -100,16 +104,16 @@ export function actualLines(state: State, isForeignInAzure): string[] {
     if (owner === 'user') return USERS_KINDS[kindOf(object)]?.(object, cluster) ?? [];
     return FLEETWIRES_KINDS[kindOf(object)]?.(object, cluster, state) ?? idOf(cluster, object);
   });
-  return [...lines, ...azureLines(state, isForeignInAzure)];
+  return [...lines, ...azureLines(state, isLeftOutInAzure)];
 }
 
-function azureLines(state: State, isForeign) {
+function azureLines(state: State, isLeftOut) {
   return [...state.profiles.values()]
-    .filter(({ name }) => !isForeign(name))
+    .filter(({ name }) => !isLeftOut(name))
     .flatMap(({ name, properties: { profileStatus, dnsConfig, monitorConfig, endpoints } }) => [
       `Azure profile ${name}: ${profileStatus} ${dnsConfig.relativeName} ${monitorConfig.path}`,
       ...endpoints
-        .filter((endpoint) => !isForeign(name, endpoint.name))
+        .filter((endpoint) => !isLeftOut(name, endpoint.name))
         .map(({ name: own, properties: { endpointStatus, weight, targetResourceId } }) => {
           const target = targetResourceId?.toLowerCase();
           return `Azure endpoint ${own.toLowerCase()} of ${name}: ${endpointStatus} ${weight} ${target}`;

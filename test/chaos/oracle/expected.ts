@@ -104,7 +104,7 @@ function trafficLines(state: State, offers) {
     ...(isTaken
       ? []
       : [
-          `Azure profile ${azureNameOf(object)}: Enabled ${dnsLabelOf(object)} ${object.spec.monitorConfig.path}`,
+          `Azure profile ${azureNameOf(state, object)}: Enabled ${dnsLabelOf(object)} ${object.spec.monitorConfig.path}`,
         ]),
   ]);
   const backends = backendsIn(state, offers).flatMap(({ object, profile, isAccepted, endpoints }) => {
@@ -113,7 +113,7 @@ function trafficLines(state: State, offers) {
       `${idOf('hub', object)}: ${weights} Accepted=${isAccepted ? 'True' : 'False'}`,
       ...endpoints.map(
         ({ name, offer, weight }) =>
-          `Azure endpoint ${name} of ${azureNameOf(profile)}: Enabled ${weight} ${offer.publicIp}`,
+          `Azure endpoint ${name} of ${azureNameOf(state, profile)}: Enabled ${weight} ${offer.publicIp}`,
       ),
     ];
   });

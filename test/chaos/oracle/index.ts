@@ -1,15 +1,20 @@
 // Judges a fleet by every version of every object. The linter lets this folder import nothing of the product's.
 import { isDeepStrictEqual } from 'node:util';
 import { actualLines } from './actual.ts';
+import { Addresses } from './addresses.ts';
 import { Claims } from './claims.ts';
 import { expectedLines } from './expected.ts';
 import { differences } from './lines.ts';
-import { servedBy, servedIn } from './served.ts';
+import { Lost } from './lost.ts';
+import { type Placed, placedBy, placedIn, Revivals } from './revivals.ts';
+import { importOf, servedBy, servedIn } from './served.ts';
 import { FLEET, idOf, isLive, kindOf, nameOf, ownerOf, State } from './state.ts';
-import { azureNameOf, profilesIn, weightOf } from './wanted.ts';
+import { azureNamesOf, backendsIn, profilesIn, weightOf } from './wanted.ts';
 
 export const RULES = {
   kept: 'An endpoint that stays exported and ready never leaves an importer or Azure',
+  dead: 'An endpoint that has gone from its exporter does not come back to an importer or Azure',
+  address: 'A derived Service keeps its address while its import lasts',
   foreign: 'Nothing foreign is touched',
   settled: 'After the faults, the state is exact within two resyncs',
   queue: 'After the faults, the queue is empty',
@@ -42,12 +47,21 @@ export class Oracle {
   readonly violations: Violation[] = [];
   /** The ids of the users' and the foreign objects that their owners are writing now. */
   readonly beingWritten = new Set<string>();
+  /** The dead endpoints that came back within the manual's limit. */
+  readonly excused: string[] = [];
   readonly #claims: Claims;
+  readonly #revivals: Revivals;
+  readonly #addresses = new Addresses();
+  readonly #couldNotAsk;
+  #isHubDown = false;
   readonly #served = new Map<string, Set<string>>();
   readonly #foreignInAzure = new Set<string>();
 
-  constructor(members) {
-    this.state = new State(members);
+  /** `couldNotAsk` tells whether an exporter has just failed to answer about a service. */
+  constructor(members, couldNotAsk = (_state: State, _origin) => false) {
+    this.state = new State(members, new Lost());
+    this.#couldNotAsk = couldNotAsk;
+    this.#revivals = new Revivals(this.state);
     this.#claims = new Claims(this.state);
   }
 
@@ -58,14 +72,37 @@ export class Oracle {
     const after = isGone ? undefined : object;
     if (before && !this.#mayChange(cluster, before, after))
       this.#violate('foreign', `${idOf(cluster, before)} was ${isLive(after) ? 'changed' : 'deleted'}`);
+    const placed = object.kind === 'EndpointSlice' ? placedIn(state, cluster) : undefined;
     state[isGone ? 'remove' : 'put'](cluster, object);
 
-    if (ownerOf(object) === 'user') this.#claims.update();
-    else if (['Service', 'EndpointSlice'].includes(object.kind)) {
-      const served = servedIn(state, cluster);
-      this.#checkKept(this.#served.get(cluster), served, `at version ${object.metadata.resourceVersion}`);
+    if (ownerOf(object) === 'user') {
+      state.lost.stored(object);
+      this.#usersChanged();
+    } else if (['Service', 'EndpointSlice'].includes(object.kind)) {
+      const [served, when] = [servedIn(state, cluster), `at version ${object.metadata.resourceVersion}`];
+      this.#checkKept(this.#served.get(cluster), served, when);
       this.#served.set(cluster, served);
+      if (placed) this.#checkDead(placed, placedIn(state, cluster), !before, when);
+      else if (after && importOf(after)) this.#checkAddress(cluster, after);
     }
+  }
+
+  /** The hub's API server has stopped, and the next writes replace what it stored. */
+  hubFails() {
+    this.#isHubDown = true;
+    this.#claims.hubFails();
+    this.state.lost.lose(this.#onHub());
+  }
+
+  hubStarts() {
+    this.#isHubDown = false;
+    for (const object of this.#onHub()) this.state.lost.stored(object);
+  }
+
+  /** Its users' objects are again those that they want. */
+  hubIsRepaired() {
+    this.state.lost.repaired();
+    this.#usersChanged();
   }
 
   /** One write to Azure, with the profile as it left it. The clusters' writes before it must have been told. */
@@ -75,6 +112,7 @@ export class Oracle {
     else this.state.profiles.delete(name);
     if (isByFleetwire) {
       this.#checkKept(servedBy(before), servedBy(after), 'by a write to Azure');
+      this.#checkDead(placedBy(before), placedBy(after), true, 'by a write to Azure');
       this.#checkForeignInAzure(name, before, after);
       return;
     }
@@ -92,6 +130,8 @@ export class Oracle {
   /** The fleet is known to have caught up, so nothing may leave late any more. */
   caughtUp() {
     this.#claims.forgetLapses();
+    this.#revivals.forgetArrivalsDue();
+    this.#addresses.forgetGone(this.state);
   }
 
   /** The endpoints that are served now, and whose leaving would be a violation. */
@@ -102,8 +142,25 @@ export class Oracle {
 
   /** How the state differs from what the users' objects ask for. */
   unsettled(importPolicy) {
-    const isForeign = (...path) => this.#foreignInAzure.has(path.join('/'));
-    return differences(expectedLines(this.state, importPolicy), actualLines(this.state, isForeign));
+    const leftOut = new Set([...this.#foreignInAzure, ...this.orphans()]);
+    const isLeftOut = (...path) => leftOut.has(path.join('/'));
+    return differences(expectedLines(this.state, importPolicy), actualLines(this.state, isLeftOut));
+  }
+
+  /** What the hub's lost objects left in Azure, and nobody took over. Each is `profile` or `profile/endpoint`. */
+  orphans() {
+    const { state } = this;
+    // The manual has a backend with no weight leave them alone.
+    const heirs = [...profilesIn(state), ...backendsIn(state, [])]
+      .map(({ object }) => object)
+      .filter(({ spec }) => spec.weight !== 0);
+    return [...state.profiles.values()].flatMap((profile) =>
+      state.lost.isOrphan(profile.name, heirs)
+        ? [profile.name]
+        : endpointsOf(profile)
+            .filter(({ name }) => state.lost.isOrphan(name, heirs))
+            .map(({ name }) => `${profile.name}/${name}`),
+    );
   }
 
   /** With no user's object to ask for anything, all that is not foreign. */
@@ -127,7 +184,17 @@ export class Oracle {
     ];
   }
 
+  #onHub() {
+    return [...this.state.all()].flatMap(({ cluster, object }) => (cluster === 'hub' ? [object] : []));
+  }
+
+  #usersChanged() {
+    this.#claims.update();
+    this.#revivals.update();
+  }
+
   #mayChange(cluster, before, after) {
+    if (cluster === 'hub' && this.#isHubDown) return true;
     const owner = ownerOf(before);
     if (owner === 'fleetwire' || this.beingWritten.has(idOf(cluster, before))) return true;
     if (owner === 'foreign') return false;
@@ -142,10 +209,25 @@ export class Oracle {
         this.#violate('kept', `${endpoint} left, ${when}`);
   }
 
+  /** While its exporter cannot be asked, an old record may make a slice or an Azure endpoint, but not change a slice. */
+  #checkDead(before: Placed[], after: Placed[], isMade, when) {
+    for (const { id, origin } of this.#revivals.judge(before, after)) {
+      if (isMade && origin && this.#couldNotAsk(this.state, origin)) this.excused.push(id);
+      else this.#violate('dead', `${id} came back, ${when}`);
+    }
+  }
+
+  #checkAddress(cluster, service) {
+    const [imported, old] = [importOf(service), this.#addresses.replacedBy(cluster, service)];
+    if (old && this.#claims.isLasting(cluster, imported))
+      this.#violate('address', `${imported} in ${cluster} went from ${old} to ${service.spec.clusterIP}`);
+  }
+
   #checkForeignInAzure(name, before, after) {
     if (this.#foreignInAzure.has(name)) this.#violate('foreign', `Azure's profile ${name} was written`);
     // Others' endpoints go with a profile that its user has deleted.
-    if (!after && !profilesIn(this.state).some(({ object }) => azureNameOf(object) === name)) return;
+    const wanted = profilesIn(this.state).flatMap(({ object }) => azureNamesOf(this.state, object));
+    if (!after && !wanted.includes(name)) return;
     for (const endpoint of endpointsOf(before)) {
       const isKept = endpointsOf(after).some((one) => isDeepStrictEqual(one, endpoint));
       if (!isKept && this.#foreignInAzure.has(`${name}/${endpoint.name}`))

@@ -20,9 +20,12 @@ export class State {
   readonly profiles = new Map();
   /** The ids of Azure's public IPs in lower case, by address. */
   readonly publicIps = new Map();
+  /** The profiles and backends that the hub has lost. */
+  readonly lost;
   readonly #clusters = new Map();
 
-  constructor(members) {
+  constructor(members, lost) {
+    this.lost = lost;
     this.members = members;
   }
 

@@ -1,4 +1,4 @@
-// What the users' objects ask for, by the manual's rules. Nothing here reads what Fleetwire wrote.
+// What the users' objects ask for, by the manual's rules. Of what Fleetwire wrote, only names in Azure are read.
 import { FLEET, isLive, nameOf, type State } from './state.ts';
 
 export const EXPORT_KINDS = { fleet: 'ServiceExport', standard: 'StandardServiceExport' };
@@ -47,14 +47,29 @@ export function asksIn(state: State, offers) {
 export const offersFor = (offers, { api, service }) =>
   offers.filter((offer) => offer.api === api && offer.service === service);
 
-export const azureNameOf = (profile) => `fleet-${profile.metadata.uid}`;
+const wantedOnHub = (state: State, kind) => state.lost.withMissed(kind, liveOnes(state, 'hub', kind));
+
+/** After the object's own uid, or after that of one which the hub lost. */
+export const azureNamesOf = (state: State, object, suffix = '') =>
+  state.lost.uidsOf(object).map((uid) => `fleet-${uid}${suffix}`);
+
+/** What is taken over keeps its name. */
+export function azureNameOf(state: State, profile) {
+  const names = azureNamesOf(state, profile);
+  return names.findLast((name) => state.profiles.has(name)) ?? names[0];
+}
+
+function endpointNameOf(state: State, profile, names) {
+  const present = state.profiles.get(azureNameOf(state, profile))?.properties.endpoints ?? [];
+  return names.findLast((name) => present.some((one) => one.name.toLowerCase() === name)) ?? names[0];
+}
 
 export const dnsLabelOf = ({ metadata }) => `${metadata.namespace}-${metadata.name}`;
 
 /** Each live profile, and whether someone else has its DNS name. */
 export function profilesIn(state: State) {
   const others = [...state.profiles.values()].filter(({ tags }) => tags.owner === 'foreign');
-  return liveOnes(state, 'hub', 'TrafficManagerProfile').map((object) => ({
+  return wantedOnHub(state, 'TrafficManagerProfile').map((object) => ({
     object,
     isTaken: others.some(({ properties }) => properties.dnsConfig.relativeName === dnsLabelOf(object)),
   }));
@@ -63,7 +78,7 @@ export function profilesIn(state: State) {
 /** Each live backend, with the endpoints that it should have in Azure. */
 export function backendsIn(state: State, offers) {
   const profiles = profilesIn(state).filter(({ isTaken }) => !isTaken);
-  return liveOnes(state, 'hub', 'TrafficManagerBackend').map((object) => {
+  return wantedOnHub(state, 'TrafficManagerBackend').map((object) => {
     const { metadata, spec } = object;
     const service = `${metadata.namespace}/${spec.backend.name}`;
     const profile = profiles.find(
@@ -80,11 +95,11 @@ export function backendsIn(state: State, offers) {
       object,
       profile: profile?.object,
       isAccepted: !!profile && exported.length > 0 && usable.length === weighted.length,
-      endpoints: usable.map((offer) => ({
-        offer,
-        name: `fleet-${metadata.uid}#${spec.backend.name}#${offer.cluster}`,
-        weight: Math.ceil((spec.weight * offer.weight) / total),
-      })),
+      endpoints: usable.map((offer) => {
+        const names = azureNamesOf(state, object, `#${spec.backend.name}#${offer.cluster}`);
+        const weight = Math.ceil((spec.weight * offer.weight) / total);
+        return { offer, names, name: endpointNameOf(state, profile.object, names), weight };
+      }),
     };
   });
 }

@@ -1,0 +1,33 @@
+// When the functions could not ask an exporter about a service, as its proxy and its Member show.
+import type { State } from './oracle/state.ts';
+
+/** From a read to the write that follows from it. */
+const PASS_MS = 5000;
+const QUESTION = /\/namespaces\/([^/]+)\/(?:serviceexports|services|endpointslices)\/([^/?]+)/;
+
+export class Silences {
+  #failures = [];
+
+  /** For each of the functions' requests to a member. */
+  follow(cluster, exchange) {
+    const [, namespace, name] = (exchange.method === 'GET' && QUESTION.exec(exchange.url)) || [];
+    if (!name) return;
+    exchange.onEnd = (status) => {
+      if (status !== 200 && status !== 404)
+        this.#failures = [...this.#recent(), { cluster, object: `${namespace}/${name}`, at: Date.now() }];
+    };
+  }
+
+  /** The names of a service's slices start with its own. */
+  couldNotAsk(state: State, { cluster, service }) {
+    const { conditions = [] } = state.get('hub', 'Member', cluster)?.status ?? {};
+    return (
+      conditions.some(({ reason }) => reason === 'Unreachable') ||
+      this.#recent().some((one) => one.cluster === cluster && one.object.startsWith(service))
+    );
+  }
+
+  #recent() {
+    return this.#failures.filter(({ at }) => Date.now() - at < PASS_MS);
+  }
+}
