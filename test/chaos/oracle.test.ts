@@ -326,6 +326,22 @@ describe('when the hub is lost', () => {
     expect(found()).toEqual(containing('shop/web in hub was deleted'));
   });
 
+  it.each([
+    ['first asked while the hub was lost', false, 0],
+    ['had been turned away before', true, 1],
+  ])('a second exclusive importer is judged if it %s', (_when, wasAnswered, surplus) => {
+    const { oracle, write, replaceHub } = smallFleet();
+    const request = withMeta(USERS.request, { uid: 'second' });
+    if (wasAnswered) write('east', request);
+    replaceHub();
+    write('east', request);
+    const claim = Object.entries(CLAIM).map(([key, value]) => [key, value.replaceAll('west', 'east')]);
+    oracle.stored('hub', OURS.summary(undefined, Object.fromEntries(claim)));
+    oracle.stored('east', OURS.derived);
+    const lines = oracle.unsettled('exclusive');
+    expect(lines.filter((line) => line.startsWith('surplus: derived Service'))).toHaveLength(surplus);
+  });
+
   it('what is taken over is expected under its old name alone', () => {
     const { oracle } = rebuilt(profile, backend);
     oracle.hubIsRepaired();

@@ -1,6 +1,6 @@
 // The settled state, one line an object.
 import { listOf, portsOf } from './lines.ts';
-import { importOf } from './served.ts';
+import { hasDerived } from './served.ts';
 import { idOf, isLive, nameOf, ownerOf, type State } from './state.ts';
 import {
   asksIn,
@@ -17,14 +17,18 @@ import {
 const contentOf = (slice) => `${listOf(readyAddresses(slice))} ${portsOf(slice.ports)}`;
 const clustersOf = (offers) => listOf(offers.map(({ cluster }) => cluster));
 
-export function expectedLines(state: State, importPolicy): string[] {
+export function expectedLines(state: State, importPolicy, latecomers): string[] {
   const offers = offersIn(state);
   const asks = asksIn(state, offers);
   return [
     ...state.members.map((name) => `Member ${name} in hub: Reachable=True`),
     ...exportLines(state, offers),
     ...asks.flatMap((ask) =>
-      importLines(state, ask, isGranted(state, ask, asks, importPolicy) ? offersFor(offers, ask) : []),
+      importLines(
+        state,
+        ask,
+        isGranted(state, ask, asks, importPolicy, latecomers) ? offersFor(offers, ask) : [],
+      ),
     ),
     ...trafficLines(state, offers),
   ];
@@ -60,12 +64,13 @@ function exportLines(state: State, offers) {
 }
 
 /** Under the exclusive policy exactly one of those that ask is served. Which one depends on who reached the hub first. */
-function isGranted(state: State, ask, asks, importPolicy) {
+function isGranted(state: State, ask, asks, importPolicy, latecomers) {
   if (ask.api === 'standard' || importPolicy === 'shared') return true;
   const rivals = offersFor(asks, ask);
-  const hasDerived = ({ cluster }) =>
-    state.list(cluster, 'Service', 'fleetwire').some((one) => importOf(one) === `fleet ${ask.service}`);
-  return ask === (rivals.find(hasDerived) ?? rivals[0]);
+  const served = rivals.filter((one) => hasDerived(state, one));
+  const isLate = ({ service, cluster }) => latecomers.has(`${service} in ${cluster}`);
+  if (served.length === 0) return ask === rivals[0];
+  return served.includes(ask) && (isLate(ask) || ask === served.find((one) => !isLate(one)));
 }
 
 /** Every importer here has a Member, so the hub holds no copy of a slice for it. */

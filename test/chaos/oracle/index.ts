@@ -5,6 +5,7 @@ import { Addresses } from './addresses.ts';
 import { Claims } from './claims.ts';
 import { expectedLines } from './expected.ts';
 import { differences } from './lines.ts';
+import { Latecomers } from './latecomers.ts';
 import { Lost } from './lost.ts';
 import { type Placed, placedBy, placedIn, Revivals } from './revivals.ts';
 import { importOf, servedBy, servedIn } from './served.ts';
@@ -52,6 +53,7 @@ export class Oracle {
   readonly #claims: Claims;
   readonly #revivals: Revivals;
   readonly #addresses = new Addresses();
+  readonly #latecomers = new Latecomers();
   readonly #couldNotAsk;
   #isHubDown = false;
   readonly #served = new Map<string, Set<string>>();
@@ -78,6 +80,8 @@ export class Oracle {
     if (ownerOf(object) === 'user') {
       state.lost.stored(object);
       this.#usersChanged();
+    } else if (cluster === 'hub' && after?.kind === 'ServiceImport') {
+      this.#latecomers.summaryStored(state, after);
     } else if (['Service', 'EndpointSlice'].includes(object.kind)) {
       const [served, when] = [servedIn(state, cluster), `at version ${object.metadata.resourceVersion}`];
       this.#checkKept(this.#served.get(cluster), served, when);
@@ -91,6 +95,7 @@ export class Oracle {
   hubFails() {
     this.#isHubDown = true;
     this.#claims.hubFails();
+    this.#latecomers.hubFails(this.state);
     this.state.lost.lose(this.#onHub());
   }
 
@@ -130,6 +135,7 @@ export class Oracle {
   /** The fleet is known to have caught up, so nothing may leave late any more. */
   caughtUp() {
     this.#claims.forgetLapses();
+    this.#latecomers.caughtUp();
     this.#revivals.forgetArrivalsDue();
     this.#addresses.forgetGone(this.state);
   }
@@ -144,7 +150,10 @@ export class Oracle {
   unsettled(importPolicy) {
     const leftOut = new Set([...this.#foreignInAzure, ...this.orphans()]);
     const isLeftOut = (...path) => leftOut.has(path.join('/'));
-    return differences(expectedLines(this.state, importPolicy), actualLines(this.state, isLeftOut));
+    return differences(
+      expectedLines(this.state, importPolicy, this.#latecomers.granted),
+      actualLines(this.state, isLeftOut),
+    );
   }
 
   /** What the hub's lost objects left in Azure, and nobody took over. Each is `profile` or `profile/endpoint`. */

@@ -11,6 +11,9 @@ export function importOf({ metadata: { namespace, labels = {} } }) {
   return labels[IMPORT_NAME] && `standard ${namespace}/${labels[IMPORT_NAME]}`;
 }
 
+export const hasDerived = (state: State, { cluster, service }) =>
+  state.list(cluster, 'Service', 'fleetwire').some((one) => importOf(one) === `fleet ${service}`);
+
 /** The import whose derived Service routes to this slice. */
 export function routedBy(state: State, cluster, { metadata: { namespace, labels } }) {
   const derived = state.get(cluster, 'Service', `${namespace}/${labels?.[SERVICE_NAME]}`);
