@@ -190,3 +190,29 @@ test('an importer that cannot be read is known from the summary, with no record 
   expect(text).toContain('b, standard API');
   expect(text).not.toContain('Clusters that cannot be read');
 });
+
+test('an importer that keeps a cluster which the hub has lost is a warning that names the way out', async () => {
+  const { model, b, after } = await fleetWith(web.standardExport());
+  b.apply(service(), web.slice(['10.0.0.2']), web.standardExport());
+  await model.settle();
+  for (const object of model.hub.objects)
+    if (object.metadata.namespace === 'fleet-member-b' || object.metadata.name === 'b')
+      model.hub.destroy(object);
+  expect(await after({ from: 'c' })).toMatchObject({
+    cause: undefined,
+    warnings: expect.arrayContaining(['EndpointsKept']),
+    text: expect.stringContaining('fleetwire leave b'),
+  });
+});
+
+test("a fleet export whose slice the hub refuses shows the server's words", async () => {
+  const { model, a, after } = await fleetWith();
+  model.hub.before = (request) => {
+    if (request.startsWith('update EndpointSliceExport')) throw new KubeError('over quota', { status: 403 });
+  };
+  a.apply(web.slice(['10.0.0.2']));
+  expect(await after()).toMatchObject({
+    warnings: ['ExportFailed'],
+    text: expect.stringContaining('over quota'),
+  });
+});

@@ -53,6 +53,17 @@ describe.each(APIS)('the $name API', (api) => {
     },
   );
 
+  test('a refusal ends with the Service that it was about', async () => {
+    const { model, a } = await fleetOf(api, 1);
+    model.hub.before = denying(/^create EndpointSliceExport /);
+    a.apply(slice());
+    await model.settle();
+    expect(stateOf(a.read(api.exported()), 'EndpointsRefused')).toBe('True/WriteRefused');
+    a.remove(slice(), service());
+    await model.settle();
+    expect(stateOf(a.read(api.exported()), 'EndpointsRefused')).toBeUndefined();
+  });
+
   test.each([
     ['EndpointSliceExport', 'EndpointsRefused', slice(['10.0.0.2'])],
     ['InternalServiceExport', 'Refused', service({ ports: [{ ...HTTP, port: 81 }] })],

@@ -18,6 +18,7 @@ import { clusterOfRecord } from '../../model/records.ts';
 import { readyAddresses } from '../../model/slice-content.ts';
 import { ownerOfSlice } from '../../model/slice-marks.ts';
 import { chosenClusters, view } from '../../model/view.ts';
+import { ENDPOINTS_REFUSED, REFUSED } from '../../steps/common/refusal.ts';
 import { apiName, exportedAddresses, exportOf, type HubService } from '../inspect/hub-view.ts';
 import { someOf } from '../inspect/output.ts';
 import { broken, heading, type Node, ok } from '../inspect/tree.ts';
@@ -119,7 +120,11 @@ function conditionsLink(
   );
   if (validity?.status !== 'True')
     return behind('The ServiceExport has not been found valid', evidence, local);
-  if (ready?.reason === 'Failed') return brokenAs('ExportFailed', 'ServiceExport', ready);
+  const failure =
+    ready?.reason === 'Failed'
+      ? ready
+      : (conditionOf(serviceExport, REFUSED) ?? conditionOf(serviceExport, ENDPOINTS_REFUSED));
+  if (failure) return brokenAs('ExportFailed', 'ServiceExport', failure);
   // Unlike agents, the functions report this only after trying to write the record. So with none, the hub refused it.
   const isRefused = conflict?.reason === PENDING_VERDICT && !record && !local.hasAgents;
   return isRefused ? brokenAs('ExportFailed', 'ServiceExport', conflict) : ok('ServiceExport: valid');

@@ -1,5 +1,5 @@
 // From the hub's summary of a service to the slices in each importing cluster.
-import { conditionOf } from '../../api/conditions.ts';
+import { conditionOf, type HasConditions } from '../../api/conditions.ts';
 import { counted } from '../../api/counted.ts';
 import {
   EndpointSlice,
@@ -19,6 +19,7 @@ import { recordNameOf } from '../../model/slice-marks.ts';
 import { isDerived } from '../../model/standard-marks.ts';
 import { importersOf, listedClusters } from '../../model/summary.ts';
 import { chosenClusters, view } from '../../model/view.ts';
+import { KEPT_CONDITION } from '../../steps/common/kept.ts';
 import { apiName, type HubService, importOf, isImporter, slicesInView } from '../inspect/hub-view.ts';
 import { someOf } from '../inspect/output.ts';
 import { broken, heading, type Node, ok, unknown } from '../inspect/tree.ts';
@@ -77,11 +78,24 @@ function importInto(cluster: Cluster, service: HubService, evidence: Evidence): 
     return isImporter(service, cluster.name)
       ? [...clusterLinks(cluster), ...answerLinks(cluster.name, service, evidence)]
       : [];
+  const kept = keptLinks(cluster.found, service);
+  // The hub's endpoints are then no measure of the importer's.
+  if (kept.length > 0) return [...clusterLinks(cluster), ...kept];
   const links =
     service.api === FLEET
       ? fleetImport(cluster.found, service, evidence)
       : standardImport(cluster.found, service, evidence);
   return links.length > 0 ? [...clusterLinks(cluster), ...links] : [];
+}
+
+function keptLinks(local: Local, { api, name }: HubService): Node[] {
+  const requesters: (HasConditions | undefined)[] =
+    api === FLEET
+      ? local.all(MultiClusterService).filter(({ spec }) => spec.serviceImport?.name === name)
+      : [local.own(StandardImport)];
+  return requesters
+    .flatMap((one) => (one && conditionOf(one, KEPT_CONDITION)) ?? [])
+    .map((kept) => tolerated(brokenAs(KEPT_CONDITION, 'Its import', kept), true));
 }
 
 /** The clusters that hold the import, unless this one is among them. */

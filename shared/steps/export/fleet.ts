@@ -15,7 +15,7 @@ import {
   PENDING_VERDICT,
 } from '../../model/exportable.ts';
 import { liveOne, removeAll, removeSurplus } from '../common/placement.ts';
-import { REFUSED, refused } from '../common/refusal.ts';
+import { ENDPOINTS_REFUSED, REFUSED, refused } from '../common/refusal.ts';
 import type { ExportApi } from './export-api.ts';
 import type { Observed } from './observe.ts';
 import { publish } from './publish.ts';
@@ -133,7 +133,12 @@ function relayed({ status, reason, message }: Finding): Told {
 }
 
 function tell(serviceExport: ServiceExport, given: Findings, { now }: Pass): Action[] {
-  const findings = { Valid: given.Valid, Conflict: given.Conflict, [REFUSED]: given[REFUSED] };
+  const findings = {
+    Valid: given.Valid,
+    Conflict: given.Conflict,
+    [REFUSED]: given[REFUSED],
+    ...(!given.Conflict && { [ENDPOINTS_REFUSED]: undefined }),
+  };
   const notes = Object.entries(findings).flatMap(([type, finding]): Note[] => {
     if (!finding || !('event' in finding)) return [];
     const { from = 'serviceexport-controller', event: reason, status, message } = finding;

@@ -8,7 +8,7 @@ import { describeProblem, type Judgement, judgeExport } from '../../model/export
 import { type Action, ensureStatus, type Note, type Plan, planOf } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import { liveOne, removeAll, removeSurplus } from '../common/placement.ts';
-import { endpointsRefusal } from '../common/refusal.ts';
+import { ENDPOINTS_REFUSED, endpointsRefusal } from '../common/refusal.ts';
 import type { ExportApi } from './export-api.ts';
 import type { Observed } from './observe.ts';
 import { publish } from './publish.ts';
@@ -98,7 +98,11 @@ function tell(serviceExport: StandardExport, findings: Findings, { now }: Pass):
         },
       ]
     : [];
-  const conditions = withConditions(serviceExport, findings, now);
+  const conditions = withConditions(
+    serviceExport,
+    { ...findings, ...(Valid?.status === 'False' && { [ENDPOINTS_REFUSED]: undefined }) },
+    now,
+  );
   // The first official CRD prunes the generation, and writing it again would never settle.
   const pruned = conditions?.map((condition) => ({ ...condition, observedGeneration: undefined }));
   if (same(pruned, serviceExport.status?.conditions)) return [];
