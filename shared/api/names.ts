@@ -26,7 +26,7 @@ export const ANNOTATION = {
   drained: 'fleetwire.dev/drained',
   /** On a member's hub namespace and its writer role: how often it was drained or put back. Odd while it is drained. */
   drainCount: 'fleetwire.dev/drain-count',
-  /** On a record that was made again after the hub lost it: `Accepted` or `Refused`, as its cluster was last told. */
+  /** On a record, for when the hub has lost its verdict: `Accepted` or `Refused`, as its cluster was last told. */
   lastVerdict: 'fleetwire.dev/last-verdict',
   /** On an export's record that has never had an answer from Azure about its public IP. */
   publicIpUnknown: 'fleetwire.dev/public-ip-unknown',
@@ -38,6 +38,8 @@ export const ANNOTATION = {
   writes: 'fleetwire.dev/writes',
   /** On what we make: which of the fields that others may set too are ours. */
   setFields: 'fleetwire.dev/set-fields',
+  /** On a record: `digest/generation` of the spec that we last sent, which a webhook may have added to. */
+  sent: 'fleetwire.dev/sent',
   source: 'fleetwire.dev/source',
   /** Like `source`, on the ServiceImports and slices that we make for the standard API. */
   clusterSetSource: 'fleetwire.dev/clusterset-source',
@@ -45,6 +47,8 @@ export const ANNOTATION = {
   sourceRecord: 'fleetwire.dev/source-record',
   /** On an imported slice: `uid/generation` of the exporter's slice. */
   sourceRevision: 'fleetwire.dev/source-revision',
+  /** On an imported slice: how often its record had been written. A hub that went back has a lower count. */
+  sourceWrites: 'fleetwire.dev/source-writes',
   /** Only ever removed: version 1 counted the generations of a hub copy in it. */
   sourceGeneration: 'fleetwire.dev/source-generation',
   derivedService: 'multicluster.kubernetes.io/derived-service',

@@ -55,7 +55,11 @@ export function isRecordOf(
   const hasTrafficFields = stored.type !== undefined;
   return same(stored, {
     ...stored,
-    ports: portsOf(service),
+    // A webhook may have given a port its appProtocol.
+    ports: portsOf(service).map((port, at) => ({
+      ...port,
+      appProtocol: port.appProtocol ?? stored.ports[at]?.appProtocol,
+    })),
     clusterSet: clusterSetOf(api, serviceExport, service),
     ...(hasTrafficFields && { type: service.spec.type, weight, isInternalLoadBalancer }),
     ...(keepsAdditions && {

@@ -9,7 +9,7 @@ import {
   MAX_LABEL,
   withHash,
 } from '../api/names.ts';
-import { controllerOf, isSameName, type ObjectName, splitName } from '../api/object.ts';
+import { controllerOf, fullName, isSameName, type ObjectName, splitName } from '../api/object.ts';
 import { STANDARD } from './apis.ts';
 
 /** The mark names the import, so that a user's copy under another name is theirs. */
@@ -23,10 +23,9 @@ export function isOurs({ metadata }: StandardImport): boolean {
 /** It came with a namespace that was restored under another name, so its addresses and clusters are the original's. */
 export function isMoved(serviceImport: StandardImport): boolean {
   const { metadata } = serviceImport;
-  return (
-    isOurs(serviceImport) &&
-    metadata.annotations[ANNOTATION.clusterSetSource] !== STANDARD.summaryName(metadata).name
-  );
+  const { [ANNOTATION.clusterSetSource]: source, [ANNOTATION.importedService]: noted } = metadata.annotations;
+  if (isOurs(serviceImport)) return source !== STANDARD.summaryName(metadata).name;
+  return noted !== undefined && noted !== fullName(metadata) && hasOurIps(serviceImport);
 }
 
 /** Whether `spec.ips` is ours to fill, and not what the import's author asks for. */

@@ -1,28 +1,21 @@
 // The hub is a cache: losing any of it takes nothing from an importer.
 import { describe, expect, test } from 'vitest';
 import { KubeError } from '../../shared/kube/errors.ts';
+import { conditionIn, HTTP, member, namespace, stateOf } from '../support/manifests.ts';
+import { APIS, drain, FLEET, reached, refusing, service, slice } from './importers.ts';
 import {
-  conditionIn,
-  HTTP,
-  member,
-  namespace,
-  serviceManifests,
-  stateOf,
-  withMeta,
-} from '../support/manifests.ts';
-import { Model } from '../support/model.ts';
-import { APIS, drain, FLEET, history, reached, refusing, service, slice } from './importers.ts';
-import { disturbances, importersFirst, PODS, rebuild, refill, requesterIn, servedFleet } from './lost-hub.ts';
-
-const DAY = 86_400_000;
-const RECORDS = ['InternalServiceExport', 'EndpointSliceExport', 'InternalServiceImport'];
-const SUMMARIES = ['ServiceImport', 'ClusterSetService'];
-
-const ORDERS = {
-  'in order': () => undefined,
-  'last first': () => (count) => count - 1,
-  'importers first': importersFirst,
-};
+  DAY,
+  disturbances,
+  importersFirst,
+  ORDERS,
+  PODS,
+  rebuild,
+  RECORDS,
+  refill,
+  requesterIn,
+  servedFleet,
+  SUMMARIES,
+} from './lost-hub.ts';
 
 async function handleAllBut(model, isLeft) {
   const next = () => model.inbox.findIndex((one) => !isLeft(one));
@@ -182,6 +175,34 @@ describe.each(APIS)('the $name API', (api) => {
     expect(reached(c)).toEqual([PODS[0]]);
   });
 
+  test('a port that is renamed or added while a cluster is kept gets its traffic', async () => {
+    const { model, a, c } = await servedFleet(api);
+    rebuild(model, 'a', 'c');
+    await refill(model);
+    a.apply(
+      service({
+        ports: [
+          { ...HTTP, name: 'web' },
+          { name: 'admin', protocol: 'TCP', port: 81 },
+        ],
+      }),
+    );
+    await refill(model);
+    expect([c.read(api.derived()).spec.ports.map(({ name }) => name), reached(c)]).toEqual([
+      ['web', 'admin'],
+      PODS,
+    ]);
+  });
+
+  test("a summary that outlives a cluster's Member and records is no proof", async () => {
+    const { model, c } = await servedFleet(api);
+    for (const object of model.hub.objects)
+      if (object.metadata.namespace === 'fleet-member-b' || object.metadata.name === 'b')
+        model.hub.destroy(object);
+    await model.pass(`${api.prefix}import`, 'c:shop/web');
+    expect(reached(c)).toEqual(PODS);
+  });
+
   test('what was withdrawn while the hub was away goes', async () => {
     const { model, a, b, c } = await servedFleet(api);
     rebuild(model, 'a', 'b', 'c');
@@ -223,79 +244,6 @@ describe.each(APIS)('the $name API', (api) => {
     await refill(model);
     expect(reached(c)).toEqual(left);
   });
-
-  describe('a drain', () => {
-    const drainedFleet = async () => {
-      const fleet = await servedFleet(api);
-      const before = fleet.model.hub.objects;
-      drain(fleet.model, 'b', 'true');
-      await fleet.model.settled();
-      return { ...fleet, before };
-    };
-
-    test.each([[['c', 'b', 'a']], [['a', 'c', 'b']]])(
-      'outlasts a hub that is rebuilt in the order %j',
-      async (names) => {
-        const { model, c } = await drainedFleet();
-        const states = history(c);
-        rebuild(model);
-        for (const name of names) {
-          model.hub.apply(member(name));
-          await refill(model);
-        }
-        expect([
-          new Set(states.flat()).has(PODS[1]),
-          reached(c),
-          stateOf(model.hub.read(member('b')), 'Drained'),
-        ]).toEqual([false, [PODS[0]], 'True/Restored']);
-        model.hub.edit(
-          namespace('fleet-member-b'),
-          ({ metadata }) => delete metadata.annotations['fleetwire.dev/drained'],
-        );
-        await refill(model);
-        expect([reached(c), stateOf(model.hub.read(member('b')), 'Drained')]).toEqual([PODS, undefined]);
-      },
-    );
-
-    test.each(Object.keys(ORDERS))('outlasts a backup from before it, with messages %s', async (order) => {
-      const { model, c, before } = await drainedFleet();
-      model.hub.restore(before);
-      await refill(model, ORDERS[order](model));
-      expect([disturbances(c), stateOf(model.hub.read(member('b')), 'Drained')]).toEqual([
-        [],
-        'True/Restored',
-      ]);
-    });
-
-    test.each(Object.keys(ORDERS))(
-      'that has ended does not come back with a backup, with messages %s',
-      async (order) => {
-        const { model, c } = await drainedFleet();
-        const backup = model.hub.objects;
-        model.hub.edit(
-          namespace('fleet-member-b'),
-          ({ metadata }) => delete metadata.annotations['fleetwire.dev/drained'],
-        );
-        await model.settled();
-        model.hub.restore(backup);
-        await refill(model, ORDERS[order](model));
-        expect([disturbances(c), reached(c)]).toEqual([[], PODS]);
-      },
-    );
-
-    test('that the member cannot note says so', async () => {
-      const { model, b, c } = await servedFleet(api);
-      b.before = refusing('annotate ClusterRole', 403);
-      drain(model, 'b', 'true');
-      await model.settle();
-      const stored = model.hub.read(member('b'));
-      expect([reached(c), stateOf(stored, 'Drained'), stateOf(stored, 'Reachable')]).toEqual([
-        [PODS[0]],
-        'True/NotNoted',
-        'True/Reachable',
-      ]);
-    });
-  });
 });
 
 describe('the fleet API alone', () => {
@@ -314,6 +262,16 @@ describe('the fleet API alone', () => {
     model.hub.apply(namespace('shop'));
     await refill(model);
     expect([disturbances(c), stateOf(a.read(FLEET.exported()), 'Refused')]).toEqual([[], undefined]);
+  });
+
+  test('follows the pods while the hub lacks the namespace', async () => {
+    const { model, a, c } = await servedFleet(FLEET);
+    rebuild(model, 'a', 'b', 'c');
+    model.hub.remove(namespace('shop'));
+    await refill(model);
+    a.apply(slice(['10.0.0.2']));
+    await refill(model);
+    expect(reached(c)).toEqual(['10.0.0.2', PODS[1]]);
   });
 
   test('an export that was in conflict does not win by being back first', async () => {
@@ -366,46 +324,5 @@ describe('the fleet API alone', () => {
     rebuild(model, 'a', 'b', 'c');
     await refill(model);
     expect(disturbances(c)).toEqual([]);
-  });
-
-  describe('an exporter that runs its own agents', () => {
-    const { exported, slice: record } = serviceManifests('shop');
-    const home = namespace('fleet-member-x');
-    const agentsFleet = async () => {
-      const model = new Model(home, exported('x'), record('x'));
-      const c = model.join('c');
-      c.apply(namespace('shop'), ...FLEET.asks);
-      await model.settled();
-      return { model, c };
-    };
-
-    test.each([
-      ['its export', exported('x')],
-      ['a slice', record('x')],
-    ])('withdraws %s by deleting the record', async (_what, deleted) => {
-      const { model, c } = await agentsFleet();
-      model.hub.remove(deleted);
-      await model.settle();
-      expect(reached(c)).toEqual([]);
-    });
-
-    test.each([
-      ['an empty hub', (model) => rebuild(model, 'c')],
-      [
-        'the deletion of its namespace',
-        ({ hub }) => {
-          hub.apply(withMeta(home, { finalizers: ['kubernetes'] }));
-          hub.remove(home, record('x'), exported('x'));
-        },
-      ],
-    ])('is kept through %s', async (_what, lose) => {
-      const { model, c } = await agentsFleet();
-      lose(model);
-      await refill(model, importersFirst(model));
-      expect([disturbances(c), stateOf(requesterIn(FLEET, c), 'EndpointsKept')]).toEqual([
-        [],
-        'True/ClusterUnknown',
-      ]);
-    });
   });
 });

@@ -55,3 +55,20 @@ export const disturbances = (cluster) =>
 
 export const requesterIn = (api, cluster) =>
   api.asks.length > 0 ? cluster.read(api.asks[0]) : cluster.all('ServiceImport')[0];
+
+export const ORDERS = {
+  'in order': () => undefined,
+  'last first': () => (count) => count - 1,
+  'importers first': importersFirst,
+};
+
+export const DAY = 86_400_000;
+export const RECORDS = ['InternalServiceExport', 'EndpointSliceExport', 'InternalServiceImport'];
+export const SUMMARIES = ['ServiceImport', 'ClusterSetService'];
+
+/** As a backup tool makes it again: with a new uid, and no status. */
+export const saved = ({ metadata: { name, namespace: home, labels, annotations, finalizers }, ...rest }) => ({
+  ...rest,
+  status: undefined,
+  metadata: { name, namespace: home, labels, annotations, finalizers },
+});

@@ -27,6 +27,7 @@ test('HMC-1: a member that is not being deleted plans nothing', async () => {
 test('HMC-2: a member that is being deleted is looked at again when the wait is over', async () => {
   const model = await fleetWithHeldCopies();
   model.hub.remove(memberCluster('c'));
+  await model.settle();
   model.time += 100_000;
   expect(await model.plan('member', KEY)).toEqual({
     stages: [],
@@ -37,7 +38,7 @@ test('HMC-2: a member that is being deleted is looked at again when the wait is 
 test("HMC-3, F-17: after the wait only our finalizer goes, only from that member's copies, even if the timer was lost", async () => {
   const model = await fleetWithHeldCopies();
   model.hub.remove(memberCluster('c'));
-  model.inbox = [];
+  await model.settled();
   model.time += 900_000;
   await model.resync();
   await model.settle();
@@ -48,6 +49,7 @@ test("HMC-3, F-17: after the wait only our finalizer goes, only from that member
 test('HMC-2, F-17: a deletion that no event announced gets its timer from the resync that the relay asks for', async () => {
   const model = await fleetWithHeldCopies();
   model.hub.remove(memberCluster('c'));
+  await model.settle();
   expect([await model.resync({ hub: true, members: new Set() }), await model.resync()]).toMatchObject([
     [{ step: 'member', key: KEY }],
     [],

@@ -141,7 +141,8 @@ describe.for(APIS)('the $name API', (api) => {
     [a.before, b.before] = [refusing('', 503), () => undefined];
     await model.resync();
     await model.settle();
-    expect(reached(b)).toEqual(['10.0.0.1', '10.0.0.2']);
+    // Only the exporter can confirm that a slice has gone.
+    expect(reached(b)).toEqual(['10.0.0.1', '10.0.0.2', '10.0.0.9']);
 
     a.before = () => undefined;
     await model.resync();

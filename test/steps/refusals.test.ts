@@ -53,6 +53,16 @@ describe.each(APIS)('the $name API', (api) => {
     },
   );
 
+  test('a record that the hub will not delete shows on the export', async () => {
+    const { model, a } = await fleetOf(api, 1);
+    model.hub.before = denying(/^delete InternalServiceExport /);
+    a.remove(service());
+    await model.settled();
+    const [shown, status] = exportTrouble('Refused');
+    expect(conditionIn(a.read(api.exported()), shown)).toMatchObject(saying(status));
+    await lastsAndHeals(model, model.hub, () => a.read(api.exported()));
+  });
+
   test('a refusal ends with the Service that it was about', async () => {
     const { model, a } = await fleetOf(api, 1);
     model.hub.before = denying(/^create EndpointSliceExport /);
@@ -86,6 +96,17 @@ test('a change to a ServiceImport that is refused shows on it', async () => {
   const { model, a, b } = await fleetOf(STANDARD, 1, slice(['10.0.0.1']));
   b.before = denying(/^update ServiceImport /);
   a.apply(standardExport({ exportedLabels: { tier: 'gold' } }));
+  await model.settled();
+  expect(conditionIn(requesterIn(STANDARD, b), 'Ready')).toMatchObject(saying('False'));
+  await lastsAndHeals(model, b, () => requesterIn(STANDARD, b));
+});
+
+test('a derived Service that cannot be deleted shows on its import', async () => {
+  const { model, a, b } = await fleetOf(STANDARD, 1);
+  b.before = denying(/^delete Service /);
+  a.apply(service({ clusterIP: 'None' }));
+  await model.settle();
+  await model.resync();
   await model.settled();
   expect(conditionIn(requesterIn(STANDARD, b), 'Ready')).toMatchObject(saying('False'));
   await lastsAndHeals(model, b, () => requesterIn(STANDARD, b));

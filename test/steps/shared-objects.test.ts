@@ -1,8 +1,9 @@
 // Webhooks, other controllers and backup tools work on the same objects.
 import { describe, expect, test } from 'vitest';
-import { HTTP, memberManifests, N, namespace, stateOf, withMeta } from '../support/manifests.ts';
+import { conditionIn, HTTP, memberManifests, N, namespace, stateOf, withMeta } from '../support/manifests.ts';
 import { Model } from '../support/model.ts';
 import { APIS, FLEET, fleetOf, reached, service, slice, standardExport } from './importers.ts';
+import { refill } from './lost-hub.ts';
 
 const [, STANDARD] = APIS;
 const INTERNAL = 'service.beta.kubernetes.io/azure-load-balancer-internal';
@@ -47,6 +48,32 @@ describe.each(APIS)('the $name API', (api) => {
       { metadata: { labels: { team: 'blue' } }, endpoints: [{ hints: HINTS }, {}] },
     ]);
   });
+
+  test.each(['InternalServiceExport', 'EndpointSliceExport', 'ServiceImport'])(
+    "a webhook's default on each %s holds nothing up, and causes no write",
+    async (mutated) => {
+      const model = new Model();
+      const [a, b] = ['a', 'b'].map((name) => model.join(name));
+      const admitted = ({ kind }, sent) => {
+        const object = structuredClone(sent);
+        for (const port of (kind === mutated && object.spec?.ports) || []) port.appProtocol ??= 'http';
+        return object;
+      };
+      for (const { client } of [model.hub, b]) {
+        const { create, update } = client;
+        client.create = (kind, object) => create(kind, admitted(kind, object));
+        client.update = (kind, seen, changes) => update(kind, seen, admitted(kind, changes));
+      }
+      a.apply(service(), api.exported(), slice(['10.0.0.1']));
+      b.apply(namespace('shop'), ...api.asks);
+      await refill(model);
+      expect([
+        reached(b),
+        conditionIn(a.read(api.exported()), 'Conflict').status,
+        await model.resync(),
+      ]).toEqual([['10.0.0.1'], 'False', []]);
+    },
+  );
 
   test('a field that we set is taken back when the export drops it', async () => {
     const { model, a, b } = await fleetOf(api, 1, slice(['10.0.0.1']));
@@ -178,6 +205,24 @@ describe('a namespace that is restored under another name', () => {
       JSON.stringify(inCopy(b, 'Service')).includes(`"${address}"`),
       b.writes.filter((one) => one.includes(' shop/')),
     ]).toEqual([false, []]);
+  });
+
+  test("gives an import that was written by hand an address that is not the original's", async () => {
+    const model = new Model();
+    const b = model.join('b');
+    b.apply(
+      namespace('shop'),
+      memberManifests('shop').standardImport({ type: 'ClusterSetIP', ports: [{ port: 80 }] }),
+    );
+    await model.settled();
+    b.apply(namespace('copy'));
+    restore(b, ['ServiceImport']);
+    await model.settle();
+    const [original, copied] = b.all('ServiceImport').map(({ spec }) => spec.ips);
+    expect([copied, copied[0] === original[0]]).toEqual([
+      b.read(copy.standardDerived()).spec.clusterIPs,
+      false,
+    ]);
   });
 
   test('keeps nothing of ours where nothing is exported', async () => {

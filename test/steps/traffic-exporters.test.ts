@@ -73,7 +73,7 @@ describe('records that the hub has lost', () => {
         { a: '192.0.2.9', b: '192.0.2.2' },
         { a: 45, b: 45 },
       ]);
-      expect(kept(model)).toMatch(/^True\/ClusterUnreachable: .*cluster b/);
+      expect(kept(model)).toMatch(/^True\/ClusterUnreachable: Cluster b/);
     },
   );
 

@@ -9,6 +9,7 @@ import {
   clustersBehind,
   describeBackend,
   describeRoutes,
+  isUnheardOf,
   servicesFrom,
   whyNeededIn,
 } from '../forecast/dependents.ts';
@@ -36,6 +37,10 @@ export async function drainEffects(
   real: ClusterReader = hub,
 ): Promise<DrainEffects> {
   const effects: DrainEffects = { kept: [], emptied: [] };
+  if (await isUnheardOf(real, cluster))
+    effects.kept.push(
+      'whatever importers and Azure kept of it, because the hub has no record of its exports and cannot ask it',
+    );
   for (const { title, summary } of await servicesFrom(hub, cluster)) {
     if (!drainedClusters(summary).includes(cluster)) continue;
     const kept = keptOf(summary, cluster);

@@ -1,4 +1,7 @@
 // The services and DNS backends that a cluster stands behind, and how the commands name them.
+import { Member } from '../../api/member.ts';
+import { hubNamespaceOf } from '../../api/names.ts';
+import { InternalServiceExport } from '../../api/records.ts';
 import { conditionOf } from '../../api/conditions.ts';
 import { fullName, type Kind, type KubeObject } from '../../api/object.ts';
 import { TrafficManagerBackend } from '../../api/traffic-manager.ts';
@@ -73,4 +76,12 @@ export const describeBackend = (backend: TrafficManagerBackend): string =>
 export function whyNeededIn(backend: TrafficManagerBackend, cluster: string): string {
   const message = conditionOf(backend, DRAINED_PREFIX + cluster)?.message ?? '';
   return message.replace(/^.*?: /, '').replace(/\.$/, '');
+}
+
+/** The hub has no export of it and cannot ask. If it has lost some, importers and Azure still keep their endpoints. */
+export async function isUnheardOf(hub: ClusterReader, cluster: string): Promise<boolean> {
+  const member = await hub.get(Member, { namespace: '', name: cluster }).catch(unlessNotServed);
+  if (!member || member.spec.heartbeatOnly || conditionOf(member, 'Reachable')?.status === 'True')
+    return false;
+  return (await hub.list(InternalServiceExport, hubNamespaceOf(cluster))).length === 0;
 }

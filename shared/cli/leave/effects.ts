@@ -16,6 +16,7 @@ import {
   clustersBehind,
   describeBackend,
   describeRoutes,
+  isUnheardOf,
   profileOf,
   servicesFrom,
   whyNeededIn,
@@ -66,6 +67,10 @@ export function forecastLeave(
     if (until)
       leaving.losses.push(
         `importers and Azure would now lose the endpoints of ${cluster} that they keep until ${until}, and the hub cannot tell which services have no others`,
+      );
+    if (await isUnheardOf(now, cluster))
+      leaving.losses.push(
+        `importers and Azure would lose whatever they kept of ${cluster}, which the hub has no record of and cannot ask`,
       );
     if (runsOwnAgents(now, cluster)) {
       const note = `${cluster} has no Member, and its exports stay until its agents withdraw them or ${hubNamespaceOf(cluster)} is deleted`;

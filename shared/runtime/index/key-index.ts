@@ -72,7 +72,12 @@ export class KeyIndex {
     if (entry) this.#link(entry, 'add');
     if (entry) watched.byName.set(id, entry);
     else watched.byName.delete(id);
-    return allOf(mirrored, this.#wakesFor(before, entry));
+    return allOf(
+      mirrored,
+      !before && entry && watched.watch.isForeign?.(object)
+        ? now(this.#wokenBy([entry]))
+        : this.#wakesFor(before, entry),
+    );
   }
 
   keys(): string[] {

@@ -28,6 +28,8 @@ export interface Watch<T extends KubeObject = KubeObject>
   isPrimary?(object: T): boolean;
   ownedFields?(object: T): unknown;
   wakesWhenCreated?: boolean;
+  /** We did not create it, though it may have come from a backup with our count of writes. */
+  isForeign?(object: T): boolean;
   namesOneOfEach?: boolean;
   wherever?: Kind;
 }
@@ -51,7 +53,9 @@ export function secondary<T extends KubeObject>(
 /** Objects that the step makes. Its own `signed` writes wake nothing, and anyone else's edit of `ownedFields` does. */
 export function owned<T extends KubeObject>(
   kind: Kind<T>,
-  options: Keyed<T> & Predicate<T> & Pick<Watch<T>, 'provides' | 'ownedFields' | 'wakesWhenCreated'>,
+  options: Keyed<T> &
+    Predicate<T> &
+    Pick<Watch<T>, 'provides' | 'ownedFields' | 'wakesWhenCreated' | 'isForeign'>,
 ): Watch {
   return { role: 'owned', kind, ...options };
 }

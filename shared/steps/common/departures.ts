@@ -4,7 +4,7 @@ import type { KubeObject, ObjectName } from '../../api/object.ts';
 import { definedOnly } from '../../api/values.ts';
 import { departureNotes, departuresIn, isGone } from '../../model/departures.ts';
 import { unlessForbidden } from '../../runtime/step/errors.ts';
-import { type Action, create, ensure, targetOf } from '../../runtime/step/plan.ts';
+import { type Action, annotate, create, ensure, targetOf } from '../../runtime/step/plan.ts';
 import type { World } from '../../runtime/step/step.ts';
 
 export interface Departures {
@@ -26,6 +26,10 @@ export function noteGone({ name, object }: Departures, keys: readonly string[], 
   return object
     ? [{ type: 'annotate', target: targetOf(ConfigMap, object), values }]
     : create(ConfigMap, name, { annotations: definedOnly(values) });
+}
+
+export function forget({ object }: Departures, keys: readonly string[]): Action[] {
+  return object ? keys.flatMap((key) => annotate(ConfigMap, object, key, undefined)) : [];
 }
 
 /** It loses to any other write, so that it never puts off what has just been noted as gone. */

@@ -3,32 +3,38 @@ import { conditionOf, type Finding, timestamp } from '../../api/conditions.ts';
 import { Namespace } from '../../api/foreign.ts';
 import { isDrained, isExpired, type Member } from '../../api/member.ts';
 import { hubNamespaceOf } from '../../api/names.ts';
-import type { ObjectName } from '../../api/object.ts';
-import { EndpointSliceExport } from '../../api/records.ts';
+import type { KubeObject, ObjectName } from '../../api/object.ts';
 import { type Api, FLEET } from '../../model/apis.ts';
 import { departureKey, goneFrom, isGone, withdrawalKey } from '../../model/departures.ts';
-import { isSliceRecordOf } from '../../model/records.ts';
-import { readyInRecord } from '../../model/slice-content.ts';
-import { listedClusters } from '../../model/summary.ts';
-import { mapInTurns } from '../../runtime/step/concurrency.ts';
-import { unlessNotServed } from '../../runtime/step/errors.ts';
 import { AGAIN, DONE, type Outcome } from '../../runtime/step/outcome.ts';
-import type { Action } from '../../runtime/step/plan.ts';
+import { type Action, writeCountOf } from '../../runtime/step/plan.ts';
 import type { World } from '../../runtime/step/step.ts';
 import { type Departures, noteDeadlines, readDepartures } from './departures.ts';
-import { askExporter } from './exporter.ts';
+import { askExporter, isHubBehind, readExportRecord } from './exporter.ts';
 import { isAboutToBeListed } from './reading.ts';
 
 export const KEPT_CONDITION = 'EndpointsKept';
 
-export type Kept = { cluster: string } &
-  /** `isPassing`: the hub has the record and is about to act on it, which is not worth a condition. */
-  (
-    | { reason: 'HubBehind'; isPassing?: boolean }
-    | { reason: 'ClusterUnreachable' }
-    /** `departures` is given while they lack the deadline. */
-    | { reason: 'ClusterUnknown'; until: Date; departures: Departures | undefined }
-  );
+interface HubBehind {
+  reason: 'HubBehind';
+  /** The hub has the record and is about to act on it, which is not worth a condition. */
+  isPassing?: boolean;
+}
+
+interface ClusterUnreachable {
+  reason: 'ClusterUnreachable';
+  /** Either needs no word from the cluster, only another that can take its traffic. */
+  outOfService?: 'Drained' | 'Expired' | undefined;
+}
+
+interface ClusterUnknown {
+  reason: 'ClusterUnknown';
+  until: Date;
+  /** Given while they lack that time. */
+  departures: Departures | undefined;
+}
+
+export type Kept = { cluster: string } & (HubBehind | ClusterUnreachable | ClusterUnknown);
 
 /** For a cluster that the service's summary does not list. Undefined if its export has gone. */
 export async function whyKept(
@@ -46,11 +52,37 @@ export async function whyKept(
     return isRefused ? undefined : { cluster, reason: 'HubBehind' };
   }
   const { state, member } = testimony;
-  const kept =
-    state === 'unasked' ? await whyUnaskedIsKept(api, world, { cluster, member }, service) : undefined;
-  if ((state === 'unasked' && !kept) || (await isReplaced(api, world, { cluster, member }, service)))
-    return undefined;
-  return kept ?? { cluster, reason: 'ClusterUnreachable' };
+  return state === 'silent'
+    ? unreachable(world, member)
+    : whyUnaskedIsKept(api, world, { cluster, member }, service);
+}
+
+/** For a cluster that it lists. Undefined if the hub's record of the export can be believed. */
+export async function whyRecordInDoubt(
+  api: Api,
+  world: World,
+  cluster: string,
+  service: ObjectName,
+): Promise<Kept | undefined> {
+  const testimony = await askExporter(api, world, cluster, service);
+  if (testimony.state === 'silent')
+    return isExpired(testimony.member) ? undefined : unreachable(world, testimony.member);
+  if (testimony.state !== 'unasked')
+    return (await isHubBehind(api, world, cluster, service)) ? { cluster, reason: 'HubBehind' } : undefined;
+  const record = await readExportRecord(api, world, cluster, service);
+  return record && !isByAgents(record)
+    ? whyUnaskedIsKept(api, world, { cluster, member: testimony.member }, service)
+    : undefined;
+}
+
+/** The records of a cluster that runs its own agents are all that it says. Ours count their writes. */
+export const isByAgents = (record: KubeObject): boolean => writeCountOf(record) === 0;
+
+async function unreachable({ hub }: World, member: Member): Promise<Kept> {
+  const cluster = member.metadata.name;
+  const home = await hub.get(Namespace, { namespace: '', name: hubNamespaceOf(cluster) });
+  const outOfService = isExpired(member) ? 'Expired' : home && isDrained(home) ? 'Drained' : undefined;
+  return { cluster, reason: 'ClusterUnreachable', outOfService };
 }
 
 interface Exporter {
@@ -67,32 +99,12 @@ export async function whyUnaskedIsKept(
 ): Promise<Kept | undefined> {
   const [departures, now] = [await readDepartures(world), world.now()];
   if (!departures || isGone(departures.object, withdrawalKey(api, cluster, service), now)) return undefined;
-  if (member) return { cluster, reason: 'ClusterUnreachable' };
+  if (member) return unreachable(world, member);
   const noted = goneFrom(departures.object, departureKey(cluster), now);
   const until = noted ?? new Date(now.getTime() + world.policy.unknownClusterWaitMs);
   return until > now
     ? { cluster, reason: 'ClusterUnknown', until, departures: noted ? undefined : departures }
     : undefined;
-}
-
-/** A drain or an expiry needs no word from the cluster, only another that can take its traffic. */
-async function isReplaced(
-  api: Api,
-  { hub }: World,
-  { cluster, member }: Exporter,
-  service: ObjectName,
-): Promise<boolean> {
-  const [home, summary] = await Promise.all([
-    hub.get(Namespace, { namespace: '', name: hubNamespaceOf(cluster) }),
-    hub.get(api.summary, api.summaryName(service)).catch(unlessNotServed),
-  ]);
-  if (!(home && isDrained(home)) && !(member && isExpired(member))) return false;
-  const records = await mapInTurns(listedClusters(summary), (other) =>
-    hub.list(EndpointSliceExport, hubNamespaceOf(other)),
-  );
-  return records
-    .flat()
-    .some((one) => isSliceRecordOf(api, service, one) && readyInRecord(one.spec).length > 0);
 }
 
 /** Starts the wait for each cluster that the hub does not know. */
@@ -114,7 +126,7 @@ function describe(kept: Kept): string {
     );
   return kept.reason === 'HubBehind'
     ? `The hub lacks the latest from cluster ${cluster}, so nothing is taken away. If this lasts, see the conditions of its ServiceExport and its Member.`
-    : `The hub has no record from cluster ${cluster}, which cannot be asked, so its endpoints stay as they are. See the conditions of its Member.`;
+    : `Cluster ${cluster} cannot be asked, so nothing is taken away on the hub's word alone. See the conditions of its Member.`;
 }
 
 /** For the condition of type `KEPT_CONDITION`. */

@@ -3,12 +3,12 @@ import { isActive } from '../../api/member.ts';
 import { hubNamespaceOf } from '../../api/names.ts';
 import { apiVersionOf, fullName, type Kind, type KubeObject } from '../../api/object.ts';
 import type { InternalServiceImport, Origin } from '../../api/records.ts';
-import { same } from '../../api/values.ts';
 import type { Api } from '../../model/apis.ts';
 import type { Key } from '../../runtime/step/key.ts';
 import { type Action, type Desired, planOf } from '../../runtime/step/plan.ts';
 import type { MemberAccess, Phase, World } from '../../runtime/step/step.ts';
 import { liveOne, type Placement, put } from './placement.ts';
+import { hasSpec, withSpec } from './sent-spec.ts';
 
 export interface Site extends MemberAccess {
   cluster: string;
@@ -45,11 +45,11 @@ export function originOf(
 export function recordSpec<Spec>(
   specWith: (origin: Origin) => Spec,
   fresh: Origin,
-  present: { spec: Spec | undefined; origin: Origin | undefined },
+  present: { record: KubeObject | undefined; origin: Origin | undefined },
 ): Spec {
-  const { origin, spec } = present;
+  const { origin, record } = present;
   const isSameSource = origin?.uid === fresh.uid && origin.clusterId === fresh.clusterId;
-  return specWith(isSameSource && same(specWith(origin), spec) ? origin : fresh);
+  return specWith(record && isSameSource && hasSpec(record, specWith(origin)) ? origin : fresh);
 }
 
 /** Keeps the record by which the hub sends a member the endpoints for its ServiceImport. */
@@ -60,13 +60,13 @@ export function askHub(
   { kind, object }: { kind: Kind; object: KubeObject },
   { finalizers, annotations }: { finalizers?: string[] } & Pick<Desired, 'annotations'> = {},
 ): Action[] {
-  const stored = liveOne(record)?.spec;
+  const live = liveOne(record);
   const spec = recordSpec(
     (serviceImportReference) => ({ serviceImportReference }),
     originOf(cluster, kind, object, object.metadata.creationTimestamp),
-    { spec: stored, origin: stored?.serviceImportReference },
+    { record: live, origin: live?.spec.serviceImportReference },
   );
-  return put(record, { labels: api.labels, annotations, fields: { spec } }, finalizers);
+  return put(record, withSpec(live, spec, { labels: api.labels, annotations }), finalizers);
 }
 
 /** For the two duration histograms. Clocks differ, so a time that is not positive counts as a second. */

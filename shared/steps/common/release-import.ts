@@ -22,6 +22,7 @@ export function releaseImport(
       // A name that its author chose stays.
       annotations: without([
         ANNOTATION.clusterIps,
+        ANNOTATION.importedService,
         ANNOTATION.writes,
         ANNOTATION.currentDerived,
         ...(name === usualDerivedName(metadata.name) ? [ANNOTATION.derivedService] : []),

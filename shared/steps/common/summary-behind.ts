@@ -1,4 +1,5 @@
 // Whether an import may follow its summary. One that is being refilled, or came from a backup, would take things from it.
+import type { ImportPort } from '../../api/multicluster.ts';
 import type { ObjectName } from '../../api/object.ts';
 import type { InternalServiceExport } from '../../api/records.ts';
 import { importStatus } from '../../api/services.ts';
@@ -9,8 +10,8 @@ import { samePorts } from '../../model/ports.ts';
 import { listedClusters } from '../../model/summary.ts';
 import { mapInTurns } from '../../runtime/step/concurrency.ts';
 import type { World } from '../../runtime/step/step.ts';
-import { isHubBehind, readExportRecord } from './exporter.ts';
-import { type Kept, whyKept } from './kept.ts';
+import { readExportRecord } from './exporter.ts';
+import { type Kept, whyKept, whyRecordInDoubt } from './kept.ts';
 
 interface ImportChange {
   summary: Summary | undefined;
@@ -31,7 +32,7 @@ export async function whyImportIsKept(
   const kept = (await mapInTurns(dropped, (cluster) => whyKept(api, world, cluster, service))).filter(
     (one) => !!one,
   );
-  return kept.length > 0 || !isRespecified ? kept : whySummaryIsBehind(api, world, service, summary);
+  return isRespecified ? [...kept, ...(await whySummaryIsBehind(api, world, service, summary))] : kept;
 }
 
 /** Empty if its ports, type and settings follow from what its exporters have now. */
@@ -42,9 +43,8 @@ export async function whySummaryIsBehind(
   summary: Summary | undefined,
 ): Promise<Kept[]> {
   const given = listedClusters(summary);
-  const behind = await mapInTurns(given, (cluster) => isHubBehind(api, world, cluster, service));
-  if (behind.includes(true))
-    return given.filter((_one, at) => behind[at]).map((cluster) => ({ cluster, reason: 'HubBehind' }));
+  const doubts = await mapInTurns(given, (cluster) => whyRecordInDoubt(api, world, cluster, service));
+  if (doubts.some(Boolean)) return doubts.filter((one) => !!one);
   const records = await mapInTurns(given, (cluster) => readExportRecord(api, world, cluster, service));
   // Agents may give their records any name.
   const isCurrent = !records.every((one) => !!one) || followsFrom(api, summary, records);
@@ -65,4 +65,21 @@ export function clustersWhileKept(
 ): string[] {
   const staying = had.filter((one) => given.includes(one) || kept.some(({ cluster }) => cluster === one));
   return [...new Set([...staying, ...given])];
+}
+
+/** Its ports. A wait for one cluster may be long, and the others' slices need the ports that they have now. */
+export function portsWhileKept<Port extends ImportPort>(
+  had: readonly Port[],
+  given: { clusters: readonly string[]; ports: readonly Port[] },
+  kept: readonly Kept[],
+): Port[] {
+  const isSameNumber = (a: Port, b: Port): boolean => a.port === b.port && a.protocol === b.protocol;
+  const isNameFree = ({ name }: Port): boolean => !had.some((one) => one.name === name);
+  const isConfirmed = !kept.some(({ cluster }) => given.clusters.includes(cluster));
+  const news = kept.some(({ reason }) => reason === 'HubBehind') ? [] : given.ports.filter(isNameFree);
+  const ports = [
+    ...had.map((old) => (isConfirmed ? news.find((one) => isSameNumber(one, old)) : undefined) ?? old),
+    ...news.filter((one) => !had.some((old) => isSameNumber(one, old))),
+  ];
+  return ports.length > 1 && ports.some(({ name }) => !name) ? [...had] : ports;
 }

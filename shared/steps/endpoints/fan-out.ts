@@ -20,6 +20,7 @@ export interface RecordChange {
   record: ObjectName;
   before: RecordSpec | undefined;
   after: RecordSpec | undefined;
+  writes: number;
 }
 
 const sharesAddress = (spec: RecordSpec | undefined, addresses: ReadonlySet<string>): boolean =>

@@ -3,11 +3,12 @@ import { fullName } from '../../api/object.ts';
 import { EndpointSliceExport } from '../../api/records.ts';
 import { exportKindOf } from '../../model/exportable.ts';
 import type { RecordSpec } from '../../model/slice-content.ts';
-import type { Action, Plan } from '../../runtime/step/plan.ts';
+import { type Action, type Plan, writeCountOf } from '../../runtime/step/plan.ts';
 import type { FanOut, Pass } from '../../runtime/step/step.ts';
 import { originOf, recordSpec } from '../common/per-member.ts';
 import { liveOne, put, removeAll, removeSurplus } from '../common/placement.ts';
 import { isRefusalOf, tellOfEndpoints } from '../common/refusal.ts';
+import { hasSpec, withSpec } from '../common/sent-spec.ts';
 import { holding, makeBeforeBreak } from '../common/slices/make-before-break.ts';
 import { fanOutOf, type RecordChange } from './fan-out.ts';
 import { addressesOf, type Export, type Observed } from './observe.ts';
@@ -21,14 +22,16 @@ export function plan(observed: Observed, { now }: Pass): Plan & { fanOut?: FanOu
     write(keeping: ReadonlySet<string>) {
       const { record } = one;
       const [live, after] = [liveOne(record), specOf(observed, one, keeping, now)];
+      const isUnchanged = !!live && !!after && hasSpec(live, after);
       const place = live?.metadata ?? (after && record.free);
       if (place)
         changes.set(one, {
           record: { namespace: place.namespace, name: place.name },
-          before: live?.spec,
+          before: isUnchanged ? after : live?.spec,
           after,
+          writes: (live ? writeCountOf(live) : 0) + Number(!isUnchanged),
         });
-      return after ? put(record, { labels: api.labels, fields: { spec: after } }) : removeAll(record);
+      return after ? put(record, withSpec(live, after, { labels: api.labels })) : removeAll(record);
     },
   }));
   const surplus = exports.flatMap(({ record, content }) => (content ? removeSurplus(record) : []));
@@ -72,6 +75,6 @@ function specOf(
       },
     }),
     originOf(cluster, EndpointSlice, slice, now.toISOString()),
-    { spec: stored, origin: stored?.endpointSliceReference },
+    { record: liveOne(record), origin: stored?.endpointSliceReference },
   );
 }

@@ -18,7 +18,7 @@ import { liveOne, removeAll, removeSurplus } from '../common/placement.ts';
 import { ENDPOINTS_REFUSED, REFUSED, refused } from '../common/refusal.ts';
 import type { ExportApi } from './export-api.ts';
 import type { Observed } from './observe.ts';
-import { publish } from './publish.ts';
+import { ifNotWithdrawn, publish } from './publish.ts';
 
 const SENTENCE_END = /\.(?: |$)/;
 
@@ -54,8 +54,10 @@ function plan(observed: Observed<ServiceExport>, pass: Pass): Plan {
   if (isDeleting(serviceExport)) return planOf([removeAll(record), release]);
 
   // Conflict goes too, and with it the slices.
-  const unexport = (why: Told): Plan =>
-    planOf([removeAll(record), release, tell(serviceExport, { Valid: why }, pass)]);
+  const unexport = (Valid: Told): Plan => ({
+    ...planOf([removeAll(record), release, tell(serviceExport, { Valid }, pass)]),
+    ifFailed: ifNotWithdrawn((message) => tell(serviceExport, { Valid, [REFUSED]: refused(message) }, pass)),
+  });
   const { service, refusal, weight, weightProblem } = judgeExport(FLEET, serviceExport, observed.service);
   if (refusal) {
     const message = describeProblem(refusal);

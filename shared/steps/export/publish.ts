@@ -12,6 +12,7 @@ import type { Pass } from '../../runtime/step/step.ts';
 import { durationSince, originOf, recordSpec } from '../common/per-member.ts';
 import { liveOne, put } from '../common/placement.ts';
 import { isRefusalOf, REFUSED } from '../common/refusal.ts';
+import { withSpec } from '../common/sent-spec.ts';
 import type { Observed } from './observe.ts';
 import { judgeLookup, trafficFields } from './record.ts';
 
@@ -48,7 +49,7 @@ export function publish(
   });
   // A Service that was made again keeps its record, so that traffic does not stop.
   const fresh = originOf(cluster, Service, service, now.toISOString());
-  const spec = recordSpec(specWith, fresh, { spec: stored, origin: stored?.serviceReference });
+  const spec = recordSpec(specWith, fresh, { record: live, origin: stored?.serviceReference });
   const previous = conditionOf(serviceExport, 'Conflict');
   const hasNoAnswer = publicIp?.state === 'failed' || publicIp?.state === 'invalid';
   const isIpUnknown =
@@ -57,7 +58,7 @@ export function publish(
     [ANNOTATION.publicIpUnknown]: isIpUnknown ? 'true' : undefined,
     ...(!live && api === FLEET && previous?.status === 'True' && { [ANNOTATION.lastVerdict]: 'Refused' }),
   };
-  const written = put(record, { labels: api.labels, annotations, fields: { spec } }, [FINALIZER.export]);
+  const written = put(record, withSpec(live, spec, { labels: api.labels, annotations }), [FINALIZER.export]);
 
   const onRecord = live && written.length === 0 ? conditionOf(live, 'Conflict') : undefined;
   const verdict = onRecord?.observedGeneration === live?.metadata.generation ? onRecord : undefined;
@@ -76,4 +77,11 @@ export function publish(
       return isRefused ? [tell(failure.message)] : [];
     },
   };
+}
+
+export function ifNotWithdrawn(tell: (message: string) => Action[]): Plan['ifFailed'] {
+  return (failure, failed) =>
+    isRefusalOf(InternalServiceExport, failure, failed)
+      ? [tell(`The hub refused to delete its record: ${failure.message}`)]
+      : [];
 }

@@ -11,7 +11,7 @@ import { liveOne, removeAll, removeSurplus } from '../common/placement.ts';
 import { ENDPOINTS_REFUSED, endpointsRefusal } from '../common/refusal.ts';
 import type { ExportApi } from './export-api.ts';
 import type { Observed } from './observe.ts';
-import { publish } from './publish.ts';
+import { ifNotWithdrawn, publish } from './publish.ts';
 
 type Findings = Record<'Valid' | 'Ready' | 'Conflict', Finding | undefined>;
 
@@ -26,10 +26,9 @@ function plan(observed: Observed<StandardExport>, pass: Pass): Plan {
 
   const reason = refusal.reason === 'ExternalName' ? 'InvalidServiceType' : 'NoService';
   const Valid = { status: 'False', reason, message: describeProblem(refusal) } as const;
-  return planOf([
-    removeAll(record),
-    tell(serviceExport, { Valid, Ready: failed(Valid.message), Conflict: undefined }, pass),
-  ]);
+  const tellWhy = (message: string): Action[] =>
+    tell(serviceExport, { Valid, Ready: failed(message), Conflict: undefined }, pass);
+  return { ...planOf([removeAll(record), tellWhy(Valid.message)]), ifFailed: ifNotWithdrawn(tellWhy) };
 }
 
 function planExport(

@@ -11,14 +11,14 @@ import { heldElsewhere, lastVerdictOf } from '../../model/records.ts';
 import { claimsOf, listedClusters } from '../../model/summary.ts';
 import type { World } from '../../runtime/step/step.ts';
 import type { Kept } from '../common/kept.ts';
-import { clustersWhileKept, whyImportIsKept } from '../common/summary-behind.ts';
+import { clustersWhileKept, portsWhileKept, whyImportIsKept } from '../common/summary-behind.ts';
 
 export type Answer =
   /** While any is `kept`, the status is the member's own. */
   | { type: 'served'; status: ImportStatus; kept: Kept[] }
   /** The hub will serve it in a moment. What the member has stays meanwhile. */
   | { type: 'awaited' }
-  | { type: 'nothing'; why: string };
+  | { type: 'nothing'; why: string; isHeldElsewhere?: boolean };
 
 /** The member's CRD may be the reference's, which has none of the fields that we added. */
 export const localStatus = importStatus.omit({ ipFamilies: true });
@@ -49,7 +49,8 @@ export async function readAnswer(world: World, subject: Import): Promise<Answer>
   const kept = await whyImportIsKept(FLEET, world, service, { summary, had, given, isRespecified });
   if (kept.length > 0) {
     const clusters = clustersWhileKept(had, given, kept).map((cluster) => ({ cluster }));
-    return { type: 'served', status: { ...present, clusters }, kept };
+    const ports = portsWhileKept(present?.ports ?? [], { clusters: given, ports: status?.ports ?? [] }, kept);
+    return { type: 'served', status: { ...present, clusters, ports }, kept };
   }
   if (status) return { type: 'served', status, kept };
   if (given.length > 0) return awaitClaim(world, subject, summary);
@@ -66,7 +67,7 @@ async function awaitClaim(
   const holders = claims === 'corrupt' || hubNamespaceOf(cluster) in claims ? [] : Object.values(claims);
   if (holders.length === 0 || world.policy.importPolicy === 'shared') return { type: 'awaited' };
   // The hub lost this cluster's claim, or has an old one of another's.
-  const isReturning = !record || lastVerdictOf(record) === 'Accepted';
+  const isReturning = !record || lastVerdictOf(record) !== 'Refused';
   const hasEnded = async (holder: string): Promise<boolean> => {
     const member = await world.member(holder.toLowerCase(), 'briefly');
     if (!member || !isActive(member.object)) return false;
@@ -77,5 +78,7 @@ async function awaitClaim(
   };
   const mayKeep =
     present?.clusters?.length && (isReturning || (await Promise.all(holders.map(hasEnded))).every(Boolean));
-  return mayKeep ? { type: 'awaited' } : { type: 'nothing', why: heldElsewhere(service, holders) };
+  return mayKeep
+    ? { type: 'awaited' }
+    : { type: 'nothing', why: heldElsewhere(service, holders), isHeldElsewhere: true };
 }

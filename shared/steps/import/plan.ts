@@ -168,12 +168,12 @@ function verdictToNote(
   holder: Request | undefined,
   answer: Answer,
 ): string | undefined {
-  const stored = liveOne(record);
-  const isServed = !!serviceImport?.status?.clusters?.length;
-  if (!stored) return isServed ? 'Accepted' : holder && conditionOf(holder.object, 'Valid') && 'Refused';
-  const noted = lastVerdictOf(stored);
-  const isOver = noted === 'Accepted' && (answer.type === 'nothing' || !!stored.status?.clusters?.length);
-  return isOver ? undefined : noted;
+  const [stored, isServed] = [liveOne(record), !!serviceImport?.status?.clusters?.length];
+  const noted = stored && lastVerdictOf(stored);
+  if (noted === 'Refused' || (answer.type === 'nothing' && answer.isHeldElsewhere)) return 'Refused';
+  if (isServed)
+    return answer.type !== 'nothing' && !stored?.status?.clusters?.length ? 'Accepted' : undefined;
+  return !stored && holder && conditionOf(holder.object, 'Valid') ? 'Refused' : undefined;
 }
 
 function planRequest(

@@ -31,6 +31,7 @@ export interface Departure {
 }
 
 export interface Observed {
+  name: string;
   /** When KubeFleet began to delete its MemberCluster. */
   deletingSince: string | undefined;
   member: Member | undefined;
@@ -66,8 +67,18 @@ export async function observe(world: World, { namespace, name }: Key): Promise<O
       : undefined;
   const copies = deletingSince || departure ? await hub.list(EndpointSliceImport, namespace) : [];
   const outage = access && !departure ? await readOutage(world, access) : undefined;
-  const departures = access && (await readDepartures(world));
-  return { deletingSince, member: access?.object, agents, copies, departure, outage, departures, isLost };
+  const departures = (access ?? deletingSince) ? await readDepartures(world) : undefined;
+  return {
+    name,
+    deletingSince,
+    member: access?.object,
+    agents,
+    copies,
+    departure,
+    outage,
+    departures,
+    isLost,
+  };
 }
 
 async function readDeparture(

@@ -1,5 +1,4 @@
 import { conditionOf, type Finding, withConditions } from '../../api/conditions.ts';
-import { ConfigMap } from '../../api/foreign.ts';
 import { ClusterRole, MultiClusterService, ServiceExport } from '../../api/in-member.ts';
 import { Member } from '../../api/member.ts';
 import { ClusterSetService } from '../../api/multicluster.ts';
@@ -20,7 +19,7 @@ import {
   REPLAN,
 } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
-import { noteGone } from '../common/departures.ts';
+import { forget, noteGone } from '../common/departures.ts';
 import { planCleanup } from './cleanup.ts';
 import { planExpiry } from './expiry.ts';
 import { planHeartbeat, reportLeft } from './heartbeat.ts';
@@ -39,13 +38,11 @@ const release = (member: Member): Action[] =>
 export function plan(observed: Observed, pass: Pass): Plan & Requeue {
   const { member, departure, departures } = observed;
   if (member && observed.isLost) return planOf([release(member)]);
-  if (member && departure) {
-    const noted =
-      isDeleting(member) && departures
-        ? noteGone(departures, [departureKey(member.metadata.name)], pass.now)
-        : [];
-    return noted.length > 0 ? planOf([noted], REPLAN) : planDeparture(member, departure, observed, pass);
-  }
+  const isRemoved =
+    member && !member.spec.heartbeatOnly ? !!departure && isDeleting(member) : !!observed.deletingSince;
+  const noted = isRemoved && departures ? noteGone(departures, [departureKey(observed.name)], pass.now) : [];
+  if (noted.length > 0) return planOf([noted], REPLAN);
+  if (member && departure) return planDeparture(member, departure, observed, pass);
   const expiry = member && !isDeleting(member) ? planExpiry(member, observed.outage, pass.now) : undefined;
   // By itself, because the rest may write the same status.
   if (expiry?.written.length) return planOf([expiry.written], REPLAN);
@@ -71,10 +68,11 @@ function setJoined(member: Member, finding: Finding | undefined, now: Date): Act
 }
 
 function planMembership(member: Member, { agents, departures }: Observed, { now }: Pass): Plan & Requeue {
-  const notes = member.spec.heartbeatOnly ? undefined : departures?.object;
   const hold = [
     ...ensure(Member, member, { finalizers: { [FINALIZER.member]: true } }),
-    ...(notes ? annotate(ConfigMap, notes, departureKey(member.metadata.name), undefined) : []),
+    ...(departures && !member.spec.heartbeatOnly
+      ? forget(departures, [departureKey(member.metadata.name)])
+      : []),
   ];
   if (agents?.spec.state === 'Join') {
     // A heartbeat says that the cluster's networking works, so none is sent for one that we cannot reach.

@@ -5,18 +5,21 @@ import { isAgentless, Member } from '../../api/member.ts';
 import { isDeleting, type ObjectName } from '../../api/object.ts';
 import { InternalServiceExport } from '../../api/records.ts';
 import { type Api, FLEET, type Summary } from '../../model/apis.ts';
-import { withdrawalKey } from '../../model/departures.ts';
+import { departureKey, withdrawalKey } from '../../model/departures.ts';
 import { clusterOfRecord, standsAccepted } from '../../model/records.ts';
 import { listedClusters } from '../../model/summary.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
 import type { Action } from '../../runtime/step/plan.ts';
 import type { World } from '../../runtime/step/step.ts';
-import { type Departures, noteGone, readDepartures } from '../common/departures.ts';
+import { type Departures, forget, noteGone, readDepartures } from '../common/departures.ts';
+import { isByAgents } from '../common/kept.ts';
 import { isCrdDeleting } from '../common/reading.ts';
 
 export interface Withdrawals {
   /** Those of them that the summary stops listing have withdrawn, or were refused. */
   clusters: string[];
+  /** Those that it may start to list, which ends what was noted of them. */
+  returning: string[];
   departures: Departures;
 }
 
@@ -40,8 +43,15 @@ export async function readWithdrawals(
   };
   const answers = await Promise.all(exports.map(isOwnDoing));
   const clusters = exports.filter((_record, index) => answers[index]).map(clusterOfRecord);
-  const departures = clusters.length > 0 ? await readDepartures(world) : undefined;
-  return departures && { clusters, departures };
+  const returning = exports
+    .filter(
+      (record) =>
+        isByAgents(record) && !isDeleting(record) && conditionOf(record, 'Conflict')?.status !== 'True',
+    )
+    .map(clusterOfRecord)
+    .filter((cluster) => cluster && !listedClusters(summary).includes(cluster));
+  const departures = clusters.length + returning.length > 0 ? await readDepartures(world) : undefined;
+  return departures && { clusters, returning, departures };
 }
 
 export function noteWithdrawals(
@@ -53,5 +63,13 @@ export function noteWithdrawals(
   if (!withdrawals) return [];
   const gone = withdrawals.clusters.filter((cluster) => !listedClusters({ status }).includes(cluster));
   const keys = gone.map((cluster) => withdrawalKey(api, cluster, service));
-  return noteGone(withdrawals.departures, keys, now);
+  const back = withdrawals.returning.filter((cluster) => listedClusters({ status }).includes(cluster));
+  const { departures } = withdrawals;
+  return [
+    ...noteGone(departures, keys, now),
+    ...forget(
+      departures,
+      back.flatMap((cluster) => [departureKey(cluster), withdrawalKey(api, cluster, service)]),
+    ),
+  ];
 }

@@ -32,11 +32,19 @@ export function desiredImport(
     labels: Object.keys(exportedLabels).sort(),
     annotations: Object.keys(exportedAnnotations).sort(),
   };
-  const optional = optionalFields(present, { trafficDistribution: !!trafficDistribution });
+  const optional = optionalFields(present, {
+    appProtocol: ports.some(({ appProtocol }) => appProtocol),
+    trafficDistribution: !!trafficDistribution,
+  });
   return {
     spec: {
       type,
-      ports,
+      ports: ports.map((port) => {
+        const old = present?.spec?.ports.find(
+          (one) => one.port === port.port && one.protocol === port.protocol,
+        );
+        return optional.isOurs('appProtocol') ? port : { ...port, appProtocol: old?.appProtocol };
+      }),
       ipFamilies,
       sessionAffinity,
       sessionAffinityConfig,

@@ -11,7 +11,7 @@ import { STANDARD } from '../../model/apis.ts';
 import { inMember } from '../common/per-member.ts';
 import { endpointsRefusal } from '../common/refusal.ts';
 import { importedService } from '../../model/records.ts';
-import { derivedNameOf, importBehind } from '../../model/standard-marks.ts';
+import { derivedNameOf, importBehind, isMoved, isOurs } from '../../model/standard-marks.ts';
 import { observe } from './observe.ts';
 import { plan } from './plan.ts';
 
@@ -31,6 +31,7 @@ export const standardImportStep: Step = {
       key: ({ metadata }) => metadata,
       dependsOn: (object) => [fullName({ ...object.metadata, name: derivedNameOf(object) })],
       changesWhen: (object) => endpointsRefusal(object),
+      isForeign: (object) => !isOurs(object) || isMoved(object),
       ownedFields: ({ metadata, spec }) => [metadata.labels, metadata.annotations, spec],
     }),
     owned(Service, {

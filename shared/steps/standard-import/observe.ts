@@ -1,14 +1,14 @@
 import { isIP } from 'node:net';
 import { EndpointSlice, LocalNamespace, Service, StandardImport } from '../../api/in-member.ts';
 import { ClusterSetService, type MergedService } from '../../api/multicluster.ts';
-import { ANNOTATION, isServiceName, isShortName } from '../../api/names.ts';
-import { isDeleting, type ObjectName, splitName } from '../../api/object.ts';
+import { ANNOTATION, isServiceName, isShortName, LABEL } from '../../api/names.ts';
+import { isDeleting, type ObjectName } from '../../api/object.ts';
 import { InternalServiceImport } from '../../api/records.ts';
 import { STANDARD } from '../../model/apis.ts';
 import { importedService } from '../../model/records.ts';
 import { isFromOtherNamespace } from '../../model/slice-marks.ts';
 import { derivedNameOf, isMoved, isOurs, usualDerivedName } from '../../model/standard-marks.ts';
-import { claimantsOf, isServedDirectly, listedClusters } from '../../model/summary.ts';
+import { claimantsOf, directImportersOf, isServedDirectly, listedClusters } from '../../model/summary.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
 import type { ClusterReader, World } from '../../runtime/step/step.ts';
 import type { Kept } from '../common/kept.ts';
@@ -106,21 +106,24 @@ export async function observe(
     record,
     needsCopies,
     summary,
-    formerIps: merged && !serviceImport ? await readFormerIps(world, reader, name) : undefined,
+    formerIps:
+      !serviceImport && hasNamespace && directImportersOf(summary).has(cluster)
+        ? await readFormerIps(reader, name)
+        : undefined,
     kept,
     pruned,
   };
 }
 
 async function readFormerIps(
-  world: World,
   reader: ClusterReader,
-  name: ObjectName,
+  { namespace, name }: ObjectName,
 ): Promise<string[] | undefined> {
-  const named = world.slices.copies.map(splitName).filter(({ namespace }) => namespace === name.namespace);
-  const slices = await getAll(reader, EndpointSlice, named.slice(0, 1));
-  const own = slices.find((one) => !isFromOtherNamespace(STANDARD, one));
-  return own?.metadata.annotations[ANNOTATION.clusterIps]
+  const slices = await reader.list(EndpointSlice, namespace, [LABEL.importName, name]);
+  const notes = slices
+    .filter((one) => !isFromOtherNamespace(STANDARD, one))
+    .flatMap(({ metadata }) => metadata.annotations[ANNOTATION.clusterIps] ?? []);
+  return notes[0]
     ?.split(',')
     .filter((ip) => isIP(ip))
     .slice(0, 2);

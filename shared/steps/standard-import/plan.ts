@@ -23,7 +23,7 @@ import { askHub } from '../common/per-member.ts';
 import { removeAll, removeSurplus } from '../common/placement.ts';
 import { isRefusalOf } from '../common/refusal.ts';
 import { releaseImport } from '../common/release-import.ts';
-import { clustersWhileKept } from '../common/summary-behind.ts';
+import { clustersWhileKept, portsWhileKept } from '../common/summary-behind.ts';
 import { planClusterSetIp } from './cluster-set-ip.ts';
 import { type DesiredImport, desiredImport } from './desired.ts';
 import type { Observed } from './observe.ts';
@@ -103,8 +103,13 @@ function planImport(observed: Observed, now: Date): Plan {
 
   if (isOurs(serviceImport)) {
     const given = listedClusters({ status: merged });
-    if (asItIs && kept.length > 0)
-      return serve(asItIs, clustersWhileKept(listedClusters(serviceImport), given, kept));
+    if (asItIs && kept.length > 0) {
+      const ports = portsWhileKept(asItIs.spec.ports, { clusters: given, ports: merged?.ports ?? [] }, kept);
+      return serve(
+        { ...asItIs, spec: { ...asItIs.spec, ports } },
+        clustersWhileKept(listedClusters(serviceImport), given, kept),
+      );
+    }
     return merged
       ? serve(desiredImport(name, merged, serviceImport), given)
       : planOf([[...underived, ...asking], remove(kind, serviceImport)]);
@@ -131,5 +136,5 @@ function planHeadless(subject: Subject, underived: Action[], now: Date): Plan {
     ready,
     now,
   );
-  return planOf([spec, [...underived, ...status]]);
+  return planOf([spec, underived, status]);
 }

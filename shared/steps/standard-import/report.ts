@@ -2,6 +2,7 @@
 import { conditionOf, type Finding, withConditions } from '../../api/conditions.ts';
 import { StandardImport } from '../../api/in-member.ts';
 import { ANNOTATION } from '../../api/names.ts';
+import { fullName } from '../../api/object.ts';
 import { without } from '../../api/values.ts';
 import { hasOurIps, isMoved, isOurs, usualDerivedName } from '../../model/standard-marks.ts';
 import {
@@ -78,6 +79,7 @@ function writeSpec({ serviceImport, desired, pruned }: Subject, { ips, derivedNa
           derivedName === usualDerivedName(serviceImport.metadata.name) ? undefined : derivedName,
       }),
       [ANNOTATION.clusterIps]: isNoted ? filled.join() : undefined,
+      [ANNOTATION.importedService]: isNoted ? fullName(serviceImport.metadata) : undefined,
     },
     fields: { spec: { ...desired.spec, ...(isFilled && addresses), ...without(pruned) } },
   });

@@ -7,8 +7,8 @@ import type { AzureEndpoint } from '../../azure/traffic-manager.ts';
 import { APIS, FLEET, STANDARD } from '../../model/apis.ts';
 import { mapInTurns } from '../../runtime/step/concurrency.ts';
 import type { World } from '../../runtime/step/step.ts';
-import { askExporter, isDrainBehind, isHubBehind } from '../common/exporter.ts';
-import { type Kept, whyKept } from '../common/kept.ts';
+import { askExporter, isDrainBehind } from '../common/exporter.ts';
+import { type Kept, whyKept, whyRecordInDoubt } from '../common/kept.ts';
 import { addressFor, leadsTo, whyNotPublic } from './desired/addresses.ts';
 import { isSelected, targetSettingFor } from './desired/candidates.ts';
 import { exportingClusters, exportOf, serviceOfBackend } from './exporters.ts';
@@ -90,7 +90,10 @@ async function whyInDoubt(
   if (isWanted && !isUsable && ANNOTATION.publicIpUnknown in metadata.annotations)
     return { cluster, reason: 'HubBehind' };
   const [api, service] = [STANDARD.owns(record) ? STANDARD : FLEET, serviceOfBackend(backend)];
-  if (actual && (await askExporter(api, world, cluster, service)).state === 'silent')
-    return { cluster, reason: 'ClusterUnreachable' };
-  return (await isHubBehind(api, world, cluster, service)) ? { cluster, reason: 'HubBehind' } : undefined;
+  const kept = await whyRecordInDoubt(api, world, cluster, service);
+  // A cluster that is down can still be given an endpoint, which Azure then probes.
+  if (kept?.reason === 'ClusterUnreachable') return actual && kept;
+  // Its expiry is nothing to Traffic Manager.
+  const isSilent = !kept && actual && (await askExporter(api, world, cluster, service)).state === 'silent';
+  return isSilent ? { cluster, reason: 'ClusterUnreachable' } : kept;
 }

@@ -2,6 +2,7 @@
 import { fullName } from '../../../shared/api/object.ts';
 
 const TIME = /\d{4}-\d\d-\d\dT[\d:.]+Z/g;
+const VERSIONS = /^(resourceVersion|generation|fleetwire\.dev\/(writes|source-writes|sent))$/;
 const ALLOCATED = /uid-\d+|10\.96\.\d+\.\d+/g;
 
 export const clustersIn = (model) => [['hub', model.hub], ...model.members];
@@ -10,8 +11,7 @@ const isMap = (value) => value && typeof value === 'object' && !Array.isArray(va
 
 function withoutVersions(object) {
   return JSON.stringify(object, (field, value) => {
-    if (field === 'resourceVersion' || field === 'generation' || field === 'fleetwire.dev/writes')
-      return undefined;
+    if (VERSIONS.test(field)) return undefined;
     if (field === 'observedGeneration') return value === object.metadata.generation ? 'current' : 'old';
     return isMap(value)
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))

@@ -1,11 +1,12 @@
 // Whether an importer's slice may follow its record. The hub may have lost the record, or have an old one from a backup.
 import { Namespace } from '../../../api/foreign.ts';
 import { EndpointSlice } from '../../../api/in-member.ts';
-import { hubNamespaceOf, LABEL } from '../../../api/names.ts';
-import { isDeleting, isSameName, type KubeObject, type ObjectName } from '../../../api/object.ts';
-import { EndpointSliceExport } from '../../../api/records.ts';
+import { ANNOTATION, hubNamespaceOf, LABEL } from '../../../api/names.ts';
+import { isDeleting, isSameName, type ObjectName } from '../../../api/object.ts';
+import { EndpointSliceExport, InternalServiceExport } from '../../../api/records.ts';
+import { same } from '../../../api/values.ts';
 import type { Api, Summary } from '../../../model/apis.ts';
-import { isSliceRecordOf, sliceRecordNames } from '../../../model/records.ts';
+import { exportedService, isSliceRecordOf, sliceRecordNames } from '../../../model/records.ts';
 import { inView, readyAddresses, readyInRecord } from '../../../model/slice-content.ts';
 import { isAhead, isFromOtherNamespace, ownerOfSlice, sourceRevisionOf } from '../../../model/slice-marks.ts';
 import { drainedClusters, listedClusters, outOfServiceIn } from '../../../model/summary.ts';
@@ -13,10 +14,10 @@ import { portsFrom, type View } from '../../../model/view.ts';
 import { mapInTurns } from '../../../runtime/step/concurrency.ts';
 import { writeCountOf } from '../../../runtime/step/plan.ts';
 import type { ClusterReader, World } from '../../../runtime/step/step.ts';
-import { askExporter, isDrainBehind, readExportRecord } from '../exporter.ts';
-import { whyKept, whyUnaskedIsKept } from '../kept.ts';
+import { askExporter, isDrainBehind } from '../exporter.ts';
+import { isByAgents, whyKept, whyUnaskedIsKept } from '../kept.ts';
 import { liveOne } from '../placement.ts';
-import { getAll } from '../reading.ts';
+import { findRecords, getAll } from '../reading.ts';
 import { whySummaryIsBehind } from '../summary-behind.ts';
 import type { LinkState } from './link.ts';
 import { exporterOf, type Pair } from './plan.ts';
@@ -57,6 +58,9 @@ export async function pairOf(
     return following;
   if (!listedClusters(summary).includes(exporter)) {
     const kept = live && (await whyKept(api, world, exporter, service));
+    const why = kept?.reason === 'ClusterUnreachable' ? kept.outOfService : undefined;
+    const isHeadless = typeof link === 'object' && !link.derivedName;
+    if (why === 'Expired' || (why && !isHeadless)) return { ...pair, spec: undefined, kept, makesWay: true };
     return kept ? { ...pair, spec: undefined, isWaiting: true, kept } : following;
   }
   const family = live?.addressType === 'IPv6' ? 'IPv6' : 'IPv4';
@@ -81,7 +85,7 @@ export async function pairOf(
     isNewer(record) ? askOfMoves(world, doubt) : ask(world, doubt),
     !live && !drainedClusters(summary).includes(exporter) && isDrainBehind(world, exporter, false),
   ]);
-  return { ...pair, spec: record?.spec, ...answer, ...(isDrainLost && { isWaiting: true }) };
+  return { ...pair, spec: record?.spec, writes: record && writeCountOf(record), ...answer, ...(isDrainLost && { isWaiting: true }) };
 }
 
 /** For a slice that would lose ports, or go, because of a drain or of another cluster's ports. */
@@ -94,7 +98,7 @@ async function isViewBehind(
   if (drainedClusters(summary).includes(exporter)) return isDrainBehind(world, exporter, true);
   return (
     !(exporter in outOfServiceIn(summary)) &&
-    (await whySummaryIsBehind(api, world, service, summary)).length > 0
+    (await whySummaryIsBehind(api, world, service, summary)).some(({ reason }) => reason === 'HubBehind')
   );
 }
 
@@ -132,8 +136,10 @@ async function ask(world: World, doubt: Doubt): Promise<Partial<Pair>> {
  * second. If the exporter cannot be asked, the record is followed.
  */
 async function askOfMoves(world: World, doubt: Doubt): Promise<Partial<Pair>> {
-  const { api, service, exporter, record } = doubt;
-  if (!record || writeCountOf(record) === 0 || leavingIn(doubt).size === 0) return {};
+  const { api, service, exporter, live, record } = doubt;
+  if (!record || isByAgents(record) || leavingIn(doubt).size === 0) return {};
+  // A count that has gone on rising shows that the hub lost nothing, and saves a list.
+  if (writeCountOf(record) > Number(live?.metadata.annotations[ANNOTATION.sourceWrites])) return {};
   const testimony = await askExporter(api, world, exporter, service);
   return testimony.state === 'exporting' ? findMoves(world, testimony.reader, doubt).catch(() => ({})) : {};
 }
@@ -141,15 +147,15 @@ async function askOfMoves(world: World, doubt: Doubt): Promise<Partial<Pair>> {
 const leavingIn = ({ live, record }: Doubt): Set<string> =>
   new Set(readyAddresses(live ? [live] : [])).difference(new Set(readyInRecord(record?.spec)));
 
-/** The records of a cluster that runs its own agents are all that it says. Ours count their writes. */
-async function isAgentsWord(world: World, { api, service, exporter, record }: Doubt): Promise<boolean> {
-  const isTheirs = (object: KubeObject | undefined): boolean => !object || writeCountOf(object) === 0;
-  if (record) return isTheirs(record);
+async function isAgentsWord({ hub }: World, { api, service, exporter, record }: Doubt): Promise<boolean> {
+  if (record) return isByAgents(record);
+  const namespace = hubNamespaceOf(exporter);
+  const search = { api, kind: InternalServiceExport, service, serviceOf: exportedService, named: [] };
   const [home, exported] = await Promise.all([
-    world.hub.get(Namespace, { namespace: '', name: hubNamespaceOf(exporter) }),
-    readExportRecord(api, world, exporter, service),
+    hub.get(Namespace, { namespace: '', name: namespace }),
+    findRecords(hub, { ...search, expectedIn: [namespace] }),
   ]);
-  return !(home && isDeleting(home)) && isTheirs(exported);
+  return !(home && isDeleting(home)) && exported.some(isByAgents);
 }
 
 async function isOutdated(
@@ -160,6 +166,9 @@ async function isOutdated(
   const source = await exporter.get(EndpointSlice, spec.endpointSliceReference);
   if (!source) return true;
   if (!live) return !new Set(readyInRecord(spec)).isSubsetOf(new Set(readyAddresses([source])));
+  // A record is not written again while it says the same.
+  if (same(readyInRecord(spec), readyAddresses([source])) && same(spec.ports ?? [], source.ports))
+    return false;
   // If the source is older than the importer's slice too, it is the exporter that was restored.
   return (
     source.metadata.uid !== spec.endpointSliceReference.uid ||

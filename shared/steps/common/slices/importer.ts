@@ -34,7 +34,7 @@ function plan(observed: Observed, { now }: Pass): Plan {
   // Halfway to a new view it no longer has the old one, which may come back.
   const isLeavingView = isDirect && (noted ?? view.revision) !== view.revision && planned.stages.length > 0;
   const kept = pairs.flatMap((pair) => pair.kept ?? []);
-  const isBehind = changes.some(({ pair, isHeld }) => isHeld === true || (pair.isWaiting && !pair.kept));
+  const isBehind = changes.some(({ pair, isHeld }) => (isHeld === true || pair.isWaiting) && !pair.kept);
   const tell = (message: string | undefined): Action[] =>
     requester ? tellOfEndpoints(requester.kind, requester.object, message, now) : [];
   // Last, because `drain` and `undrain` take it for proof that the slices are there.

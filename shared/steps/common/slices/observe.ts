@@ -1,4 +1,5 @@
 // What the importer's pass reads: the slices that its message names, and all of the service's when those are not enough.
+import { Namespace } from '../../../api/foreign.ts';
 import { EndpointSlice } from '../../../api/in-member.ts';
 import { hubNamespaceOf, LABEL, SLICE_MANAGER } from '../../../api/names.ts';
 import { fullName, isSameName, type ObjectName, splitName } from '../../../api/object.ts';
@@ -14,6 +15,7 @@ import { mapInTurns } from '../../../runtime/step/concurrency.ts';
 import { unlessNotServed } from '../../../runtime/step/errors.ts';
 import { checksumOf } from '../../../runtime/step/mirror.ts';
 import type { Label, World } from '../../../runtime/step/step.ts';
+import { whyKept } from '../kept.ts';
 import type { Site } from '../per-member.ts';
 import { liveOne } from '../placement.ts';
 import { getAll } from '../reading.ts';
@@ -134,6 +136,21 @@ async function listRecords(
   return records.flat().filter((one) => isSliceRecordOf(api, service, one));
 }
 
+/** A hub that lacks the service's namespace has no summary, but it has records, and the pods must still be followed. */
+async function standInFor(
+  world: World,
+  service: ObjectName,
+  slices: readonly EndpointSlice[],
+): Promise<Summary | undefined> {
+  const [first] = slices;
+  if (!first || (await world.hub.get(Namespace, { namespace: '', name: service.namespace })))
+    return undefined;
+  const exporters = new Set(slices.flatMap((slice) => provenanceOf(FLEET, slice) ?? []).map(exporterOf));
+  const kept = await mapInTurns([...exporters], (cluster) => whyKept(FLEET, world, cluster, service));
+  const clusters = kept.flatMap((one) => (one?.reason === 'HubBehind' ? [{ cluster: one.cluster }] : []));
+  return { metadata: { ...first.metadata, annotations: {} }, status: { clusters } };
+}
+
 async function read(
   api: Api,
   world: World,
@@ -154,7 +171,8 @@ async function read(
     reading,
     world.leadingRelay(),
   ]);
-  const subject = { service, summary, view: view(summary, importer), link };
+  const standIn = api === FLEET && !summary ? await standInFor(world, service, known) : summary;
+  const subject = { service, summary: standIn, view: view(standIn, importer), link };
   const recordNames = [...names.records, ...known.flatMap((slice) => provenanceOf(api, slice)?.record ?? [])];
   const locateSlices = sliceLocator({ api, service, link }, world, reader, known);
   const pairs = await mapInTurns(
@@ -174,6 +192,7 @@ async function read(
     api,
     importer,
     ...subject,
+    summary,
     requester: await readRequester(api, reader, service),
     pairs,
     isDirect,

@@ -35,6 +35,8 @@ export interface Pair {
   record: ObjectName;
   /** Undefined if there is no such record. */
   spec: RecordSpec | undefined;
+  /** The record's count of our writes, as it has that spec. */
+  writes?: number | undefined;
   slice: Placement<EndpointSlice>;
   /** Ours under other names, to go once that one is there. */
   misplaced: EndpointSlice[];
@@ -44,6 +46,8 @@ export interface Pair {
   kept?: Kept | undefined;
   /** The exporter still has an address that the slice would lose, under a record that the message may not name. */
   hasMoved?: boolean;
+  /** It has no record, and its cluster is out of service. It goes once others serve its ports. */
+  makesWay?: boolean;
 }
 
 export interface Import {
@@ -120,10 +124,13 @@ export function changesOf(subject: Import): SliceChange[] {
     const { slice } = pair;
     const present = [...slice.own, ...pair.misplaced];
     const before = readyAddresses(present);
-    const isReplaced = !!pair.spec && outOfService.some(({ cluster }) => cluster === exporterOf(pair));
+    const isReplaced =
+      pair.makesWay ?? (!!pair.spec && outOfService.some(({ cluster }) => cluster === exporterOf(pair)));
     const couldServe =
       isReplaced && pair.spec ? readyPortsOf(contentOf(pair, routable(pair.spec, view))) : [];
-    const isHeld = readyPortsOf(present).some((port) => couldServe.includes(port) && !served.includes(port));
+    const isHeld = readyPortsOf(present).some(
+      (port) => (pair.makesWay ?? couldServe.includes(port)) && !served.includes(port),
+    );
     // The hub chose a drained cluster without knowing of the endpoints that replace it here.
     const isPremature = isReplaced && present.length === 0 && hasUnconfirmed;
     if (isHeld || pair.isWaiting || (spec && (link === 'pending' || isPremature)))
@@ -164,6 +171,7 @@ function write(
       [ANNOTATION.importedService]: fullName(service),
       [ANNOTATION.sourceRecord]: fullName(record),
       [ANNOTATION.sourceRevision]: revision,
+      ...(!isSameSource && { [ANNOTATION.sourceWrites]: pair.writes ? String(pair.writes) : undefined }),
       ...optional.annotations,
       ...((link.clusterIps ?? !link.derivedName) && { [ANNOTATION.clusterIps]: link.clusterIps }),
       [ANNOTATION.sourceGeneration]: undefined,
