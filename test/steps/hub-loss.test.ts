@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { KubeError } from '../../shared/kube/errors.ts';
 import { conditionIn, HTTP, member, namespace, stateOf } from '../support/manifests.ts';
-import { APIS, drain, FLEET, reached, refusing, service, slice } from './importers.ts';
+import { APIS, drain, FLEET, history, reached, refusing, service, slice } from './importers.ts';
 import {
   DAY,
   disturbances,

@@ -3,6 +3,7 @@ import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { chooser, choices, SEEDED } from '../support/seeded.ts';
 import { APIS, fleetOf, history, reached, refusing, slice } from './importers.ts';
+import { refill } from './lost-hub.ts';
 
 describe.for(APIS)('the $name API', (api) => {
   test('endpoints that move between slices never leave, however late, reordered or lost the messages and writes', async () => {
@@ -39,8 +40,11 @@ describe.for(APIS)('the $name API', (api) => {
           await model.handle(passes, choose);
         }
         b.before = () => undefined;
-        await model.resync();
-        await model.settle(choose);
+        // The second stands for the retry of an importer that found the hub behind.
+        for (let resyncs = 0; resyncs < 2; resyncs++) {
+          await model.resync();
+          await model.settle(choose);
+        }
         expect(states.filter((state) => state.length < pods.length)).toEqual([]);
         expect([b.all('EndpointSlice').length, await model.resync()]).toEqual([
           new Set(homes.values()).size,
@@ -145,8 +149,7 @@ describe.for(APIS)('the $name API', (api) => {
     expect(reached(b)).toEqual(['10.0.0.1', '10.0.0.2', '10.0.0.9']);
 
     a.before = () => undefined;
-    await model.resync();
-    await model.settle();
+    await refill(model);
     expect(states.filter((state) => state.length < 2)).toEqual([]);
     expect([b.all('EndpointSlice').length, await model.resync()]).toEqual([1, []]);
   });
