@@ -1,0 +1,123 @@
+// What an exporter says of one slice, when the hub's record of it is in doubt.
+import { Namespace } from '../../../api/foreign.ts';
+import { EndpointSlice } from '../../../api/in-member.ts';
+import { ANNOTATION, hubNamespaceOf, LABEL } from '../../../api/names.ts';
+import { isDeleting, isSameName, type ObjectName } from '../../../api/object.ts';
+import { EndpointSliceExport, InternalServiceExport } from '../../../api/records.ts';
+import { same } from '../../../api/values.ts';
+import type { Api } from '../../../model/apis.ts';
+import { exportedService, isSliceRecordOf, sliceRecordNames } from '../../../model/records.ts';
+import { readyAddresses, readyInRecord } from '../../../model/slice-content.ts';
+import { isAhead, ownerOfSlice, sourceRevisionOf } from '../../../model/slice-marks.ts';
+import { mapInTurns } from '../../../runtime/step/concurrency.ts';
+import { writeCountOf } from '../../../runtime/step/plan.ts';
+import type { ClusterReader, World } from '../../../runtime/step/step.ts';
+import { askExporter } from '../exporter.ts';
+import { isByAgents, whyUnaskedIsKept } from '../kept.ts';
+import { findRecords, getAll } from '../reading.ts';
+import type { Pair } from './plan.ts';
+
+interface Doubt {
+  api: Api;
+  service: ObjectName;
+  exporter: string;
+  live: EndpointSlice | undefined;
+  record: EndpointSliceExport | undefined;
+}
+
+/** For a slice that would be made, would go back to an older state, or would go. */
+export async function confirm(world: World, doubt: Doubt): Promise<Partial<Pair>> {
+  const { api, service, exporter, live, record } = doubt;
+  const testimony = await askExporter(api, world, exporter, service);
+  // While an exporter is down, an importer can still get its slices from the hub.
+  const unanswered = { isWaiting: !!live };
+  switch (testimony.state) {
+    case 'silent':
+      return unanswered;
+    case 'withdrawn':
+      return live ? { spec: undefined } : { isWaiting: true };
+    case 'unasked': {
+      if (await isAgentsWord(world, doubt)) return {};
+      const kept = await whyUnaskedIsKept(
+        api,
+        world,
+        { cluster: exporter, member: testimony.member },
+        service,
+      );
+      return { isWaiting: !!kept, kept };
+    }
+    case 'exporting': {
+      const checking = record
+        ? isOutdated(testimony.reader, doubt, record).then((isWaiting) => ({ isWaiting }))
+        : findMoves(world, testimony.reader, doubt);
+      return checking.catch(() => unanswered);
+    }
+  }
+}
+
+/**
+ * For a slice whose record is newer. An address that moves is recorded in its new slice first, but only if the hub still
+ * has it in the old one. If the exporter cannot be asked, the record is followed.
+ */
+export async function confirmRemovals(world: World, doubt: Doubt): Promise<Partial<Pair>> {
+  const { api, service, exporter, live, record } = doubt;
+  if (!record || isByAgents(record) || leavingIn(doubt).size === 0) return {};
+  // A count that has gone on rising shows that the hub lost nothing, and saves a list.
+  if (writeCountOf(record) > Number(live?.metadata.annotations[ANNOTATION.sourceWrites])) return {};
+  const testimony = await askExporter(api, world, exporter, service);
+  return testimony.state === 'exporting' ? findMoves(world, testimony.reader, doubt).catch(() => ({})) : {};
+}
+
+const leavingIn = ({ live, record }: Doubt): Set<string> =>
+  new Set(readyAddresses(live ? [live] : [])).difference(new Set(readyInRecord(record?.spec)));
+
+async function isAgentsWord({ hub }: World, { api, service, exporter, record }: Doubt): Promise<boolean> {
+  if (record) return isByAgents(record);
+  const namespace = hubNamespaceOf(exporter);
+  const search = { api, kind: InternalServiceExport, service, serviceOf: exportedService, named: [] };
+  const [home, exported] = await Promise.all([
+    hub.get(Namespace, { namespace: '', name: namespace }),
+    findRecords(hub, { ...search, expectedIn: [namespace] }),
+  ]);
+  return !(home && isDeleting(home)) && exported.some(isByAgents);
+}
+
+async function isOutdated(
+  exporter: ClusterReader,
+  { live }: Doubt,
+  { spec }: EndpointSliceExport,
+): Promise<boolean> {
+  const source = await exporter.get(EndpointSlice, spec.endpointSliceReference);
+  if (!source) return true;
+  if (!live) return !new Set(readyInRecord(spec)).isSubsetOf(new Set(readyAddresses([source])));
+  // A record is not written again while it says the same.
+  if (same(readyInRecord(spec), readyAddresses([source])) && same(spec.ports ?? [], source.ports))
+    return false;
+  // If the source is older than the importer's slice too, it is the exporter that was restored.
+  return (
+    source.metadata.uid !== spec.endpointSliceReference.uid ||
+    !isAhead(sourceRevisionOf(live), source.metadata)
+  );
+}
+
+/** The slice waits while the exporter still has it, or an address that it would lose, and the hub does not know. */
+async function findMoves({ hub }: World, reader: ClusterReader, doubt: Doubt): Promise<Partial<Pair>> {
+  const { api, service, exporter, live, record } = doubt;
+  const [leaving, uid] = [leavingIn(doubt), live && !record ? sourceRevisionOf(live)?.uid : undefined];
+  const sources = await reader.list(EndpointSlice, service.namespace, [LABEL.serviceName, service.name]);
+  const answers = await mapInTurns(sources, async (source) => {
+    const shared = leaving.intersection(new Set(readyAddresses([source])));
+    const isOwn = !isDeleting(source) && isSameName(ownerOfSlice(source), service);
+    if (!isOwn || (shared.size === 0 && source.metadata.uid !== uid)) return 'unrelated';
+    const namespace = hubNamespaceOf(exporter);
+    const names = sliceRecordNames(api, exporter, source.metadata, source).map((name) => ({
+      namespace,
+      name,
+    }));
+    const isRecorded = (await getAll(hub, EndpointSliceExport, names)).some(
+      (one) => isSliceRecordOf(api, service, one) && shared.isSubsetOf(new Set(readyInRecord(one.spec))),
+    );
+    return isRecorded ? 'recorded' : 'unrecorded';
+  });
+  return { isWaiting: answers.includes('unrecorded'), hasMoved: answers.includes('recorded') };
+}
