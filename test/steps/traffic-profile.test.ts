@@ -217,3 +217,10 @@ test('names too long for one DNS label get distinct short ones', async () => {
   expect(new Set(names).size).toBe(2);
   for (const name of names) expect(name).toMatch(/^n{52}-[0-9a-f]{10}$/);
 });
+
+test('a profile whose deletion overtook its finalizer leaves nothing in Azure', async () => {
+  const model = new Model(profile());
+  model.azure.fault = (call) => void (call.startsWith('createProfile') && model.hub.destroy(profile()));
+  await model.settle();
+  expect([model.azure.writes.length, model.azure.profiles.size]).toEqual([2, 0]);
+});

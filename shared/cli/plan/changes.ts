@@ -30,6 +30,8 @@ export interface PlanReport {
 /** What the server keeps for itself, and times that mean only "now". */
 const NOISE = [
   ANNOTATION.writes,
+  ANNOTATION.sourceWrites,
+  ANNOTATION.sent,
   'resourceVersion',
   'creationTimestamp',
   'lastTransitionTime',
