@@ -220,7 +220,9 @@ test('names too long for one DNS label get distinct short ones', async () => {
 
 test('a profile whose deletion overtook its finalizer leaves nothing in Azure', async () => {
   const model = new Model(profile());
-  model.azure.fault = (call) => void (call.startsWith('createProfile') && model.hub.destroy(profile()));
+  model.azure.fault = (call) => {
+    if (call.startsWith('createProfile')) model.hub.destroy(profile());
+  };
   await model.settle();
   expect([model.azure.writes.length, model.azure.profiles.size]).toEqual([2, 0]);
 });
