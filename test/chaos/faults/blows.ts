@@ -134,8 +134,11 @@ export const restartApiServer = (name): Blow => ({
   async strike(rig) {
     const { cluster, proxy } = clusterNamed(rig, name);
     rig.journal.count(this.bites[0], proxy.watches().length);
-    await cluster.process.stop('SIGKILL');
+    // A starting API server lists no custom kinds yet, and the controller would remove a namespace that still has some.
+    const controllers = rig.fleet.controllerManagers.get(name);
+    await Promise.all([controllers?.stop(), cluster.process.stop('SIGKILL')]);
     await cluster.startAgain();
+    await controllers?.start();
   },
 });
 
