@@ -58,6 +58,10 @@ export class Claims {
     );
   }
 
+  importLapses(cluster, imported) {
+    this.#lapsed.add(askGround(cluster, imported));
+  }
+
   hubFails() {
     for (const offer of this.#offers)
       if (isListed(this.#state, offer)) this.#onceListed.add(exportGround(offer));

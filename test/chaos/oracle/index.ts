@@ -81,7 +81,8 @@ export class Oracle {
       state.lost.stored(object);
       this.#usersChanged();
     } else if (cluster === 'hub' && after?.kind === 'ServiceImport') {
-      this.#latecomers.summaryStored(state, after);
+      const interim = this.#latecomers.summaryStored(state, after);
+      if (interim) this.#claims.importLapses(interim, `fleet ${nameOf(after)}`);
     } else if (['Service', 'EndpointSlice'].includes(object.kind)) {
       const [served, when] = [servedIn(state, cluster), `at version ${object.metadata.resourceVersion}`];
       this.#checkKept(this.#served.get(cluster), served, when);

@@ -1,4 +1,4 @@
-// The exclusive imports that a lost hub granted before it learnt of their holder. Neither of the two is then evicted.
+// The exclusive imports that a lost hub granted before it learnt of their holder.
 import { hasDerived } from './served.ts';
 import { FLEET, nameOf, type State } from './state.ts';
 
@@ -17,14 +17,18 @@ export class Latecomers {
     this.#answered = undefined;
   }
 
-  /** For each version of a ServiceImport on the hub. */
-  summaryStored(state: State, summary) {
+  /** For each version of a ServiceImport on the hub. Gives a cluster that had been waiting, and must give the import back. */
+  summaryStored(state: State, summary): string | undefined {
     const service = nameOf(summary);
     const claims = JSON.parse(summary.metadata.annotations?.[`${FLEET}/service-in-use-by`] ?? '{}');
     const [claimant, ...others] = Object.values<string>(claims.MemberClusters ?? {});
     const request = claimant && state.get(claimant, 'MultiClusterService', service);
-    if (!request || others.length > 0 || !this.#answered || this.#answered.has(request.metadata.uid)) return;
-    if (state.members.some((cluster) => cluster !== claimant && hasDerived(state, { cluster, service })))
-      this.granted.add(`${service} in ${claimant}`);
+    if (!request || others.length > 0 || !this.#answered) return undefined;
+    if (!state.members.some((cluster) => cluster !== claimant && hasDerived(state, { cluster, service })))
+      return undefined;
+    if (this.#answered.has(request.metadata.uid))
+      return hasDerived(state, { cluster: claimant, service }) ? undefined : claimant;
+    this.granted.add(`${service} in ${claimant}`);
+    return undefined;
   }
 }
