@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { conditionOf, conditions } from './conditions.ts';
 import { conditionColumn, customKind } from './crd.ts';
-import { ANNOTATION } from './names.ts';
+import { ANNOTATION, MAX_LABEL } from './names.ts';
 import { isDeleting, type KubeObject, type ObjectOf } from './object.ts';
 import { int32, int64, rules } from './schema.ts';
 
@@ -54,6 +54,24 @@ export const Member = customKind({
           .describe(
             'How long it may be unreachable before importers lose its endpoints. When absent, for ever.',
           ),
+        network: z
+          .string()
+          .max(MAX_LABEL)
+          .regex(/^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/)
+          .optional()
+          .describe(
+            'Clusters that name the same network reach each other by pod address. So do those that name none.',
+          ),
+        loadBalancers: z
+          .object({
+            annotations: z
+              .record(z.string(), z.string())
+              .optional()
+              .describe("Those by which the cluster's cloud keeps a load balancer internal."),
+            class: z.string().optional().describe('Their spec.loadBalancerClass.'),
+          })
+          .optional()
+          .describe('How to make an internal load balancer for a Service that another network imports.'),
         heartbeatOnly: z
           .boolean()
           .optional()

@@ -95,6 +95,25 @@ spec:
                   type: integer
                   minimum: 1
                   format: int32
+                network:
+                  description: Clusters that name the same network reach each other by pod
+                    address. So do those that name none.
+                  type: string
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                loadBalancers:
+                  description: How to make an internal load balancer for a Service that another
+                    network imports.
+                  type: object
+                  properties:
+                    annotations:
+                      description: Those by which the cluster's cloud keeps a load balancer internal.
+                      type: object
+                      additionalProperties:
+                        type: string
+                    class:
+                      description: Their spec.loadBalancerClass.
+                      type: string
                 heartbeatOnly:
                   description: Export and import nothing, and only answer KubeFleet's heartbeat.
                   type: boolean
