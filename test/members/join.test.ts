@@ -119,6 +119,20 @@ test('what join made is owned by the Member or the writer role, so that it is co
   );
 });
 
+test("joining again brings a CRD's release label up to date with its schema, and keeps others' labels", async ({
+  fleet,
+}) => {
+  const [crd, release] = [
+    'crd/serviceimports.multicluster.x-k8s.io',
+    'multicluster.x-k8s.io/release-version',
+  ];
+  await restoreAfterwards(fleet);
+  await fleet.kubectl(NAME, ['label', '--overwrite', crd, `${release}=v0.5.0`, 'team=platform']);
+  await succeed(fleet, 'join', '--context', NAME);
+  const { metadata } = JSON.parse(await fleet.kubectl(NAME, ['get', crd, '-o', 'json']));
+  expect(metadata.labels).toMatchObject({ [release]: 'v0.5.2', team: 'platform' });
+});
+
 test('the hub cannot join itself', async ({ fleet }) => {
   const { stderr } = await run(fleet, 'join', 'itself', '--context', 'hub');
   expect(stderr).toContain('the hub cannot be a member');

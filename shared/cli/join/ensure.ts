@@ -9,6 +9,8 @@ export interface Mark {
   name: string;
   owner?: OwnerReference;
   annotations?: Record<string, string | undefined>;
+  /** Those of the manifest's labels that describe its fields, and so are brought up to date in the same write. */
+  labels?: Record<string, string>;
 }
 
 const OWNER_KINDS = ['ClusterRole', 'Member'];
@@ -43,7 +45,11 @@ export async function ensure(cluster: KubeClient, manifest: Manifest, mark: Mark
   const { annotations, ownerReferences } = marked;
   // Key by key, because the functions keep a drain and its count among them.
   if (isOurs) await cluster.annotate(kind, target, annotations);
-  const changes = { ...Object.fromEntries(fields), ...(isOurs && { ownerReferences }) };
+  const changes = {
+    ...Object.fromEntries(fields),
+    ...(mark.labels && { labels: { ...existing.metadata.labels, ...mark.labels } }),
+    ...(isOurs && { ownerReferences }),
+  };
   if (Object.keys(changes).length === 0) return existing;
   // By uid alone, because controllers write the status meanwhile. The server stores nothing when nothing differs.
   return cluster.update(kind, target, changes);

@@ -115,7 +115,7 @@ async function installCrd({ member, name, progress }: Joining, crd: Manifest): P
   if (existing && existing.metadata.labels[PART_OF] !== 'fleetwire') {
     progress(`Using ${describe(crd)} as it is, because something else installed it`);
   } else {
-    await ensure(member, crd, { name });
+    await ensure(member, crd, { name, labels: crd.metadata.labels });
   }
   const isServed = async (): Promise<object | undefined> =>
     crdStatus
