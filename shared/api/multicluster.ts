@@ -9,7 +9,7 @@ import { affinity, ipFamilies } from './services.ts';
 
 /** The release whose schema ours equals. Other installers go by these labels. */
 const labels = {
-  [`${STANDARD_GROUP}/release-version`]: 'v0.5.0',
+  [`${STANDARD_GROUP}/release-version`]: 'v0.5.2',
   [`${STANDARD_GROUP}/crd-schema-revision`]: '0',
 };
 
@@ -66,6 +66,12 @@ const importFields = {
   spec: importSpec.optional(),
   status: z
     .object({
+      // Read as any string, so that a value which a later CRD allows does not hide the import from us.
+      endpointSliceObjects: z
+        .string()
+        .meta({ enum: ['Present', 'Absent'] })
+        .optional()
+        .describe("Whether a gateway can find the service's endpoints in this cluster's EndpointSlices."),
       clusters: keyedList('cluster', exporter).optional().describe('The clusters that export the service.'),
       conditions,
     })

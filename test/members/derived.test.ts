@@ -216,6 +216,7 @@ test('on an older CRD, what it would prune is left out and the import settles', 
     for (const field of ['ipFamilies', 'internalTrafficPolicy', 'trafficDistribution'])
       properties.spec.properties[field] = undefined;
     delete properties.status.properties.conditions;
+    delete properties.status.properties.endpointSliceObjects;
   }
   const stores = (families) =>
     expect

@@ -26,7 +26,7 @@ async function importedAs(site, spec) {
   for (const admin of site.members) {
     await expect
       .poll(() => admin.read(site.standardImport()))
-      .toMatchObject({ spec, status: { conditions: [{ status: 'True' }] } });
+      .toMatchObject({ spec, status: { endpointSliceObjects: 'Present', conditions: [{ status: 'True' }] } });
   }
 }
 

@@ -35,6 +35,8 @@ export class ModelCluster {
   before: (request: string) => void = () => undefined;
   /** Acts like the reference's CRDs, which lack our added fields. */
   hasReferenceCrds = false;
+  /** Fields that its CRDs' `status` lacks, as an older release's does. */
+  lackedStatusFields: string[] = [];
   /** The names of the CRDs that are being deleted. */
   deletingCrds: string[] = [];
   /** Such as `patch services`. */
@@ -80,8 +82,8 @@ export class ModelCluster {
 
   /** Takes on the other's objects and faults. */
   copy(other: ModelCluster) {
-    const { before, hasReferenceCrds, denied } = other;
-    Object.assign(this, { before, hasReferenceCrds, denied });
+    const { before, hasReferenceCrds, lackedStatusFields, denied } = other;
+    Object.assign(this, { before, hasReferenceCrds, lackedStatusFields, denied });
     for (const object of other.objects) {
       const kind = this.#kindOf(object);
       this.#memory.load(kind, object);
@@ -208,6 +210,9 @@ export class ModelCluster {
   #crd(name) {
     const crd = structuredClone(CRDS.get(name));
     if (this.hasReferenceCrds) crd.spec.versions[0].schema.openAPIV3Schema.properties = {};
+    for (const { schema } of crd.spec.versions)
+      for (const field of this.lackedStatusFields)
+        Reflect.deleteProperty(schema.openAPIV3Schema.properties.status?.properties ?? {}, field);
     const deletionTimestamp = this.deletingCrds.includes(name) ? 'now' : undefined;
     return {
       ...crd,

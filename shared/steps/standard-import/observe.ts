@@ -41,7 +41,7 @@ export interface Observed {
 
 const NEWER_FIELDS = {
   spec: ['ipFamilies', 'internalTrafficPolicy', 'trafficDistribution'],
-  status: ['conditions'],
+  status: ['conditions', 'endpointSliceObjects'],
 };
 
 export async function observe(
@@ -136,7 +136,8 @@ async function prunedFields(
   if (!serviceImport) return [];
   const { ipFamilies, internalTrafficPolicy } = serviceImport.spec ?? {};
   // We always write these, so the CRD is read only when one is missing.
-  if (ipFamilies && (internalTrafficPolicy || !isOurs(serviceImport))) return [];
+  const hasOwnFields = internalTrafficPolicy && serviceImport.status?.endpointSliceObjects;
+  if (ipFamilies && (hasOwnFields || !isOurs(serviceImport))) return [];
   const schema = await installedSchema(reader, StandardImport);
   return Object.entries(NEWER_FIELDS).flatMap(([part, fields]) => {
     const kept = schema?.properties?.[part]?.properties;

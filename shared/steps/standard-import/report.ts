@@ -113,6 +113,8 @@ function writeStatus(
   const refusal = finding.status === 'True' ? endpointsRefusal(serviceImport) : undefined;
   const Ready = refusal ? failed(refusal) : finding;
   const status = {
+    // It tells where to look for endpoints, not that there are any, so no endpoint change has to write it.
+    endpointSliceObjects: clusters ? 'Present' : serviceImport.status?.endpointSliceObjects,
     clusters: clusters?.map((cluster) => ({ cluster })) ?? serviceImport.status?.clusters,
     conditions: withConditions(serviceImport, { Ready, [KEPT_CONDITION]: keptFinding(kept) }, now),
     ...without(pruned),
