@@ -101,6 +101,26 @@ describe('join --dry-run', () => {
     expect(objects.map(({ kind }) => kind)).not.toContain('ServiceAccount');
   });
 
+  test('carries the network, the load balancers and the labels, and warns of EKS', async () => {
+    const { stdout, stderr } = await run([
+      ...['join', '--dry-run', '--network', 'west', '--load-balancer', 'eks'],
+      ...['--label', 'example.com/live=true', '--label', 'env=test', '--label', 'env-', '--label', 'tier='],
+    ]);
+    const objects = parseAllDocuments(stdout, { version: '1.1' }).map((document) => document.toJS());
+    const { metadata, spec } = objects.find(({ kind }) => kind === 'Member');
+    expect(metadata.labels).toEqual({ 'example.com/live': 'true', tier: '' });
+    expect(spec.loadBalancers.annotations).toHaveProperty(
+      ['service.beta.kubernetes.io/aws-load-balancer-scheme'],
+      'internal',
+    );
+    const { annotations } = objects.find((one) => one.metadata.name === 'fleetwire-writer').metadata;
+    expect([spec.network, JSON.parse(annotations['fleetwire.dev/member-settings'])]).toEqual([
+      'west',
+      { network: 'west', loadBalancers: spec.loadBalancers, labels: metadata.labels },
+    ]);
+    expect(stderr).toMatch(/^warning: on EKS a load balancer has only a hostname/);
+  });
+
   test('copies only the certificates of a CA file, found beside the kubeconfig', async () => {
     save('nested/ca.pem', `-----BEGIN PRIVATE KEY-----\nS0VZ\n-----END PRIVATE KEY-----\n${CA}`);
     const file = kubeconfig('nested/config', ['west'], { 'certificate-authority': 'ca.pem' });
@@ -138,6 +158,11 @@ test.for<[string, string[], object?]>([
   ['--auth entra needs', ['join', '--auth', 'entra', '--relay-principal', RELAY]],
   ['need --auth entra', ['join', '--relay-principal', RELAY]],
   ['must be a GUID', ['join', '--subscription', 'mine']],
+  ['lower-case letters, digits and inner hyphens', ['join', '--network', '']],
+  ['Allowed choices are aks, gke, eks', ['join', '--load-balancer', 'azure']],
+  ['Use KEY=VALUE, or KEY-', ['join', '--label', 'env']],
+  ['A key has', ['join', '--label', 'a/b/c=d']],
+  ['A value has', ['join', '--label', 'env=prod-']],
   ['--only needs --dry-run', ['join', '--only', 'hub']],
   ['Use a form like 90s', ['leave', 'west', '--timeout', 'soon']],
   ['cannot be reached at', ['join']],

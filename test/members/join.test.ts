@@ -3,7 +3,10 @@ import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { parse, parseAllDocuments, stringify } from 'yaml';
 import { fleetwire } from '../cli/run.ts';
+import { adminOf, pathOf } from '../support/api-server.ts';
 import { test, until } from '../support/fleet.ts';
+import { member } from '../support/manifests.ts';
+import { withMember } from '../support/members.ts';
 
 const NAME = 'member-3';
 const EXPORTS = 'serviceexports.networking.fleet.azure.com';
@@ -131,6 +134,55 @@ test("joining again brings a CRD's release label up to date with its schema, and
   await succeed(fleet, 'join', '--context', NAME);
   const { metadata } = JSON.parse(await fleet.kubectl(NAME, ['get', crd, '-o', 'json']));
   expect(metadata.labels).toMatchObject({ [release]: 'v0.5.2', team: 'platform' });
+});
+
+test("join warns of the network, and keeps a Member's settings even when the hub has lost them", async ({
+  fleet,
+  hub,
+}) => {
+  const REGION = 'topology.kubernetes.io/region';
+  const [peer, , own] = fleet.members.map(adminOf);
+  const node = {
+    metadata: { name: 'placed', labels: { [REGION]: 'westus' } },
+    spec: { podCIDRs: ['10.250.0.0/24'] },
+  };
+  for (const admin of [peer, own]) await admin.call('POST', '/api/v1/nodes', node);
+  onTestFinished(async () => {
+    for (const admin of [peer, own]) await admin.call('DELETE', '/api/v1/nodes/placed').finally(admin.close);
+  });
+  const joinWith = async (...flags) =>
+    (await succeed(fleet, 'join', '--context', NAME, '--timeout', '0', ...flags)).stderr;
+  const settings = async () => {
+    const { metadata, spec } = await hub.read(member(NAME));
+    return [spec.network, spec.loadBalancers, metadata.labels];
+  };
+  const loadBalancers = {
+    annotations: { 'service.beta.kubernetes.io/azure-load-balancer-internal': 'true' },
+  };
+  const expected = ['west', loadBalancers, { env: 'prod', theirs: 'kept', [REGION]: 'westus' }];
+
+  await withMember(hub, NAME, { '/metadata/labels': { theirs: 'kept' } }, async () => {
+    const first = await joinWith('--network', 'west', '--load-balancer', 'aks', '--label', 'env=prod');
+    expect(first).toContain(`Labelling ${NAME} ${REGION}=westus`);
+    expect(first).not.toContain('warning');
+    await joinWith();
+    expect(await settings()).toEqual(expected);
+
+    // It must go without its finalizer, which Fleetwire may put back in between.
+    await until(async () => {
+      const { resourceVersion } = (await hub.set(member(NAME), { '/metadata/finalizers': [] })).metadata;
+      await hub.call('DELETE', pathOf(member(NAME)), { preconditions: { resourceVersion } });
+    });
+    expect(await joinWith()).toContain('restoring from its last join: the network west');
+    expect(await settings()).toEqual(expected);
+    expect((await hub.read(member(NAME))).metadata.generation).toBe(1);
+
+    const removals = ['env', 'theirs', REGION].flatMap((key) => ['--label', `${key}-`]);
+    expect(await joinWith('--no-network', '--no-load-balancer', ...removals)).toContain(
+      `warning: The pod range 10.250.0.0/24 of ${NAME} overlaps one of member-1`,
+    );
+    expect(await settings()).toEqual([undefined, undefined, undefined]);
+  });
 });
 
 test('the hub cannot join itself', async ({ fleet }) => {

@@ -21,10 +21,12 @@ import {
   type Node,
   unknown,
 } from '../inspect/tree.ts';
+import { checkPodNetworks, sharesEndpoints } from '../pod-network/findings.ts';
+import { noNodes } from '../pod-network/nodes.ts';
 import { checkQueue, checkRoles } from './azure.ts';
 import { checkCrds } from './crds.ts';
+import { checkLoadBalancers } from './load-balancers.ts';
 import { examine, memberFindings } from './members.ts';
-import { checkPodRanges } from './network.ts';
 import { checkOrphans } from './orphans.ts';
 import { checkRights, hubRights, usersOf } from './rights.ts';
 
@@ -79,9 +81,10 @@ async function diagnose(
     ),
     attempt('Azure', () => checkAzure(session, api, hub, flags)),
   ]).finally(() => api.close());
-  const ranges = visits.map((visit) => ({
-    cluster: visit.name,
-    ranges: ('found' in visit && visit.found.podRanges) || [],
+  const podNetworks = visits.filter(sharesEndpoints).map((visit) => ({
+    name: visit.name,
+    network: visit.member?.spec.network,
+    ...('found' in visit ? visit.found.nodes : noNodes('Nodes cannot be read from here')),
   }));
   const invalidObjects = [...session.invalidObjects].map((text) =>
     broken('InvalidObject', text, 'Correct that object, or delete it. Until then Fleetwire leaves it alone.'),
@@ -89,7 +92,10 @@ async function diagnose(
   return [
     ...heading('Hub', [...onHub.flat(), ...invalidObjects]),
     ...heading('Members', visits.flatMap(memberFindings)),
-    ...heading('Pod network', checkPodRanges(ranges, hub.objects(EndpointSliceExport))),
+    ...heading('Pod network', [
+      ...checkPodNetworks(podNetworks, hub.objects(EndpointSliceExport)),
+      ...checkLoadBalancers(hub),
+    ]),
     ...heading('Azure', inAzure),
   ];
 }
@@ -118,7 +124,13 @@ async function checkAzure(
   });
   return [
     ...queue,
-    ...(principal ? await checkRoles(arm, principal, { profiles, members }) : []),
+    ...(principal
+      ? await checkRoles(arm, principal, { profiles, members })
+      : [
+          unknown(
+            `The functions' roles were not checked, because no ClusterRoleBinding ${FUNCTIONS} names an identity`,
+          ),
+        ]),
     ...orphans,
   ];
 }

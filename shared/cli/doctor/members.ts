@@ -1,5 +1,4 @@
 import type { KubeConfig } from '@kubernetes/client-node';
-import * as z from 'zod';
 import { conditionOf } from '../../api/conditions.ts';
 import {
   READ_RIGHTS,
@@ -10,20 +9,23 @@ import {
   WRITER_ROLE,
 } from '../../api/in-member.ts';
 import { MEMBER_KINDS } from '../../api/kinds.ts';
-import { resourceOf } from '../../api/object.ts';
+import type { Member } from '../../api/member.ts';
+import { type KubeObject, resourceOf } from '../../api/object.ts';
 import { KubeClient } from '../../kube/client.ts';
-import { looseKind } from '../common/manifest.ts';
+import { lookUp, madeFor } from '../common/manifest.ts';
 import { brokenAs } from '../explain/common.ts';
 import { liveHolder } from '../inspect/leader.ts';
 import type { Participant, Visit } from '../inspect/session.ts';
 import { attempt, broken, failed, heading, type Node, ok, unknown, warning } from '../inspect/tree.ts';
+import { writerRole } from '../membership/manifests.ts';
+import { networkText, notedOn } from '../membership/settings.ts';
+import { type NodeFacts, readNodes } from '../pod-network/nodes.ts';
 import { checkCrds } from './crds.ts';
 import { checkRights } from './rights.ts';
 
 export interface Examined {
   findings: Node[];
-  /** Undefined if its Nodes cannot be read. */
-  podRanges: string[] | undefined;
+  nodes: NodeFacts;
 }
 
 const REJOIN = 'Run `fleetwire join` for it again.';
@@ -32,8 +34,6 @@ const AGENT_LEASES = ['member', 'mcs.member'].map((agent) => `2bf2b407.${agent}.
 const KINDS = MEMBER_KINDS.map(
   (kind) => [StandardExport, StandardImport].find((one) => resourceOf(one) === resourceOf(kind)) ?? kind,
 );
-
-const node = z.object({ spec: z.object({ podCIDRs: z.array(z.string()) }) });
 
 export async function examine(
   { member }: Participant,
@@ -50,22 +50,27 @@ export async function examine(
           ),
           attempt('Its RBAC', () => checkRights(api, READER_ROLE, READ_RIGHTS, REJOIN)),
           attempt('Its RBAC', () => checkRights(api, WRITER_ROLE, WRITE_RIGHTS, REJOIN)),
+          attempt('Its note of its network', async () => checkNote(member, await lookUp(api, writerRole))),
           attempt("The agents' Leases", () =>
             member.spec.heartbeatOnly ? Promise.resolve([]) : checkAgents(client, systemNamespace),
           ),
         ]
       : [];
-    const [nodes, ...findings] = await Promise.all([
-      api.list(looseKind('v1', 'Node', 'Cluster')).catch(() => undefined),
-      ...checks,
-    ]);
-    return {
-      findings: findings.flat(),
-      podRanges: nodes?.flatMap((one) => node.safeParse(one).data?.spec.podCIDRs ?? []),
-    };
+    const [nodes, ...findings] = await Promise.all([readNodes(api), ...checks]);
+    return { findings: findings.flat(), nodes };
   } finally {
     api.close();
   }
+}
+
+export function checkNote({ spec }: Member, role: KubeObject | undefined): Node[] {
+  // What `join` did not make comes back from Git, and its Member with it.
+  if (!madeFor(role)) return [];
+  const noted = notedOn(role);
+  if (noted && noted.network === spec.network) return [];
+  const note = noted ? `notes ${networkText(noted)}` : 'has a note of that which cannot be read';
+  const text = `Its Member has ${networkText(spec)}, but the cluster ${note}. Join relies on the note if the hub is lost`;
+  return [warning('NetworkNotNoted', text, REJOIN)];
 }
 
 async function checkAgents(client: KubeClient, namespace: string): Promise<Node[]> {
@@ -84,10 +89,12 @@ async function checkAgents(client: KubeClient, namespace: string): Promise<Node[
 }
 
 function reachOf({ name, member }: Participant): Node {
-  if (!member) return ok('It runs its own agents');
+  if (!member) return unknown('It has no Member, and whether it runs its own agents was not checked');
   const reach = conditionOf(member, 'Reachable');
   if (!reach)
     return warning('NotCaughtUp', 'Fleetwire has not tried it yet', 'Check the relay and the functions.');
+  if (reach.status === 'True' && reach.observedGeneration !== member.metadata.generation)
+    return unknown('Whether Fleetwire reaches it was not checked since its Member was edited');
   const what = `Fleetwire cannot use it (${reach.reason})`;
   return reach.status === 'True'
     ? ok('Fleetwire reaches it')
@@ -95,7 +102,7 @@ function reachOf({ name, member }: Participant): Node {
 }
 
 export function memberFindings(visit: Visit<Examined>): Node[] {
-  // Of a cluster with agents only the pod ranges are read, so little is lost.
+  // Of a cluster with agents only the Nodes are read, so little is lost.
   const unread = visit.member ? failed : unknown;
   const own =
     'found' in visit ? visit.found.findings : [unread(`It cannot be read from here: ${visit.problem}`)];

@@ -15,7 +15,7 @@ import {
 } from '../../steps/traffic/names.ts';
 import { HUB_TAG, OWNER_TAG, tagOf } from '../../steps/traffic/ownership/tags.ts';
 import { isEnabled, typeOf } from '../../steps/traffic/rules.ts';
-import { type Node, ok, warning } from '../inspect/tree.ts';
+import { type Node, ok, unknown, warning } from '../inspect/tree.ts';
 
 interface Hub {
   profiles: readonly TrafficManagerProfile[];
@@ -34,12 +34,21 @@ export function checkOrphans(inAzure: readonly AzureProfile[], { profiles, backe
   const ourId =
     hubId ??
     made.map(({ actual, object }) => object?.status?.resourceID && tagOf(actual, HUB_TAG)).find(Boolean);
-  const findings = made.flatMap(({ actual, object }) => {
+  const ours = made.filter(({ actual }) => {
     const hub = tagOf(actual, HUB_TAG);
-    if (hub && ourId && !sameText(hub, ourId)) return [];
-    return object ? orphanedEndpoints(actual, object, backends) : [orphanedProfile(actual, !!hub && !!ourId)];
+    return !hub || !ourId || sameText(hub, ourId);
   });
-  return findings.length > 0 ? findings : [ok('No Traffic Manager profile or endpoint is orphaned')];
+  // Azure leaves out of a list what the caller may not read.
+  if (ours.length === 0)
+    return [unknown("Orphans were not checked, because the subscription shows you no profile of this hub's")];
+  const findings = ours.flatMap(({ actual, object }) =>
+    object
+      ? orphanedEndpoints(actual, object, backends)
+      : [orphanedProfile(actual, !!tagOf(actual, HUB_TAG) && !!ourId)],
+  );
+  return findings.length > 0
+    ? findings
+    : [ok(`Nothing is orphaned in ${counted(ours.length, 'Traffic Manager profile')}`)];
 }
 
 function isOwnerOf(actual: AzureProfile, object: TrafficManagerProfile): boolean {

@@ -21,7 +21,7 @@ import { Reader } from './reader.ts';
 
 const PROBE_MS = 5000;
 const LIST_MS = 600_000;
-const MEMBERS_AT_ONCE = 16;
+export const MEMBERS_AT_ONCE = 16;
 
 export const listSignal = (): AbortSignal => AbortSignal.timeout(LIST_MS);
 export const probeSignal = (): AbortSignal => AbortSignal.timeout(PROBE_MS);

@@ -5,13 +5,16 @@ import { KubeClient } from '../../kube/client.ts';
 import { addressOf } from '../membership/address.ts';
 import { addCommonFlags, type CommonFlags, parseDuration, progress, warn } from '../common/flags.ts';
 import { checkNames, isMemberName, membersOf } from '../membership/identity.ts';
-import { conflictWarnings } from './conflicts.ts';
 import { JOIN_TIMEOUT_MS, joinCluster } from './join.ts';
-import { hubConfig, memberConfig } from '../common/kubeconfigs.ts';
+import { contextForMember, hubConfig, memberConfig } from '../common/kubeconfigs.ts';
 import type { Auth, Membership } from '../membership/manifests.ts';
 import { hubPart, memberPart } from '../membership/print.ts';
+import { type Settings, withChanges } from '../membership/settings.ts';
+import { EKS_WARNING } from './load-balancers.ts';
+import { addSettingFlags, changesOf, type SettingFlags } from './setting-flags.ts';
+import { survey, type SurveyOptions } from './survey.ts';
 
-interface JoinFlags extends CommonFlags {
+interface JoinFlags extends CommonFlags, SettingFlags {
   server?: string;
   auth: Auth['type'];
   relayPrincipal?: string;
@@ -29,6 +32,7 @@ const EXAMPLES = `
 Examples:
   fleetwire join --context west
   fleetwire join west --context aks-west-admin --hub-context prod --resource-group MC_shop_west
+  fleetwire join west --network west --load-balancer aks --label env=prod
   fleetwire join west --auth entra --relay-principal OBJECT_ID --functions-principal OBJECT_ID
   fleetwire join west --dry-run --only member > west.yaml`;
 
@@ -36,7 +40,7 @@ export function joinCommand(): Command {
   const command = new Command('join')
     .description("make a cluster a member of a hub's fleet")
     .argument('[name]', "the member's name (default: the context's)");
-  return addCommonFlags(command, {
+  addCommonFlags(command, {
     timeoutMs: JOIN_TIMEOUT_MS,
     waitsFor: 'the member to be reachable; 0 does not wait',
     prints: 'the objects',
@@ -44,7 +48,7 @@ export function joinCommand(): Command {
     .addOption(
       new Option(
         '--dry-run=server',
-        'the same, but read both clusters and warn of services that would change',
+        'the same, but read both clusters and give the warnings of a real join',
       ).implies({
         dryRun: true,
         readsClusters: true,
@@ -63,15 +67,14 @@ export function joinCommand(): Command {
       '--expire-after <duration>',
       'how long it may be unreachable before importers lose its endpoints (default: for ever)',
       expirySeconds,
-    )
-    .addHelpText('after', EXAMPLES)
-    .action(run);
+    );
+  return addSettingFlags(command).addHelpText('after', EXAMPLES).action(run);
 }
 
 async function run(given: string | undefined, flags: JoinFlags): Promise<void> {
   const { server, systemNamespace, resourceGroup, subscription, only } = flags;
   if (only && !flags.dryRun) throw new Error('--only needs --dry-run');
-  const membership: Membership = {
+  const membership: Omit<Membership, 'settings'> = {
     name: given ?? nameOfContext(memberConfig(flags)),
     systemNamespace,
     auth: authOf(flags),
@@ -79,25 +82,34 @@ async function run(given: string | undefined, flags: JoinFlags): Promise<void> {
     expireAfterSeconds: flags.expireAfter,
   };
   checkNames(membership.name, systemNamespace);
+  const asked: SurveyOptions = {
+    name: membership.name,
+    ...changesOf(flags),
+    contextOf: ({ name, member }) =>
+      contextForMember(flags, { name, server: member?.spec.server, chosen: undefined }),
+  };
+  if (flags.loadBalancer === 'eks') warn(EKS_WARNING);
 
   if (flags.dryRun) {
-    const forMember = only === 'hub' ? '' : memberPart(membership);
-    const forHub = only === 'member' ? '' : hubPart(membership, addressOf(memberConfig(flags), server));
-    if (flags.readsClusters) await warnOfConflicts(membership.name, flags);
-    process.stdout.write(forMember + forHub);
+    const address = only === 'member' ? undefined : addressOf(memberConfig(flags), server);
+    const settings = flags.readsClusters ? await surveyOnly(asked, flags) : withChanges({}, asked);
+    if (only !== 'hub') process.stdout.write(memberPart({ ...membership, settings }));
+    if (address) process.stdout.write(hubPart({ ...membership, settings }, address));
     return;
   }
   const [member, hub] = [memberConfig(flags), hubConfig(flags)];
-  await joinCluster({ ...membership, member, hub, server, timeoutMs: flags.timeout, progress });
+  await joinCluster({ ...membership, ...asked, member, hub, server, timeoutMs: flags.timeout, progress });
   progress(`${membership.name} ${flags.timeout > 0 ? 'has joined and is reachable' : 'is registered'}`);
 }
 
-async function warnOfConflicts(name: string, flags: JoinFlags): Promise<void> {
+async function surveyOnly(asked: SurveyOptions, flags: JoinFlags): Promise<Settings> {
   const hub = new KubeClient(hubConfig(flags), { role: 'hub' });
   const member = new KubeClient(memberConfig(flags), { role: 'cluster' });
   try {
     await membersOf(hub);
-    for (const line of await conflictWarnings({ hub, member }, name)) warn(line);
+    const { settings, notes } = await survey({ hub, member }, asked);
+    for (const line of notes) progress(line);
+    return settings;
   } finally {
     hub.close();
     member.close();

@@ -1,6 +1,6 @@
 import { ANNOTATION } from '../../api/names.ts';
 import type { OwnerReference } from '../../api/object.ts';
-import { definedOnly } from '../../api/values.ts';
+import { definedOnly, same } from '../../api/values.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { kindOf, lookUp, madeFor, type Manifest, nameOf, type Stored } from '../common/manifest.ts';
 
@@ -9,8 +9,8 @@ export interface Mark {
   name: string;
   owner?: OwnerReference;
   annotations?: Record<string, string | undefined>;
-  /** Those of the manifest's labels that describe its fields, and so are brought up to date in the same write. */
-  labels?: Record<string, string>;
+  /** Labels to set, or if undefined remove, in the write that updates its fields. The others stay. */
+  labels?: Record<string, string | undefined>;
 }
 
 const OWNER_KINDS = ['ClusterRole', 'Member'];
@@ -45,10 +45,11 @@ export async function ensure(cluster: KubeClient, manifest: Manifest, mark: Mark
   const { annotations, ownerReferences } = marked;
   // Key by key, because the functions keep a drain and its count among them.
   if (isOurs) await cluster.annotate(kind, target, annotations);
+  const labels = definedOnly({ ...existing.metadata.labels, ...mark.labels });
   const changes = {
     ...Object.fromEntries(fields),
-    ...(mark.labels && { labels: { ...existing.metadata.labels, ...mark.labels } }),
     ...(isOurs && { ownerReferences }),
+    ...(!same(labels, existing.metadata.labels) && { labels }),
   };
   if (Object.keys(changes).length === 0) return existing;
   // By uid alone, because controllers write the status meanwhile. The server stores nothing when nothing differs.

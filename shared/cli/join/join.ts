@@ -6,8 +6,7 @@ import { Member } from '../../api/member.ts';
 import { ANNOTATION, DEFAULT_SYSTEM_NAMESPACE } from '../../api/names.ts';
 import { KubeClient } from '../../kube/client.ts';
 import { addressOf } from '../membership/address.ts';
-import { describe, lookUp, type Manifest, named } from '../common/manifest.ts';
-import { conflictWarnings } from './conflicts.ts';
+import { describe, kindOf, lookUp, type Manifest, named } from '../common/manifest.ts';
 import { ensure, type Mark, ownerOf } from './ensure.ts';
 import { checkNames, CLUSTER_ID, HUB_ID, HUB_SERVER } from '../membership/identity.ts';
 import {
@@ -22,15 +21,22 @@ import {
   PART_OF,
   writerRole,
 } from '../membership/manifests.ts';
+import {
+  noteOf,
+  type SettingChanges,
+  SETTINGS_NOTE,
+  settingsOf,
+  withChanges,
+} from '../membership/settings.ts';
 import { poll } from '../common/poll.ts';
 import { checkMembership, checkWritable, type Ids } from './preflight.ts';
+import { survey, type SurveyOptions } from './survey.ts';
 import { tokenFor } from './token.ts';
 
-export interface JoinOptions {
+export interface JoinOptions extends SurveyOptions {
   /** The current context of each is used. */
   hub: KubeConfig;
   member: KubeConfig;
-  name: string;
   /** The URL for Fleetwire to use, if not the context's. */
   server?: string;
   auth?: Auth;
@@ -47,6 +53,7 @@ interface Joining extends Membership {
   member: KubeClient;
   address: Address;
   ids: Ids;
+  changes: SettingChanges;
   progress: (line: string) => void;
 }
 
@@ -94,8 +101,9 @@ export async function joinCluster(options: JoinOptions): Promise<void> {
       checkWritable(member, [...memberCrds(), ...inMember], waiting),
     ]);
 
-    const joining = { ...membership, hub, member, address, ids, progress };
-    for (const line of await conflictWarnings({ hub, member }, name)) progress(`warning: ${line}`);
+    const { settings, changes, notes } = await survey({ hub, member }, options);
+    for (const line of notes) progress(line);
+    const joining = { ...membership, settings, changes, hub, member, address, ids, progress };
     progress(`Installing CRDs and RBAC in ${member.title}`);
     const [token] = await Promise.all([
       grantAccess(joining),
@@ -127,7 +135,7 @@ async function installCrd({ member, name, progress }: Joining, crd: Manifest): P
 
 /** Gives the token, if Fleetwire is to sign in with one. */
 async function grantAccess(joining: Joining): Promise<string | undefined> {
-  const { hub, member, name, auth, systemNamespace, ids } = joining;
+  const { hub, member, name, auth, systemNamespace, ids, settings } = joining;
   const [role] = await Promise.all([
     ensure(member, writerRole, {
       name,
@@ -135,6 +143,10 @@ async function grantAccess(joining: Joining): Promise<string | undefined> {
     }),
     ensure(member, named(Namespace, systemNamespace), { name }),
   ]);
+  // On a role that a GitOps tool made too, which `ensure` does not annotate.
+  const note = noteOf(settings);
+  if (note !== role.metadata.annotations[SETTINGS_NOTE])
+    await member.annotate(kindOf(writerRole), role.metadata, { [SETTINGS_NOTE]: note });
   const mark = { name, owner: ownerOf(writerRole, role) };
   // In order, because only those who may bind any role can bind one that does not exist yet.
   for (const manifest of accessObjects(auth, systemNamespace)) await ensure(member, manifest, mark);
@@ -147,7 +159,7 @@ async function grantAccess(joining: Joining): Promise<string | undefined> {
 }
 
 async function register(joining: Joining, token: string | undefined): Promise<void> {
-  const { hub, name, systemNamespace, address, ids } = joining;
+  const { hub, name, systemNamespace, address, ids, changes } = joining;
   const owned = [hubNamespace(name)];
   if (token !== undefined) {
     owned.push({
@@ -162,10 +174,15 @@ async function register(joining: Joining, token: string | undefined): Promise<vo
   const existing = await lookUp(hub, wanted);
   // Before the Member, so that Fleetwire never finds it without them.
   await ensureOwned(existing && ownerOf(wanted, existing));
-  const before = existing && Member.schema.parse(existing).spec;
-  const { publicIPs = before?.publicIPs, expireAfterSeconds = before?.expireAfterSeconds } = wanted.spec;
-  const spec = { ...before, ...wanted.spec, publicIPs, expireAfterSeconds };
-  const stored = await ensure(hub, { ...wanted, spec }, { name, annotations: { [CLUSTER_ID]: ids.member } });
+  const before = existing && Member.schema.parse(existing);
+  const { publicIPs = before?.spec.publicIPs, expireAfterSeconds = before?.spec.expireAfterSeconds } =
+    wanted.spec;
+  // From the Member as it is now, which someone may have edited since the survey.
+  const { network, loadBalancers } = before ? withChanges(settingsOf(before), changes) : wanted.spec;
+  const spec = { ...before?.spec, ...wanted.spec, publicIPs, expireAfterSeconds, network, loadBalancers };
+  const mark = { name, annotations: { [CLUSTER_ID]: ids.member }, labels: changes.labels };
+  // One write, so that Fleetwire never acts on a Member that lacks its network or its labels.
+  const stored = await ensure(hub, { ...wanted, spec }, mark);
   if (!existing) await ensureOwned(ownerOf(wanted, stored));
 }
 

@@ -15,7 +15,7 @@ export interface Ids {
 /** Throws unless this cluster may take this name on this hub. */
 export async function checkMembership(
   { hub, member }: { hub: KubeClient; member: KubeClient },
-  { name, systemNamespace }: Membership,
+  { name, systemNamespace }: Pick<Membership, 'name' | 'systemNamespace'>,
   server: string,
 ): Promise<Ids> {
   const [members, hubId, home, id, role] = await Promise.all([

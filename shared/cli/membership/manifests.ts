@@ -13,6 +13,7 @@ import { MEMBER_KINDS } from '../../api/kinds.ts';
 import { Member } from '../../api/member.ts';
 import { hubNamespaceOf } from '../../api/names.ts';
 import { type Manifest, named } from '../common/manifest.ts';
+import type { Settings } from './settings.ts';
 
 export type Auth = { type: 'token' } | { type: 'entra'; relayPrincipal: string; functionsPrincipal: string };
 
@@ -25,6 +26,7 @@ export interface Membership {
   auth: Auth;
   publicIPs?: Member['spec']['publicIPs'];
   expireAfterSeconds?: number;
+  settings: Settings;
 }
 
 export const PART_OF = 'app.kubernetes.io/part-of';
@@ -101,15 +103,18 @@ export const hubSecret = (name: string, systemNamespace: string): Manifest =>
   ours('v1', Secret.kind, `member-${name}-credentials`, systemNamespace);
 
 export function memberObject(membership: Membership, address: Address): Manifest & { spec: Member['spec'] } {
-  const { name, systemNamespace, auth, publicIPs, expireAfterSeconds } = membership;
+  const { name, systemNamespace, auth, publicIPs, expireAfterSeconds, settings } = membership;
   const secretRef = { name: hubSecret(name, systemNamespace).metadata.name };
   return {
     ...named(Member, name),
+    metadata: { name, labels: settings.labels },
     spec: {
       ...address,
       auth: auth.type === 'token' ? { secretRef } : { entra: {} },
       publicIPs,
       expireAfterSeconds,
+      network: settings.network,
+      loadBalancers: settings.loadBalancers,
     },
   };
 }

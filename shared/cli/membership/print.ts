@@ -2,6 +2,7 @@
 import { stringify } from 'yaml';
 import { Namespace } from '../../api/foreign.ts';
 import { ANNOTATION } from '../../api/names.ts';
+import { definedOnly } from '../../api/values.ts';
 import { type Manifest, named } from '../common/manifest.ts';
 import {
   accessObjects,
@@ -14,6 +15,7 @@ import {
   type Membership,
   writerRole,
 } from './manifests.ts';
+import { noteOf, SETTINGS_NOTE } from './settings.ts';
 import { TOKEN_SECONDS } from '../join/token.ts';
 
 export function section(comment: readonly string[], manifests: readonly Manifest[]): string {
@@ -23,13 +25,14 @@ export function section(comment: readonly string[], manifests: readonly Manifest
   return `---\n${heading}${manifests.map((manifest) => stringify(manifest, options)).join('---\n')}`;
 }
 
-export function memberPart({ name, auth, systemNamespace }: Membership): string {
+export function memberPart({ name, auth, systemNamespace, settings }: Membership): string {
+  const annotations = definedOnly({ [ANNOTATION.member]: name, [SETTINGS_NOTE]: noteOf(settings) });
   return section(
     [`===== For the member cluster ${name} (--only member) =====`],
     [
       ...memberCrds(),
       named(Namespace, systemNamespace),
-      { ...writerRole, metadata: { ...writerRole.metadata, annotations: { [ANNOTATION.member]: name } } },
+      { ...writerRole, metadata: { ...writerRole.metadata, annotations } },
       ...accessObjects(auth, systemNamespace),
     ],
   );

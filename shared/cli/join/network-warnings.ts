@@ -1,0 +1,67 @@
+// What `doctor` would say of the network that a cluster is joining.
+import type { KubeConfig } from '@kubernetes/client-node';
+import { Namespace } from '../../api/foreign.ts';
+import { Member } from '../../api/member.ts';
+import { EndpointSliceExport } from '../../api/records.ts';
+import { KubeClient } from '../../kube/client.ts';
+import { messageOf } from '../../runtime/step/errors.ts';
+import { type Readable, snapshotOf } from '../forecast/forecast.ts';
+import { participantsOf } from '../inspect/hub-view.ts';
+import { MEMBERS_AT_ONCE, type Participant, probeSignal } from '../inspect/session.ts';
+import { attempt } from '../inspect/tree.ts';
+import { checkPodNetworks, type PodNetwork, sharesEndpoints } from '../pod-network/findings.ts';
+import { type NodeFacts, noNodes, readNodes } from '../pod-network/nodes.ts';
+
+/** The user's own context for another cluster. Fleetwire's credentials may not read Nodes. */
+export type ContextOf = (peer: Participant) => KubeConfig | undefined;
+
+/** Never throws: none of this stops a join. */
+export async function networkWarnings(
+  hub: Readable,
+  joiner: PodNetwork,
+  contextOf?: ContextOf,
+): Promise<string[]> {
+  const { name, network } = joiner;
+  const findings = await attempt('The pod network', async () => {
+    const peers = participantsOf(await snapshotOf(hub, [Namespace, Member])).filter(
+      (one) => one.name !== name && one.member?.spec.network === network && sharesEndpoints(one),
+    );
+    if (peers.length === 0) return [];
+    const [records, seen] = await Promise.all([
+      snapshotOf(hub, [EndpointSliceExport]),
+      lookAt(peers, contextOf),
+    ]);
+    // Last, so that a clash of its own is always among those that are told.
+    return checkPodNetworks([...seen, joiner], records.objects(EndpointSliceExport));
+  });
+  return [
+    ...findings.flatMap(({ state, text }) => (state === 'unknown' ? text : [])),
+    ...findings.flatMap(({ mend, text }) => (mend ? `warning: ${text}` : [])),
+    ...new Set(findings.flatMap(({ mend }) => mend ?? [])),
+  ];
+}
+
+async function lookAt(
+  peers: readonly Participant[],
+  contextOf: ContextOf | undefined,
+): Promise<PodNetwork[]> {
+  // One deadline for all, so that clusters that are down delay a join only once.
+  const signal = probeSignal();
+  const nodesOf = async (peer: Participant): Promise<NodeFacts> => {
+    const config = contextOf?.(peer);
+    if (!config) return noNodes('you have no context with that name or server');
+    if (signal.aborted) return noNodes('time ran out');
+    const client = new KubeClient(config, { role: 'cluster' });
+    return readNodes(client, signal).finally(() => client.close());
+  };
+  const seen: PodNetwork[] = [];
+  for (let from = 0; from < peers.length; from += MEMBERS_AT_ONCE) {
+    const batch = peers.slice(from, from + MEMBERS_AT_ONCE).map(async (peer) => ({
+      name: peer.name,
+      network: peer.member?.spec.network,
+      ...(await nodesOf(peer).catch((error: unknown) => noNodes(messageOf(error)))),
+    }));
+    seen.push(...(await Promise.all(batch)));
+  }
+  return seen;
+}
