@@ -22,8 +22,34 @@ export const FINALIZER = {
 export const ANNOTATION = {
   inUseBy: `${FLEET_GROUP}/service-in-use-by`,
   conflictedExports: 'fleetwire.dev/conflicted-exports',
-  /** On a member's hub namespace. */
+  /** On a member's hub namespace, or on one ServiceExport. */
   drained: 'fleetwire.dev/drained',
+  /** These five are on a ServiceExport, and on its record as they were last valid. */
+  prefer: 'fleetwire.dev/prefer',
+  minReady: 'fleetwire.dev/min-ready',
+  fallback: 'fleetwire.dev/fallback',
+  failbackAfter: 'fleetwire.dev/failback-after',
+  allowPublicAddress: 'fleetwire.dev/allow-public-address',
+  /** On an export's record: where other networks reach its Service, or why they cannot. */
+  frontend: 'fleetwire.dev/frontend',
+  /** On an export's record: its importers in other networks. On a load balancer that we made: all that it has had. */
+  remoteImporters: 'fleetwire.dev/remote-importers',
+  /** On a load balancer that we made: the name of the exported Service. */
+  loadBalancerFor: 'fleetwire.dev/load-balancer-for',
+  /** On a load balancer that we made: the keys of the annotations that came from its Member. */
+  memberKeys: 'fleetwire.dev/member-keys',
+  /** On a slice of such a load balancer: the name of the slice that it repeats. */
+  copyOf: 'fleetwire.dev/copy-of',
+  /** On an imported slice that holds a load balancer in place of pods: its addresses and ports. */
+  via: 'fleetwire.dev/via',
+  /** On a summary: the preference that won. */
+  preference: 'fleetwire.dev/preference',
+  /** On a summary: each exporter's network, labels and frontend, if it has any. */
+  exporterPlaces: 'fleetwire.dev/exporter-places',
+  /** On a summary with a preference: each exporter's ready endpoints, as far as they matter. */
+  readyCounts: 'fleetwire.dev/ready-counts',
+  /** On a summary with a preference: the tiers that have recovered too recently to be relied on. */
+  recovering: 'fleetwire.dev/recovering',
   /** On a member's hub namespace and its writer role: how often it was drained or put back. Odd while it is drained. */
   drainCount: 'fleetwire.dev/drain-count',
   /** On a record, for when the hub has lost its verdict: `Accepted` or `Refused`, as its cluster was last told. */
@@ -32,7 +58,7 @@ export const ANNOTATION = {
   publicIpUnknown: 'fleetwire.dev/public-ip-unknown',
   /** On a service's summary: its exporters that are drained or have expired. */
   absentClusters: 'fleetwire.dev/absent-clusters',
-  /** On a summary with a drained or expired exporter: which ports of each exporter have ready endpoints. */
+  /** On a summary with a preference, or a drained or expired exporter: which ports of each exporter have ready endpoints. */
   readyPorts: 'fleetwire.dev/ready-ports',
   /** On what we make: how often we have written it, which tells our edits from others'. */
   writes: 'fleetwire.dev/writes',
@@ -81,6 +107,9 @@ export const ANNOTATION = {
 /** Begins the annotation that a summary has for each importer whose slices we write directly. */
 export const IMPORTER_PREFIX = 'importer.fleetwire.dev/';
 
+/** Begins the annotation that a summary has for each importer with a network, or a label that the tiers name. */
+export const PLACE_PREFIX = 'place.fleetwire.dev/';
+
 /** Begins the annotation that a summary has for each importer which refuses its ServiceImport. */
 export const REFUSAL_PREFIX = 'refused.fleetwire.dev/';
 
@@ -96,10 +125,13 @@ export const LABEL = {
   sourceCluster: 'multicluster.kubernetes.io/source-cluster',
   headless: 'service.kubernetes.io/headless',
   managedBy: 'endpointslice.kubernetes.io/managed-by',
+  active: 'multicluster.kubernetes.io/active',
+  appManager: 'app.kubernetes.io/managed-by',
 } as const;
 
 export const SLICE_MANAGER = `endpointsliceimport-controller.${FLEET_GROUP}`;
 export const STANDARD_SLICE_MANAGER = 'fleetwire.dev';
+export const LOAD_BALANCER_SLICE_MANAGER = 'load-balancer.fleetwire.dev';
 
 export const DEFAULT_SYSTEM_NAMESPACE = 'fleet-system';
 

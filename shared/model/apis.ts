@@ -8,7 +8,7 @@ import { ServiceImport } from '../api/services.ts';
 export interface Summary extends KubeObject {
   status?: {
     type?: MergedService['type'];
-    ports?: { name?: string }[];
+    ports?: { name?: string; port?: number }[];
     clusters?: { cluster: string; ports?: string[] }[];
     internalTrafficPolicy?: string;
   };

@@ -6,6 +6,8 @@ import { ANNOTATION } from '../api/names.ts';
 import { fullName, isDeleting, type Kind, type KubeObject } from '../api/object.ts';
 import { type Api, FLEET } from './apis.ts';
 import { usableMetadata } from './exported-metadata.ts';
+import { verdictOf } from './records.ts';
+import { ANNOTATION_REASONS, type AnnotationProblem, annotationProblems } from './routing/annotations.ts';
 import { importBehind } from './standard-marks.ts';
 import { weightOf } from './weight.ts';
 
@@ -31,6 +33,7 @@ export type Judgement = Eligibility & {
   /** The labels and annotations that importers can take. */
   metadata: ExportedMetadata;
   metadataProblems: string[];
+  annotationProblems: AnnotationProblem[];
 };
 
 /** The one rule for what may be exported. The steps act on it, and the commands show it. */
@@ -41,7 +44,12 @@ export function judgeExport(
 ): Judgement {
   const name = fullName(serviceExport.metadata);
   const { metadata, problems } = usableMetadata((api !== FLEET && serviceExport.spec) || {});
-  const judgement = { ...eligibilityOf(api, name, service), metadata, metadataProblems: problems };
+  const judgement = {
+    ...eligibilityOf(api, name, service),
+    metadata,
+    metadataProblems: problems,
+    annotationProblems: annotationProblems(serviceExport, service?.spec.clusterIP === 'None'),
+  };
   const asked = weightOf(serviceExport);
   const fix = `Set the annotation ${ANNOTATION.weight} to a number from 1 to 1000, or remove it.`;
   if ('problem' in asked)
@@ -91,9 +99,10 @@ export function isExporting(api: Api, serviceExport: HasConditions): boolean {
   const [valid, ready, conflict] = ['Valid', 'Ready', 'Conflict'].map((type) =>
     conditionOf(serviceExport, type),
   );
-  // A mistyped weight withdraws nothing.
+  // A mistyped annotation withdraws nothing.
+  const isMistyped = [INVALID_WEIGHT, ...ANNOTATION_REASONS].some((reason) => reason === valid?.reason);
   if (api === FLEET)
-    return (valid?.status === 'True' || valid?.reason === INVALID_WEIGHT) && conflict?.status === 'False';
+    return (valid?.status === 'True' || isMistyped) && verdictOf(api, serviceExport) === 'Accepted';
   // No verdict can eject a standard export, so its slices need not wait for one.
   const isRefused = ready?.reason === 'Failed' && !conflict;
   return valid?.status === 'True' && !isRefused;

@@ -20,7 +20,7 @@ for (const [first, bits] of [
 ] as const)
   PRIVATE.addSubnet(first, bits, familyOf(first));
 
-const isPrivate = (ip: string): boolean => isIP(ip) !== 0 && PRIVATE.check(ip, familyOf(ip));
+export const isPrivate = (ip: string): boolean => isIP(ip) !== 0 && PRIVATE.check(ip, familyOf(ip));
 
 /** Private addresses count only if there is no other, as in a fleet whose clients are on its own network. */
 export function loadBalancerOf(service: Service): ExportSpec['loadBalancer'] {

@@ -4,6 +4,7 @@ import { isDeleting } from '../api/object.ts';
 import type { InternalServiceExport } from '../api/records.ts';
 import type { ServicePort } from '../api/services.ts';
 import { clusterOfRecord, referenceProblem } from './records.ts';
+import { type Preference, preferenceOf } from './routing/annotations.ts';
 
 export type Settings = Omit<MergedService, 'ports' | 'clusters' | 'ipFamilies'>;
 
@@ -13,6 +14,7 @@ export interface Offer {
   ports: ServicePort[];
   families: string[];
   settings: Settings;
+  preference: Preference | undefined;
 }
 
 export function offerProblem(record: InternalServiceExport): string | undefined {
@@ -27,7 +29,16 @@ function offerOf(record: InternalServiceExport): Offer[] {
   const type = headless ? 'Headless' : 'ClusterSetIP';
   const settings = { type, sessionAffinity, sessionAffinityConfig, ...rest } as const;
   const cluster = clusterOfRecord(record);
-  return [{ cluster, createdAt: Date.parse(createdAt), ports, families: ipFamilies, settings }];
+  return [
+    {
+      cluster,
+      createdAt: Date.parse(createdAt),
+      ports,
+      families: ipFamilies,
+      settings,
+      preference: preferenceOf(record),
+    },
+  ];
 }
 
 /** One a cluster, oldest first. Timestamps have whole seconds, and a tie goes to the lower cluster id. */

@@ -1,6 +1,6 @@
 // Members' records on the hub: whose they are, what they name, and whether they can be believed.
 import { hash } from 'node:crypto';
-import { conditionOf } from '../api/conditions.ts';
+import { conditionOf, type HasConditions } from '../api/conditions.ts';
 import {
   ANNOTATION,
   clusterOf,
@@ -27,7 +27,8 @@ import type {
   InternalServiceImport,
   ServiceName,
 } from '../api/records.ts';
-import { type Api, STANDARD } from './apis.ts';
+import { type Api, apiOf, STANDARD } from './apis.ts';
+import { PREFERENCE_CONFLICT } from './routing/annotations.ts';
 
 /** The service that a reference names, unless no ServiceImport could have that name. */
 export function serviceNamed(reference: ServiceName | undefined): ObjectName | undefined {
@@ -76,10 +77,15 @@ export function importedService(record: InternalServiceImport): ObjectName | und
   return serviceNamed(record.spec.serviceImportReference);
 }
 
-/** In the standard API, a conflict ejects nobody. */
+/** For an export or its record. Only the fleet API ejects one, and never for its annotations, which change a cluster at a time. */
+export function verdictOf(api: Api, object: HasConditions): 'Accepted' | 'Refused' | undefined {
+  const { status = 'Unknown', reason } = conditionOf(object, 'Conflict') ?? {};
+  if (status === 'Unknown') return undefined;
+  return status === 'True' && api !== STANDARD && reason !== PREFERENCE_CONFLICT ? 'Refused' : 'Accepted';
+}
+
 export function isAccepted(record: InternalServiceExport): boolean {
-  const conflict = conditionOf(record, 'Conflict')?.status;
-  return !isDeleting(record) && (conflict === 'False' || (conflict === 'True' && STANDARD.owns(record)));
+  return !isDeleting(record) && verdictOf(apiOf(record), record) === 'Accepted';
 }
 
 export const lastVerdictOf = ({ metadata }: KubeObject): string | undefined =>

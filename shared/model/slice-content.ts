@@ -2,7 +2,7 @@
 import type { EndpointSlice } from '../api/in-member.ts';
 import type { EndpointSliceExport } from '../api/records.ts';
 import { type Api, FLEET } from './apis.ts';
-import { EVERY_PORT, type Family, portId, portsFrom, type View } from './view.ts';
+import { addressesVia, EVERY_PORT, type Family, portId, portsFrom, type View } from './view.ts';
 
 export type RecordSpec = EndpointSliceExport['spec'];
 export type RecordContent = Omit<RecordSpec, 'endpointSliceReference' | 'ownerServiceReference'>;
@@ -63,11 +63,30 @@ export function sliceContentOf(content: RecordContent): SliceContent {
   };
 }
 
-/** The part of an exporter's record that is in an importer's view. */
-export function inView(view: View, exporter: string, spec: RecordSpec): RecordSpec | undefined {
-  const names = portsFrom(view, exporter, familyOfRecord(spec));
+/** The part of an exporter's record that is in an importer's view, addressed as that importer can reach it. */
+export function inView(view: View, exporter: string, record: RecordSpec): RecordSpec | undefined {
+  const family = familyOfRecord(record);
+  const [names, ips] = [portsFrom(view, exporter, family), addressesVia(view, exporter, family)];
+  const spec = ips ? behindLoadBalancer(record, ips, view) : record;
   if (!names || !spec.ports || names.includes(EVERY_PORT)) return names && spec;
   return { ...spec, ports: spec.ports.filter(({ name = '' }) => names.includes(name)) };
+}
+
+/**
+ * Each slice with a ready pod holds the load balancer, so no pass needs all of them to know whether one has. Consumers
+ * fold the repeats into one, which is why none may be listed as terminating.
+ */
+function behindLoadBalancer(spec: RecordSpec, ips: readonly string[], { portNumbers }: View): RecordSpec {
+  const endpoints = readyInRecord(spec).length > 0 ? ips.map((ip) => ({ addresses: [ip] })) : [];
+  return {
+    ...spec,
+    endpoints: spec.sourceAddressType ? [] : endpoints,
+    otherEndpoints: spec.sourceAddressType && endpoints.length > 0 ? endpoints : undefined,
+    ports: spec.ports?.flatMap((one) => {
+      const port = portNumbers?.get(one.name ?? '');
+      return port === undefined ? [] : [{ ...one, port }];
+    }),
+  };
 }
 
 /** Sorted, and each once. */
@@ -82,6 +101,15 @@ export function readyInRecord(content: RecordContent | undefined): string[] {
   const others = content?.otherEndpoints?.filter(({ terminating }) => !terminating) ?? [];
   const ready = [...(content && !content.sourceAddressType ? content.endpoints : []), ...others];
   return [...new Set(ready.flatMap(({ addresses }) => addresses.slice(0, 1)))].sort();
+}
+
+/** Like `readyPortsOf`, but a headless service may have no ports, and is then noted by its families alone. */
+export function readinessOf(records: readonly RecordContent[]): string[] {
+  const slices = records.map(sliceContentOf);
+  const portless = slices.filter((one) => one.ports.length === 0 && readyAddresses([one]).length > 0);
+  const ports = readyPortsOf(slices);
+  const families = new Set(portless.map(({ addressType }) => addressType).sort());
+  return [...ports, ...families.values().filter((family) => !ports.some((id) => id.startsWith(family)))];
 }
 
 /** The families and ports on which these slices can take traffic, sorted. */

@@ -22,7 +22,7 @@ const IMPORT_MARKS = [
 ];
 const IMPORT_MANAGERS = [SLICE_MANAGER, STANDARD_SLICE_MANAGER, 'endpointslice.reflection.liqo.io'];
 /** It copies a Service's labels to its slices, which hold only this cluster's pods. */
-const POD_SLICE_MANAGER = 'endpointslice-controller.k8s.io';
+export const POD_SLICE_MANAGER = 'endpointslice-controller.k8s.io';
 
 /** The Service whose slice this is. What was imported, by us or by another system, is never exported again. */
 export function ownerOfSlice({

@@ -1,15 +1,25 @@
 // The facts that a service's summary holds about its exporters and its importers.
 import * as z from 'zod';
-import { ANNOTATION, FINALIZER, IMPORTER_PREFIX, isNamespaceName, REFUSAL_PREFIX } from '../api/names.ts';
+import {
+  ANNOTATION,
+  FINALIZER,
+  IMPORTER_PREFIX,
+  isNamespaceName,
+  PLACE_PREFIX,
+  REFUSAL_PREFIX,
+} from '../api/names.ts';
 import { hasFinalizer } from '../api/object.ts';
 import { parseJson } from '../api/values.ts';
 import type { Summary } from './apis.ts';
+import { preference, type Preference } from './routing/annotations.ts';
+import { frontend } from './routing/frontend.ts';
+import { place, type Place } from './routing/place.ts';
 
 export function listedClusters(summary: Pick<Summary, 'status'> | undefined): string[] {
   return summary?.status?.clusters?.map(({ cluster }) => cluster.toLowerCase()) ?? [];
 }
 
-const outOfService = z.record(z.string(), z.array(z.enum(['Drained', 'Expired'])));
+const outOfService = z.record(z.string(), z.array(z.enum(['Drained', 'ExportDrained', 'Expired'])));
 /** Why, by cluster. */
 export type OutOfService = z.output<typeof outOfService>;
 
@@ -17,19 +27,58 @@ export function outOfServiceIn(summary: Summary | undefined): OutOfService {
   return parseJson(outOfService, summary?.metadata.annotations[ANNOTATION.absentClusters]) ?? {};
 }
 
-export function drainedClusters(summary: Summary | undefined): string[] {
+export function clustersThatAre(summary: Summary | undefined, ...reasons: OutOfService[string]): string[] {
   return Object.entries(outOfServiceIn(summary)).flatMap(([cluster, why]) =>
-    why.includes('Drained') ? [cluster] : [],
+    why.some((reason) => reasons.includes(reason)) ? [cluster] : [],
   );
 }
 
+/** As a whole, or for this service alone. */
+export const drainedClusters = (summary: Summary | undefined): string[] =>
+  clustersThatAre(summary, 'Drained', 'ExportDrained');
+
 const readyPorts = z.record(z.string(), z.array(z.string()));
-/** The result of `readinessOf` for each exporter. Only noted while some exporter is out of service. */
+/** The result of `readinessOf` for each exporter. Only noted under a preference, or while one is out of service. */
 export type ReadyPorts = z.output<typeof readyPorts>;
 
 export function readyPortsIn(summary: Summary | undefined): ReadyPorts | undefined {
   return parseJson(readyPorts, summary?.metadata.annotations[ANNOTATION.readyPorts]);
 }
+
+const readyCounts = z.record(
+  z.string(),
+  z.object({ ports: z.record(z.string(), z.number()), records: z.array(z.string()) }),
+);
+/** For each exporter that has had a slice: its counts by `portId`, up to `minReady`, and the records that prove them. */
+export type ReadyCounts = z.output<typeof readyCounts>;
+
+export const readyCountsIn = (summary: Summary | undefined): ReadyCounts =>
+  parseJson(readyCounts, summary?.metadata.annotations[ANNOTATION.readyCounts]) ?? {};
+
+export const preferenceIn = (summary: Summary | undefined): Preference | undefined =>
+  parseJson(preference, summary?.metadata.annotations[ANNOTATION.preference]);
+
+const recovering = z.record(z.string(), z.number());
+/** Since when, in milliseconds, by the id of each set of nearest clusters. */
+export type Recovering = z.output<typeof recovering>;
+
+export const recoveringIn = (summary: Summary | undefined): Recovering =>
+  parseJson(recovering, summary?.metadata.annotations[ANNOTATION.recovering]) ?? {};
+
+const exporterPlaces = z.record(z.string(), place.extend({ frontend: frontend.optional() }));
+export type ExporterPlaces = z.output<typeof exporterPlaces>;
+
+export const exporterPlacesIn = (summary: Summary | undefined): ExporterPlaces =>
+  parseJson(exporterPlaces, summary?.metadata.annotations[ANNOTATION.exporterPlaces]) ?? {};
+
+export const exporterPlaceIn = (summary: Summary | undefined, cluster: string): ExporterPlaces[string] =>
+  new Map(Object.entries(exporterPlacesIn(summary))).get(cluster) ?? {};
+
+export const importerPlaceIn = (summary: Summary | undefined, cluster = ''): Place =>
+  parseJson(place, summary?.metadata.annotations[PLACE_PREFIX + cluster]) ?? {};
+
+export const placedImportersOf = (summary: Summary | undefined): [importer: string, place: string][] =>
+  annotationsAfter(PLACE_PREFIX, summary).sort();
 
 /** The clusters whose InternalServiceImports were granted, by hub namespace. */
 export type Claims = Record<string, string>;
@@ -65,6 +114,7 @@ export function refusalsIn(summary: Summary | undefined): [importer: string, cau
 /** The annotations that an importer writes on a summary. */
 export const importerKeys = (cluster: string): string[] => [
   IMPORTER_PREFIX + cluster,
+  PLACE_PREFIX + cluster,
   REFUSAL_PREFIX + cluster,
 ];
 

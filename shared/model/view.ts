@@ -1,131 +1,151 @@
 // What one cluster sees of one service. The steps act on this, and the commands show it.
 import { hash } from 'node:crypto';
 import type { Summary } from './apis.ts';
-import { type OutOfService, outOfServiceIn, readyPortsIn } from './summary.ts';
+import {
+  type Candidate,
+  candidateFor,
+  EVERY_PORT,
+  type Exporter,
+  exportersOf,
+  FAMILIES,
+  type Family,
+  familyOfIp,
+  inService,
+  isHeadless,
+  poolsOf,
+  portNamesOf,
+} from './routing/candidates.ts';
+import { formatPlace, type Located, type Place } from './routing/place.ts';
+import { nearest } from './routing/tiers.ts';
+import { importerPlaceIn, type OutOfService, preferenceIn, recoveringIn } from './summary.ts';
 
-export const FAMILIES = ['IPv4', 'IPv6'] as const;
-export type Family = (typeof FAMILIES)[number];
+export { EVERY_PORT, FAMILIES, type Family, isHeadless, portId } from './routing/candidates.ts';
 
-export type Reason = OutOfService[string][number];
+/** These are our own choice, so they give way when nothing else is ready. */
+const STANDBY_REASONS = ['Expired', 'Drained', 'ExportDrained', 'NotNearest'] as const;
 
-/** Stands for all of a service's ports in the fleet API, whose exporters must agree on them. */
-export const EVERY_PORT = '*';
+export type Reason = (typeof STANDBY_REASONS)[number] | NonNullable<Candidate['barred']>;
+
+export const isStandby = (reason: Reason): boolean => STANDBY_REASONS.some((one) => one === reason);
 
 export interface Choice {
   cluster: string;
-  /** The names of the ports on which its pods are addressed. A family that is absent is not imported. */
+  /** The names of the ports on which it is addressed. A family that is absent is not imported. */
   ports: Partial<Record<Family, string[]>>;
+  /** In another network, the addresses of its load balancer, which stand for its pods. */
+  via?: string[];
+  /** Under a preference, the index of its tier. The one after the last has all other clusters. */
+  tier?: number;
+  /** Nearer clusters take some of its ports. */
+  isPartial?: true;
   /** Set when it is out of service, and chosen only because no other cluster can take this traffic or these names. */
-  despite?: Reason;
+  despite?: OutOfService[string][number];
 }
 
 export interface View {
   chosen: Choice[];
   leftOut: { cluster: string; reason: Reason }[];
-  /** Changes with what is withheld from the importer, and is empty when nothing is. */
+  /** Changes with what is withheld from the importer or addressed otherwise, and is empty when nothing is. */
   revision: string;
   /** The names of the service's ports. A hand-written slice may have others, which take no traffic. */
   servicePorts?: string[];
+  /** Their numbers, on which a load balancer listens. Only if one is used. */
+  portNumbers?: Map<string, number | undefined>;
 }
 
-interface Exporter {
-  cluster: string;
-  ports: string[];
-  /** How a `Choice` names all of them. */
-  allPorts: string[];
-  reasons: Reason[];
-  /** With no port, whether it has any ready endpoint of the family. */
-  isReady(family: Family, port?: string): boolean;
+/** What an importer's own pass has just read, and the summary may not say yet. */
+export interface Firsthand {
+  place: Place;
+  /** The result of `readinessOf` for some exporters. It can only take away from what the summary says. */
+  stillReady?: ReadonlyMap<string, string[]>;
 }
 
-export const portId = (family: string, port: string): string => `${family}/${port}`;
-
-export const isHeadless = (summary: Summary | undefined): boolean => summary?.status?.type === 'Headless';
-
-const portNamesOf = (summary: Summary | undefined): string[] | undefined =>
-  summary?.status?.ports?.map(({ name = '' }) => name);
-
-function exportersOf(summary: Summary | undefined): Exporter[] {
-  const reasons = new Map(Object.entries(outOfServiceIn(summary)));
-  const ready = new Map(Object.entries(readyPortsIn(summary) ?? {}));
-  // Exporters that agree on their ports can still differ in which are ready, since pods may lack a named target port.
-  const agreed = portNamesOf(summary) ?? [EVERY_PORT];
-  return (summary?.status?.clusters ?? []).map(({ cluster: name, ports }) => {
-    const cluster = name.toLowerCase();
-    return {
-      cluster,
-      ports: ports ?? agreed,
-      allPorts: ports ?? [EVERY_PORT],
-      reasons: reasons.get(cluster) ?? [],
-      isReady: (family, port) =>
-        ready
-          .get(cluster)
-          ?.some((id) =>
-            port === undefined
-              ? id.startsWith(family)
-              : id === portId(family, port) || id === portId(family, EVERY_PORT),
-          ) ?? true,
-    };
-  });
+/** Without an importer, the clusters that are in service, wherever they are. */
+export function view(summary: Summary | undefined, importer?: string, firsthand?: Firsthand): View {
+  const place = firsthand?.place ?? importerPlaceIn(summary, importer);
+  const located = importer === undefined ? undefined : { ...place, cluster: importer };
+  return choose(summary, exportersOf(summary, firsthand?.stillReady), located);
 }
 
-/** Never empty while there is a candidate: a drained cluster serves sooner than one that has expired. */
-function inService(candidates: readonly Exporter[]): readonly Exporter[] {
-  return (['Expired', 'Drained'] as const).reduce((among, reason) => {
-    const rest = among.filter(({ reasons }) => !reasons.includes(reason));
-    return rest.length > 0 ? rest : among;
-  }, candidates);
-}
-
-/** Without an importer, what a cluster that exports nothing would see. */
-export function view(summary: Summary | undefined, importer?: string): View {
-  return viewsOf(summary)(importer);
-}
-
-/** For many importers of one service, most of which see the same. */
-export function viewsOf(summary: Summary | undefined): (importer?: string) => View {
+/** For many importers of one service, of which those in one place see the same. */
+export function viewsOf(summary: Summary | undefined): (importer: string) => View {
   const exporters = exportersOf(summary);
-  const common = choose(summary, exporters);
-  // Under this policy a cluster can use no endpoints but its own.
-  const keepsOwn = summary?.status?.internalTrafficPolicy === 'Local';
-  return (importer) =>
-    keepsOwn && exporters.some(({ cluster, reasons }) => cluster === importer && reasons.length > 0)
-      ? choose(summary, exporters, importer)
-      : common;
+  const isOwnSpecial = !!preferenceIn(summary) || summary?.status?.internalTrafficPolicy === 'Local';
+  const views = new Map<string | undefined, View>();
+  return (cluster) => {
+    const place = importerPlaceIn(summary, cluster);
+    const own = exporters.find((one) => one.cluster === cluster);
+    const alike = own && (isOwnSpecial || own.network !== place.network) ? cluster : formatPlace(place);
+    const seen = views.get(alike) ?? choose(summary, exporters, { ...place, cluster });
+    views.set(alike, seen);
+    return seen;
+  };
 }
 
-function choose(summary: Summary | undefined, exporters: readonly Exporter[], keptWhole?: string): View {
-  const headless = isHeadless(summary);
-  const preferred = inService(exporters);
-  const serves = (exporter: Exporter, family: Family, port: string): boolean => {
-    const having = exporters.filter(({ ports }) => ports.includes(port));
-    const ready = having.filter((one) => one.isReady(family, port));
-    return [having, ready].some((candidates) => inService(candidates).includes(exporter));
-  };
+function choose(
+  summary: Summary | undefined,
+  exporters: readonly Exporter[],
+  importer: Located | undefined,
+): View {
+  const [headless, preference] = [isHeadless(summary), importer && preferenceIn(summary)];
+  const candidates = exporters.map((one) => candidateFor(importer, one, { preference, headless }));
+  const pools = preference
+    ? nearest(poolsOf(candidates), preference, recoveringIn(summary))
+    : poolsOf(candidates);
+  const preferred = preference ? [] : inService(candidates.filter(({ barred }) => !barred));
+  // Under this policy a cluster can use no endpoints but its own.
+  const keptWhole = summary?.status?.internalTrafficPolicy === 'Local' ? importer?.cluster : undefined;
   // A headless service's DNS name gives addresses whatever the ports, of which it may have none.
-  const answersDns = (exporter: Exporter, family: Family): boolean =>
-    headless && inService(exporters.filter((one) => one.isReady(family))).includes(exporter);
+  const answersDns = (candidate: Candidate, family: Family): boolean =>
+    headless && inService(candidates.filter((one) => !one.barred && one.isReady(family))).includes(candidate);
 
   const result: Omit<View, 'revision'> = { chosen: [], leftOut: [] };
-  const withheld: string[] = [];
-  for (const exporter of exporters) {
-    const { cluster, reasons } = exporter;
-    const reason = reasons.includes('Expired') ? 'Expired' : reasons[0];
+  // An importer notes the labels that the tiers name, so new tiers are a new view even if they choose the same.
+  const differences = preference ? [preference.tiers.join()] : [];
+  for (const candidate of candidates) {
+    const { cluster, outOfService, barred, via, tier } = candidate;
+    const despite = outOfService.includes('Expired') ? 'Expired' : outOfService[0];
     // No other cluster can answer for a pod's own name. An expiry says that the pod is dead, and a drain does not.
-    const isWhole = !reason || cluster === keptWhole || (headless && reason === 'Drained');
+    const isWhole = cluster === keptWhole || (despite ? headless && despite !== 'Expired' : !preference);
     const ports: Choice['ports'] = {};
+    let isPartial = false;
     for (const family of FAMILIES) {
-      const served = exporter.ports.filter((port) => isWhole || serves(exporter, family, port));
-      const hasAll = served.length === exporter.ports.length;
-      if (isWhole || served.length > 0 || preferred.includes(exporter) || answersDns(exporter, family))
-        ports[family] = hasAll ? exporter.allPorts : served;
-      if (!ports[family] || !hasAll) withheld.push(`${cluster} ${family} ${JSON.stringify(served)}`);
+      const isOffered = candidate.families.includes(family);
+      const serves = (port: string): boolean =>
+        pools.some(
+          (pool) => pool.family === family && pool.port === port && pool.members.includes(candidate),
+        );
+      const served = candidate.ports.filter((port) => isOffered && (isWhole || serves(port)));
+      const hasAll = served.length === candidate.ports.length;
+      if (
+        isOffered &&
+        (isWhole || served.length > 0 || preferred.includes(candidate) || answersDns(candidate, family))
+      )
+        ports[family] = hasAll ? candidate.allPorts : served;
+      if (!ports[family] || !hasAll) differences.push(`${cluster} ${family} ${JSON.stringify(served)}`);
+      isPartial ||= isOffered && !hasAll && !despite;
     }
-    if (reason && Object.keys(ports).length === 0) result.leftOut.push({ cluster, reason });
-    else result.chosen.push({ cluster, ports, ...(reason && { despite: reason }) });
+    if (barred ?? via)
+      differences.push(
+        `${cluster} ${barred ?? JSON.stringify([via, summary?.status?.ports?.map(({ port }) => port)])}`,
+      );
+    if (Object.keys(ports).length === 0)
+      result.leftOut.push({ cluster, reason: barred ?? despite ?? 'NotNearest' });
+    else
+      result.chosen.push({
+        cluster,
+        ports,
+        ...(via && { via }),
+        ...(tier !== undefined && { tier }),
+        ...(isPartial && { isPartial }),
+        ...(despite && { despite }),
+      });
   }
-  const revision = withheld.length > 0 ? hash('sha256', withheld.sort().join('\n')).slice(0, 10) : '';
-  return { ...result, revision, servicePorts: portNamesOf(summary) };
+  const revision = differences.length > 0 ? hash('sha256', differences.sort().join('\n')).slice(0, 10) : '';
+  const portNumbers = result.chosen.some(({ via }) => via)
+    ? new Map(summary?.status?.ports?.map(({ name = '', port }) => [name, port]))
+    : undefined;
+  return { ...result, revision, servicePorts: portNamesOf(summary), portNumbers };
 }
 
 /** One port in one family. A service with no ports has only the family. */
@@ -153,7 +173,30 @@ export function chosenClusters({ chosen }: View): string[] {
   return chosen.map(({ cluster }) => cluster);
 }
 
+export const choiceOf = ({ chosen }: View, cluster: string): Choice | undefined =>
+  chosen.find((choice) => choice.cluster === cluster);
+
+export const whyLeftOut = ({ leftOut }: View, cluster: string): Reason | undefined =>
+  leftOut.find((one) => one.cluster === cluster)?.reason;
+
+/** The clusters that would get more of the importer's traffic if the others had no ready endpoints. */
+export function standbysOf({ chosen, leftOut }: View): string[] {
+  return [
+    ...leftOut.filter(({ reason }) => isStandby(reason)),
+    ...chosen.filter(({ despite, isPartial }) => despite ?? isPartial),
+  ].map(({ cluster }) => cluster);
+}
+
 /** Undefined if the importer gets none of that cluster's slices of that family. */
-export function portsFrom({ chosen }: View, cluster: string, family: Family): string[] | undefined {
-  return chosen.find((choice) => choice.cluster === cluster)?.ports[family];
+export const portsFrom = (seen: View, cluster: string, family: Family): string[] | undefined =>
+  choiceOf(seen, cluster)?.ports[family];
+
+/** Undefined if that cluster's pods are addressed directly. */
+export const addressesVia = (seen: View, cluster: string, family: Family): string[] | undefined =>
+  choiceOf(seen, cluster)?.via?.filter((ip) => familyOfIp(ip) === family);
+
+/** Tells one way to address a cluster from another. Undefined for its pods. */
+export function addressingOf(seen: View, cluster: string, family: Family): string | undefined {
+  const ips = addressesVia(seen, cluster, family);
+  return ips && `${ips.join()} ${[...(seen.portNumbers?.values() ?? [])].sort().join()}`;
 }

@@ -100,7 +100,11 @@ function exportMistakes(
   const { object } = serviceExport;
   if (!object) return [];
   return variants.flatMap((service) => {
-    const { refusal, weightProblem, metadataProblems } = judgeExport(api, object, service?.object);
+    const { refusal, weightProblem, metadataProblems, annotationProblems } = judgeExport(
+      api,
+      object,
+      service?.object,
+    );
     const problems = metadataProblems.map((message) =>
       problemIn(serviceExport, ['spec'], 'Invalid', message),
     );
@@ -109,6 +113,8 @@ function exportMistakes(
       const field = REFUSED_FIELD[refusal.reason];
       problems.push(problemIn(service ?? serviceExport, field, causeOf(refusal), describeProblem(refusal)));
     }
+    for (const { key, reason, message } of annotationProblems)
+      problems.push(problemIn(serviceExport, annotation(key), reason, message));
     if (weightProblem) {
       const { reason, message } = weightProblem;
       const severity = reason === 'ZeroWeight' ? 'warning' : 'error';

@@ -1,5 +1,6 @@
 // What the commands have in common on the command line.
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { durationMs } from '../../api/duration.ts';
 import { DEFAULT_SYSTEM_NAMESPACE } from '../../api/names.ts';
 import { printable } from '../inspect/output.ts';
 import type { ClusterFlags } from './kubeconfigs.ts';
@@ -11,18 +12,10 @@ export interface CommonFlags extends ClusterFlags {
   dryRun?: boolean;
 }
 
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-const DURATION_PART = /(\d+(?:\.\d+)?)(ms|s|m|h)/g;
-
-/** kubectl's durations, or a bare number of seconds. */
 export function parseDuration(text: string): number {
-  if (/^\d+$/.test(text)) return Number(text) * 1000;
-  if (!text || text.replace(DURATION_PART, ''))
-    throw new InvalidArgumentError('Use a form like 90s, 2m or 0.');
-  return [...text.matchAll(DURATION_PART)].reduce(
-    (sum, [, amount, unit = '']) => sum + Number(amount) * (UNIT_MS[unit] ?? 0),
-    0,
-  );
+  const ms = durationMs(text);
+  if (ms === undefined) throw new InvalidArgumentError('Use a form like 90s, 2m or 0.');
+  return ms;
 }
 
 export function timeoutOption(timeoutMs: number, waitsFor: string): Option {

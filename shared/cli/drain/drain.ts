@@ -13,9 +13,9 @@ import { drainStateOf } from '../../model/dns-drain.ts';
 import { clusterOfRecord, sliceProblem, sourceOfCopy } from '../../model/records.ts';
 import { inView } from '../../model/slice-content.ts';
 import {
+  clustersThatAre,
   copyImportersOf,
   directImportersOf,
-  drainedClusters,
   listedClusters,
   readyPortsIn,
 } from '../../model/summary.ts';
@@ -46,6 +46,7 @@ export async function markDrained(
 
 export async function trafficTo(hub: ClusterReader, cluster: string, drained: boolean): Promise<Traffic> {
   const pending: string[] = [];
+  const drainedAnyway = new Set<string>();
   const summaries = new Map<string, Summary>();
   // A cluster is often drained because it is down, and then its own slices send it nothing.
   const isAwaited = (member: Member): boolean =>
@@ -62,7 +63,11 @@ export async function trafficTo(hub: ClusterReader, cluster: string, drained: bo
     )) {
       const service = api.serviceOf(summary);
       // Until the exporters' readiness is noted, the view takes each to be able to replace this one.
-      if (drainedClusters(summary).includes(cluster) !== drained || (drained && !readyPortsIn(summary))) {
+      if (clustersThatAre(summary, 'ExportDrained').includes(cluster)) drainedAnyway.add(fullName(service));
+      if (
+        clustersThatAre(summary, 'Drained').includes(cluster) !== drained ||
+        (drained && !readyPortsIn(summary))
+      ) {
         pending.push(`service ${fullName(service)}`);
         continue;
       }
@@ -90,7 +95,9 @@ export async function trafficTo(hub: ClusterReader, cluster: string, drained: bo
   }
   for (const backend of await listAll(hub, TrafficManagerBackend)) {
     const state = drainStateOf(backend, cluster);
-    if (clustersBehind(backend).includes(cluster) && state === (drained ? 'serving' : 'disabled'))
+    const staysDrained =
+      drained || drainedAnyway.has(fullName({ ...backend.metadata, name: backend.spec.backend.name }));
+    if (clustersBehind(backend).includes(cluster) && state === (staysDrained ? 'serving' : 'disabled'))
       pending.push(`TrafficManagerBackend ${fullName(backend.metadata)}`);
   }
   const effects = drained ? await drainEffects(hub, cluster) : NO_EFFECTS;

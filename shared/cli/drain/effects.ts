@@ -1,8 +1,17 @@
 // What a drained cluster goes on serving, and what is left with nothing.
+import { same } from '../../api/values.ts';
 import type { Summary } from '../../model/apis.ts';
 import { drainStateOf } from '../../model/dns-drain.ts';
-import { drainedClusters, listedClusters } from '../../model/summary.ts';
-import { chosenClusters, isHeadless, isRouted, readyRoutes, view } from '../../model/view.ts';
+import { drainedClusters, importersOf, listedClusters } from '../../model/summary.ts';
+import {
+  choiceOf,
+  chosenClusters,
+  isHeadless,
+  isRouted,
+  readyRoutes,
+  view,
+  viewsOf,
+} from '../../model/view.ts';
 import type { ClusterReader } from '../../runtime/step/step.ts';
 import {
   backendsIn,
@@ -21,6 +30,7 @@ import {
   type Readable,
   snapshotOf,
 } from '../forecast/forecast.ts';
+import { someOf } from '../inspect/output.ts';
 
 export interface DrainEffects {
   /** Each with its reason. */
@@ -62,17 +72,28 @@ export async function drainEffects(
 /** Which part of the service it keeps, and why. */
 function keptOf(summary: Summary, cluster: string): string | undefined {
   const common = view(summary);
-  const choice = common.chosen.find((one) => one.cluster === cluster);
+  const choice = choiceOf(common, cluster);
   if (choice?.despite === 'Drained' && isHeadless(summary))
     return ', because it is headless and its pods would lose their DNS names';
   const own = view(summary, cluster);
   const local = 'to its own clients, because the internalTrafficPolicy is Local';
-  if (!choice) return chosenClusters(own).includes(cluster) ? ` ${local}` : undefined;
+  const isLocal = summary.status?.internalTrafficPolicy === 'Local' && chosenClusters(own).includes(cluster);
+  if (!choice) {
+    const viewOf = viewsOf(summary);
+    const bound = importersOf(summary).filter(
+      (one) => !(isLocal && one === cluster) && chosenClusters(viewOf(one)).includes(cluster),
+    );
+    const others =
+      bound.length > 0 &&
+      `to ${someOf(bound.sort())}, where no other cluster that can be reached and may be used is ready`;
+    const whom = [isLocal && local, others].filter(Boolean).join(', and ');
+    return whom ? ` ${whom}` : undefined;
+  }
   const ready = readyRoutes(summary, cluster);
   const routes = ready.filter((route) => isRouted(common, cluster, route));
   const where = describeRoutes(routes, ready);
   if (routes.length === 0) return ', once it has ready endpoints on a port that no other cluster serves';
-  return `${where}, because no other cluster can${own.revision === common.revision ? '' : `, and ${local}`}`;
+  return `${where}, because no other cluster can${isLocal && !same(choiceOf(own, cluster)?.ports, choice.ports) ? `, and ${local}` : ''}`;
 }
 
 export function forecastDrain(hub: Readable, cluster: string): Promise<Forecast<DrainEffects>> {

@@ -1,15 +1,22 @@
-// What `view` decided about one exporter, in words.
+// What `view` decided, in words.
+import { ANNOTATION } from '../../api/names.ts';
 import type { Summary } from '../../model/apis.ts';
-import { type Choice, EVERY_PORT, isHeadless, type Reason, view } from '../../model/view.ts';
-import { type Node, warning } from '../inspect/tree.ts';
-
-const WORDS: Record<Reason, { state: string; fix: (cluster: string) => string }> = {
-  Drained: { state: 'is drained', fix: (cluster) => `Run \`fleetwire undrain ${cluster}\`.` },
-  Expired: {
-    state: 'has expired',
-    fix: (cluster) => `Make it reachable again. See \`kubectl describe member ${cluster}\` on the hub.`,
-  },
-};
+import { describePreference, type Preference } from '../../model/routing/annotations.ts';
+import { isLabelTier, labelOf } from '../../model/routing/place.ts';
+import { WORDS } from '../../model/routing/reasons.ts';
+import { importerPlaceIn, preferenceIn, recoveringIn } from '../../model/summary.ts';
+import {
+  type Choice,
+  choiceOf,
+  EVERY_PORT,
+  isHeadless,
+  isStandby,
+  view,
+  type View,
+  whyLeftOut,
+} from '../../model/view.ts';
+import { broken, type Node, ok, warning } from '../inspect/tree.ts';
+import { tolerated } from './common.ts';
 
 /** For example: `IPv4 http, IPv6 http`. */
 function trafficText({ ports }: Choice): string {
@@ -19,16 +26,69 @@ function trafficText({ ports }: Choice): string {
 }
 
 /** Empty for an exporter that is in service. */
-export function choiceLinks(summary: Summary | undefined, exporter: string, importer?: string): Node[] {
-  const { chosen, leftOut } = view(summary, importer);
-  const choice = chosen.find(({ cluster }) => cluster === exporter);
-  const reason = choice?.despite ?? leftOut.find(({ cluster }) => cluster === exporter)?.reason;
+export function outOfServiceLinks(summary: Summary | undefined, exporter: string, importer?: string): Node[] {
+  const common = view(summary);
+  const reason = choiceOf(common, exporter)?.despite ?? whyLeftOut(common, exporter);
   if (!reason) return [];
-  const { state, fix } = WORDS[reason];
+  const choice = choiceOf(importer === undefined ? common : view(summary, importer), exporter);
   const effect = !choice
-    ? 'so importers get none of its endpoints'
-    : isHeadless(summary) && reason === 'Drained'
+    ? `so ${importer === undefined ? 'importers get' : `${importer} gets`} none of its endpoints`
+    : isHeadless(summary) && reason !== 'Expired'
       ? 'but keeps its endpoints, because the service is headless and its pods would lose their DNS names'
       : `but keeps the traffic that no other cluster can take (${trafficText(choice)})`;
-  return [warning(reason, `The cluster ${state}, ${effect}`, fix(exporter))];
+  return [warning(reason, `The cluster ${WORDS[reason].state}, ${effect}`, WORDS[reason].fix(exporter))];
+}
+
+function usedLink(choice: Choice, preference: Preference | undefined): Node {
+  const { cluster, via, tier, isPartial, despite } = choice;
+  const details = [
+    via ? `through its load balancer at ${via.join(' and ')}` : 'by pod address',
+    tier !== undefined &&
+      (preference?.tiers[tier] ? `in the tier ${preference.tiers[tier]}` : 'as a fallback'),
+    isPartial && `only for ${trafficText(choice)}`,
+    despite && `though it ${WORDS[despite].state}`,
+  ];
+  return ok(`Uses ${cluster} ${details.filter(Boolean).join(', ')}`);
+}
+
+function preferenceLinks(summary: Summary | undefined, importer: string): Node[] {
+  const preference = preferenceIn(summary);
+  if (!preference) return [];
+  const place = importerPlaceIn(summary, importer);
+  const lacking = preference.tiers.filter((tier) => isLabelTier(tier) && labelOf(place, tier) === undefined);
+  const isRecovering = Object.keys(recoveringIn(summary)).length > 0;
+  const note = isRecovering
+    ? `. A tier that has just recovered is not relied on until ${ANNOTATION.failbackAfter} has passed`
+    : '';
+  return [
+    ok(`Locality: ${describePreference(preference)}${note}`),
+    ...lacking.map((label) =>
+      warning(
+        'LabelMissing',
+        `The tier ${label} matches nothing, because ${importer} has no such label`,
+        `Run \`fleetwire join ${importer} --label ${label}=VALUE\`, or label its hub namespace if it has no Member.`,
+      ),
+    ),
+  ];
+}
+
+function unusedLinks({ chosen, leftOut }: View): Node[] {
+  return leftOut.map(({ cluster, reason }) => {
+    const text = `Does not use ${cluster}, which ${WORDS[reason].state}`;
+    const isAsAsked = isStandby(reason) || (reason === 'OutsideTiers' && chosen.length > 0);
+    return isAsAsked
+      ? ok(text)
+      : tolerated(broken(reason, text, WORDS[reason].fix(cluster)), chosen.length > 0);
+  });
+}
+
+/** Why each exporter is or is not used by one importer. Unless `isAsked`, empty where networks and tiers play no part. */
+export function choiceLinks(summary: Summary | undefined, importer: string, isAsked: boolean): Node[] {
+  const [seen, preference] = [view(summary, importer), preferenceIn(summary)];
+  if (!isAsked && seen.revision === view(summary).revision) return [];
+  return [
+    ...preferenceLinks(summary, importer),
+    ...seen.chosen.map((choice) => usedLink(choice, preference)),
+    ...unusedLinks(seen),
+  ];
 }

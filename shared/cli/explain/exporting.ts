@@ -14,7 +14,8 @@ import {
   judgeExport,
   PENDING_VERDICT,
 } from '../../model/exportable.ts';
-import { clusterOfRecord } from '../../model/records.ts';
+import { clusterOfRecord, verdictOf } from '../../model/records.ts';
+import { CROSS_NETWORK } from '../../model/routing/reasons.ts';
 import { readyAddresses } from '../../model/slice-content.ts';
 import { ownerOfSlice } from '../../model/slice-marks.ts';
 import { chosenClusters, view } from '../../model/view.ts';
@@ -22,7 +23,7 @@ import { ENDPOINTS_REFUSED, REFUSED } from '../../steps/common/refusal.ts';
 import { apiName, exportedAddresses, exportOf, type HubService } from '../inspect/hub-view.ts';
 import { someOf } from '../inspect/output.ts';
 import { broken, heading, type Node, ok } from '../inspect/tree.ts';
-import { choiceLinks } from './choice.ts';
+import { outOfServiceLinks } from './choice.ts';
 import { behind, brokenAs, clusterLinks, portLinks, portsText, tolerated } from './common.ts';
 import type { Cluster, Evidence, Local } from './evidence.ts';
 
@@ -59,7 +60,10 @@ function exportFrom(cluster: Cluster, service: HubService, evidence: Evidence): 
   const record = exportOf(service, cluster.name);
   if (!serviceExport && !record) return [];
 
-  const links = [...clusterLinks(cluster), ...choiceLinks(service.summary, cluster.name, evidence.from)];
+  const links = [
+    ...clusterLinks(cluster),
+    ...outOfServiceLinks(service.summary, cluster.name, evidence.from),
+  ];
   const onHub = exportedAddresses(service.slices.filter((one) => clusterOfRecord(one) === cluster.name));
   if (!local) return [...links, verdictLink(record, service, evidence), endpointsOnHub(onHub)];
   if (!serviceExport)
@@ -74,7 +78,9 @@ function exportFrom(cluster: Cluster, service: HubService, evidence: Evidence): 
     ? broken('NotExported', 'The ServiceExport is being deleted', 'Create it again once it has gone.')
     : judgement.weightProblem
       ? problemLink(judgement.weightProblem)
-      : conditionsLink(serviceExport, record, evidence, local);
+      : judgement.annotationProblems[0]
+        ? brokenAs(judgement.annotationProblems[0].reason, 'ServiceExport', judgement.annotationProblems[0])
+        : conditionsLink(serviceExport, record, evidence, local);
   const hasOthers = chosenClusters(view(service.summary)).some((name) => name !== cluster.name);
   // Taking one cluster out by its weight is as deliberate as a drain.
   if (own.cause === 'ZeroWeight' && hasOthers)
@@ -89,6 +95,7 @@ function exportFrom(cluster: Cluster, service: HubService, evidence: Evidence): 
     judgement.refusal ? problemLink(judgement.refusal) : serviceLink(judgement.service),
     tolerated(own, own.cause !== 'ZeroWeight' && !!record && isExporting(service.api, serviceExport)),
     verdictLink(record, service, evidence, local),
+    ...crossingLinks(serviceExport),
     endpointsLink(slices, local),
     same(readyAddresses(slices), onHub)
       ? endpointsOnHub(onHub)
@@ -130,6 +137,14 @@ function conditionsLink(
   return isRefused ? brokenAs('ExportFailed', 'ServiceExport', conflict) : ok('ServiceExport: valid');
 }
 
+/** Its own network still reaches it. The importers that cannot have broken links of their own. */
+function crossingLinks(serviceExport: HasConditions): Node[] {
+  const crossing = conditionOf(serviceExport, CROSS_NETWORK);
+  return crossing?.status === 'False'
+    ? [tolerated(brokenAs(crossing.reason, 'ServiceExport', crossing), true)]
+    : [];
+}
+
 function verdictLink(
   record: InternalServiceExport | undefined,
   service: HubService,
@@ -139,8 +154,11 @@ function verdictLink(
   const verdict = record && conditionOf(record, 'Conflict');
   if (verdict?.status === 'False') return ok('The hub accepts it');
   // In the standard API the cluster still serves the ports that it has in common.
-  if (verdict?.status === 'True')
-    return tolerated(brokenAs('Conflict', 'Conflict', verdict), service.api !== FLEET);
+  if (record && verdict?.status === 'True')
+    return tolerated(
+      brokenAs('Conflict', 'Conflict', verdict),
+      verdictOf(service.api, record) === 'Accepted',
+    );
   if (service.api === FLEET && !evidence.hubHasNamespace)
     return broken(
       'HubNamespaceMissing',

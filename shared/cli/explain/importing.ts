@@ -23,6 +23,7 @@ import { KEPT_CONDITION } from '../../steps/common/kept.ts';
 import { apiName, type HubService, importOf, isImporter, slicesInView } from '../inspect/hub-view.ts';
 import { someOf } from '../inspect/output.ts';
 import { broken, heading, type Node, ok, unknown } from '../inspect/tree.ts';
+import { choiceLinks } from './choice.ts';
 import { behind, brokenAs, clusterLinks, portLinks, portsText, tolerated } from './common.ts';
 import type { Cluster, Evidence, Local } from './evidence.ts';
 
@@ -74,9 +75,12 @@ export function importLinks(evidence: Evidence): Node[] {
 }
 
 function importInto(cluster: Cluster, service: HubService, evidence: Evidence): Node[] {
+  const choices = importersOf(service.summary).includes(cluster.name)
+    ? choiceLinks(service.summary, cluster.name, evidence.from !== undefined)
+    : [];
   if (!('found' in cluster))
     return isImporter(service, cluster.name)
-      ? [...clusterLinks(cluster), ...answerLinks(cluster.name, service, evidence)]
+      ? [...clusterLinks(cluster), ...answerLinks(cluster.name, service, evidence), ...choices]
       : [];
   const kept = keptLinks(cluster.found, service);
   // The hub's endpoints are then no measure of the importer's.
@@ -85,7 +89,7 @@ function importInto(cluster: Cluster, service: HubService, evidence: Evidence): 
     service.api === FLEET
       ? fleetImport(cluster.found, service, evidence)
       : standardImport(cluster.found, service, evidence);
-  return links.length > 0 ? [...clusterLinks(cluster), ...links] : [];
+  return links.length > 0 ? [...clusterLinks(cluster), ...choices, ...links] : [];
 }
 
 function keptLinks(local: Local, { api, name }: HubService): Node[] {

@@ -23,6 +23,8 @@ interface Entry {
   digest: string | undefined;
   ownedDigest: string | undefined;
   writes: number;
+  /** A provider's level, or a keyed object's threshold. */
+  amount: number;
   key: string | undefined;
   dependsOn: readonly string[];
   mentions: readonly string[];
@@ -92,7 +94,10 @@ export class KeyIndex {
       entry.watch.namesOneOfEach ? `${entry.name.split('/', 1).join()} ${entry.digest ?? ''}` : entry;
     const related: Related = {};
     const named = [...own, ...this.#providersOf(own, 'dependsOn'), ...this.#providersOf(own, 'mentions')];
-    for (const entry of new Map(named.map((one) => [alike(one), one])).values())
+    const threshold = Math.max(0, ...own.map(({ amount }) => amount));
+    for (const entry of [...Map.groupBy(new Set(named), alike).values()].flatMap((group) =>
+      fewestWith(threshold, group),
+    ))
       (related[relatedGroup(entry.watch.kind, entry.isDeleting)] ??= []).push(entry.name);
     return { related, ...(this.#mirror && { slices: this.#mirror.hints(key, slices) }) };
   }
@@ -103,7 +108,8 @@ export class KeyIndex {
     const keys = (): string[] => this.#wokenBy(changed);
     const isSame = !!entry && before?.uid === entry.uid && before.isDeleting === entry.isDeleting;
     const isUnchanged = isSame && before.digest === entry.digest;
-    if (watch?.role !== 'owned') return isUnchanged && sameLinks(before, entry) ? NOTHING : now(keys());
+    if (watch?.role !== 'owned')
+      return now(isUnchanged && sameLinks(before, entry) ? this.#wokenByLevel(before, entry) : keys());
 
     // A deletion cannot be signed. Ours mostly leave nothing of their key behind.
     if (!entry || (entry.isDeleting && !isSame))
@@ -135,6 +141,7 @@ export class KeyIndex {
       digest: watch.changesWhen && digestOf(watch.changesWhen(object)),
       ownedDigest: watch.ownedFields && digestOf(watch.ownedFields(object)),
       writes: writeCountOf(object),
+      amount: watch.level?.(object) ?? watch.threshold?.(object) ?? 0,
       key,
       dependsOn: within(watch.dependsOn?.(object)),
       mentions: within(watch.mentions?.(object)),
@@ -204,6 +211,14 @@ export class KeyIndex {
     );
   }
 
+  #wokenByLevel(before: Entry, entry: Entry): string[] {
+    if (!entry.watch.level || before.amount === entry.amount) return [];
+    const dependents = entry.provides.flatMap((subject) => this.#dependents.get(subject));
+    return dependents.flatMap(({ key, amount }) =>
+      key && amount > Math.min(before.amount, entry.amount) ? [key] : [],
+    );
+  }
+
   #wokenBy(entries: readonly Entry[]): string[] {
     const wakesOwnKey = ({ watch, isSecondary, key }: Entry): boolean =>
       watch.role !== 'broadcast' && (!isSecondary || this.#byKey.has(key));
@@ -214,6 +229,18 @@ export class KeyIndex {
     ]);
     return [...new Set(keys)].filter((key): key is string => key !== undefined && !this.#isDormant(key));
   }
+}
+
+/** At least one, and only one of those that have nothing. */
+function fewestWith(threshold: number, alike: readonly Entry[]): Entry[] {
+  let sum = 0;
+  return alike
+    .toSorted((a, b) => b.amount - a.amount)
+    .filter(({ amount }, index) => {
+      const isNeeded = index === 0 || (amount > 0 && sum < threshold);
+      sum += amount;
+      return isNeeded;
+    });
 }
 
 function ownerOnHub(kind: Kind, { namespace, name }: ObjectName): string | undefined {

@@ -1,7 +1,7 @@
 // Which of a service's slices differ from their copies, in each cluster that should have them.
 import { crc32 } from 'node:zlib';
 import { fullName, isDeleting, type Kind, type KubeObject, type ObjectName } from '../../api/object.ts';
-import { checksumOf, type Mirror, type SliceHints } from '../step/mirror.ts';
+import { type Admission, checksumOf, type Mirror, type SliceHints } from '../step/mirror.ts';
 import { writeCountOf } from '../step/plan.ts';
 import { Groups } from './groups.ts';
 import { after, allOf, digestOf, FAN_OUT_MS, NOTHING, now, type Wakes, WATCH_LAG_MS } from './wakes.ts';
@@ -25,11 +25,7 @@ interface CopyEntry extends Entry {
   isEdited: boolean;
   addresses: number[] | undefined;
   tie: number;
-}
-
-interface Admitted {
-  groups: readonly string[];
-  pending: string | undefined;
+  form: string | undefined;
 }
 
 const within = (cluster: string, name: string): string => `${cluster}:${name}`;
@@ -44,7 +40,7 @@ export class MirrorIndex {
   readonly #copiesOfService = new Groups<CopyEntry>();
   readonly #copiesOfSource = new Groups<CopyEntry>();
   readonly #servicesOfGates = new Map<string, string>();
-  readonly #admitted = new Map<string, Admitted>();
+  readonly #admitted = new Map<string, Admission>();
   /** Who is admitted to each service, by the gate's cluster. */
   readonly #clusters = new Groups<string>();
 
@@ -116,7 +112,7 @@ export class MirrorIndex {
         writes: writeCountOf(object),
         checksum: checksumOf(object),
         group: described.group,
-        standsFor: described.standsFor,
+        standsFor: described.standsFor?.join(),
       };
     if (before) this.#sourcesOfService.delete(within(home, before.service), before);
     if (entry) this.#sourcesOfService.add(within(home, entry.service), entry);
@@ -126,11 +122,15 @@ export class MirrorIndex {
 
     const changed = [before, entry].filter((one) => !!one);
     const isOurs = changed.some(({ writes }) => writes > 0);
+    const offered = entry?.standsFor?.split(',') ?? [];
+    const isLoss = !!before?.standsFor?.split(',').some((one) => !offered.includes(one));
     return allOf(
       ...[...new Map(changed.map((one) => [one.service, one])).values()].flatMap(({ service, group }) =>
         this.#clusters.get(within(home, service)).map((cluster) => {
-          if (isOurs) return this.#recheck(FAN_OUT_MS, cluster, service, [name]);
-          const isAdmitted = this.#admitted.get(within(cluster, service))?.groups.includes(group);
+          const admission = this.#admitted.get(within(cluster, service));
+          const isAdmitted = admission?.groups.includes(group);
+          if (isOurs && !(isLoss && isAdmitted && admission?.watchesLosses))
+            return this.#recheck(FAN_OUT_MS, cluster, service, [name]);
           return isAdmitted || this.#differs(cluster, service, name)
             ? now([within(cluster, service)])
             : NOTHING;
@@ -157,6 +157,7 @@ export class MirrorIndex {
         isEdited: !isOurs && !!before && (before.isEdited || before.digest !== digest),
         addresses: described.addresses?.map((address) => crc32(address) | 0),
         tie: crc32(described.tie ?? '') | 0,
+        form: described.form,
       };
     }
     for (const [one, change] of [
@@ -195,7 +196,7 @@ export class MirrorIndex {
         const key = within(cluster, service);
         const [before, admission] = [this.#admitted.get(key), admissions.get(cluster)];
         this.#clusters[admission ? 'add' : 'delete'](within(home, service), cluster);
-        if (admission) this.#admitted.set(key, { groups: admission.groups, pending: admission.pending });
+        if (admission) this.#admitted.set(key, admission);
         else this.#admitted.delete(key);
         if (admission?.pending !== undefined && admission.pending !== before?.pending) return now([key]);
         if (before?.groups.join() === admission?.groups.join()) return NOTHING;
@@ -255,7 +256,12 @@ export class MirrorIndex {
     const source = this.#sourceOf(cluster, name);
     const [copy, ...surplus] = this.#copiesOf(cluster, service, name);
     if (!this.#isWanted(cluster, service, source)) return !!copy;
-    const isInStep = copy && !copy.isEdited && copy.versions.some((one) => source.versions.includes(one));
+    const form = this.#admitted.get(within(cluster, service))?.forms?.get(source.group);
+    const isInStep =
+      copy &&
+      !copy.isEdited &&
+      copy.form === form &&
+      copy.versions.some((one) => source.versions.includes(one));
     return !isInStep || surplus.length > 0;
   }
 }

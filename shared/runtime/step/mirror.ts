@@ -12,8 +12,8 @@ export interface Source extends Slice {
   changesWhen: unknown;
   /** A cluster should have copies of the sources whose group it is admitted. */
   group: string;
-  /** Messages name one source for each such value, even if its copy is in step. */
-  standsFor?: string;
+  /** What it offers. Messages name one source for each such list, even if its copy is in step. */
+  standsFor?: string[];
 }
 
 export interface Copy extends Slice {
@@ -24,12 +24,18 @@ export interface Copy extends Slice {
   addresses?: string[];
   /** What changes in all of a service's copies together. Messages name one copy for each value. */
   tie?: string;
+  /** It is in step only if its cluster is admitted to its source's group in this form. */
+  form?: string | undefined;
 }
 
 export interface Admission {
   /** Absent for the member that the gate is in. */
   cluster?: string;
   groups: string[];
+  /** By group, for those whose copies are not in the usual form. */
+  forms?: ReadonlyMap<string, string> | undefined;
+  /** A source that offers less than it did wakes the cluster at once, since no other pass will follow it. */
+  watchesLosses?: boolean;
   /** The revision of a view that the cluster has yet to apply. */
   pending?: string | undefined;
 }

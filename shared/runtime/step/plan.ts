@@ -110,10 +110,15 @@ export function ensure(kind: Kind, object: KubeObject, desired: Desired): Action
     : [];
 }
 
-export function annotate(kind: Kind, object: KubeObject, key: string, value: string | undefined): Action[] {
-  return object.metadata.annotations[key] === value
-    ? []
-    : [{ type: 'annotate', target: targetOf(kind, object), values: { [key]: value } }];
+export function annotate(
+  kind: Kind,
+  object: KubeObject,
+  values: Record<string, string | undefined>,
+): Action[] {
+  const changed = Object.entries(values).filter(([key, value]) => object.metadata.annotations[key] !== value);
+  return changed.length > 0
+    ? [{ type: 'annotate', target: targetOf(kind, object), values: Object.fromEntries(changed) }]
+    : [];
 }
 
 export function writeCountOf({ metadata }: KubeObject): number {

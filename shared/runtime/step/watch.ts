@@ -9,6 +9,8 @@ interface Keyed<T> {
   dependsOn?(object: T): string[];
   /** Its messages name the providers of these too, which do not wake it. */
   mentions?(object: T): string[];
+  /** How much of its providers' `level` matters to the key. */
+  threshold?(object: T): number | undefined;
 }
 
 interface Predicate<T> {
@@ -31,6 +33,8 @@ export interface Watch<T extends KubeObject = KubeObject>
   /** We did not create it, though it may have come from a backup with our count of writes. */
   isForeign?(object: T): boolean;
   namesOneOfEach?: boolean;
+  /** An amount, such as of ready endpoints. A change wakes only the keys whose `threshold` it was or is under. */
+  level?(object: T): number;
   wherever?: Kind;
 }
 
@@ -60,10 +64,13 @@ export function owned<T extends KubeObject>(
   return { role: 'owned', kind, ...options };
 }
 
-/** Objects that many keys may depend on. With `namesOneOfEach`, one stands for all that are alike in its namespace. */
+/**
+ * Objects that many keys may depend on. With `namesOneOfEach`, one stands for all that are alike in its namespace, or as
+ * few as have the key's `threshold` between them.
+ */
 export function dependency<T extends KubeObject>(
   kind: Kind<T>,
-  options: Provider<T> & Predicate<T> & Pick<Watch<T>, 'namesOneOfEach'>,
+  options: Provider<T> & Predicate<T> & Pick<Watch<T>, 'namesOneOfEach' | 'level'>,
 ): Watch {
   return { role: 'dependency', kind, ...options };
 }

@@ -1,10 +1,10 @@
 // Reading and writing the hub's notes of what has gone.
 import { ConfigMap } from '../../api/foreign.ts';
 import type { KubeObject, ObjectName } from '../../api/object.ts';
-import { definedOnly } from '../../api/values.ts';
+import { definedOnly, without } from '../../api/values.ts';
 import { departureNotes, departuresIn, isGone } from '../../model/departures.ts';
 import { unlessForbidden } from '../../runtime/step/errors.ts';
-import { type Action, annotate, create, ensure, targetOf } from '../../runtime/step/plan.ts';
+import { type Action, annotate, create, ensure } from '../../runtime/step/plan.ts';
 import type { World } from '../../runtime/step/step.ts';
 
 export interface Departures {
@@ -24,12 +24,12 @@ export function noteGone({ name, object }: Departures, keys: readonly string[], 
   if (news.length === 0) return [];
   const values = departureNotes(object, Object.fromEntries(news.map((key) => [key, now])), now);
   return object
-    ? [{ type: 'annotate', target: targetOf(ConfigMap, object), values }]
+    ? annotate(ConfigMap, object, values)
     : create(ConfigMap, name, { annotations: definedOnly(values) });
 }
 
 export function forget({ object }: Departures, keys: readonly string[]): Action[] {
-  return object ? keys.flatMap((key) => annotate(ConfigMap, object, key, undefined)) : [];
+  return object ? annotate(ConfigMap, object, without(keys)) : [];
 }
 
 /** It loses to any other write, so that it never puts off what has just been noted as gone. */

@@ -11,6 +11,7 @@ import { drainOf, remembersDrain } from '../../model/drain-count.ts';
 import { isRecordOf } from '../../model/export-record.ts';
 import { exportKindOf, judgeExport } from '../../model/exportable.ts';
 import { exportedService } from '../../model/records.ts';
+import { asksToDrain, routingInForce } from '../../model/routing/annotations.ts';
 import { unlessUndefined } from '../../runtime/step/errors.ts';
 import type { ClusterReader, World } from '../../runtime/step/step.ts';
 import { liveOne, locateRecord } from './placement.ts';
@@ -75,23 +76,33 @@ export async function isHubBehind(
 ): Promise<boolean> {
   const testimony = await askExporter(api, world, cluster, name);
   if (testimony.state !== 'exporting' && testimony.state !== 'withdrawn') return false;
-  const stored = (await readExportRecord(api, world, cluster, name))?.spec;
+  const record = await readExportRecord(api, world, cluster, name);
+  const stored = record?.spec;
   if (testimony.state === 'withdrawn') return !!stored;
   if (!stored || !isRecordOf(api, stored, testimony, false)) return true;
+  const routing = Object.entries(routingInForce(testimony.serviceExport, record));
+  if (routing.some(([key, value]) => record.metadata.annotations[key] !== value)) return true;
   return (
     !isRecordOf(api, stored, testimony, true) &&
     (await keepsField(world.hub, InternalServiceExport, ['spec', 'clusterSet']))
   );
 }
 
-/** Whether a summary is wrong that the cluster is, or is not, `drained`. False if it cannot be asked. */
-export async function isDrainBehind(world: World, cluster: string, drained: boolean): Promise<boolean> {
+/** Whether a summary is wrong that the cluster or its export is, or is not, `drained`. False if it cannot be asked. */
+export async function isDrainBehind(
+  world: World,
+  { cluster, service, apis }: { cluster: string; service: ObjectName; apis: readonly Api[] },
+  drained: boolean,
+): Promise<boolean> {
   const access = await world.member(cluster, 'briefly');
   if (!access || !canBeAsked(access.object)) return false;
-  const role = await access.reader
-    .get(ClusterRole, { namespace: '', name: WRITER_ROLE })
-    .catch(() => undefined);
-  if (!role || remembersDrain(role) === drained) return false;
+  const [role, ...exports] = await Promise.all([
+    access.reader.get(ClusterRole, { namespace: '', name: WRITER_ROLE }),
+    ...apis.map((api) => access.reader.get(exportKindOf(api), service).catch(unlessUndefined)),
+  ]).catch(() => []);
+  const asked = exports.map((one) => !!one && asksToDrain(one));
+  if (asked.includes(true)) return !drained;
+  if (!role || asked.includes(undefined) || remembersDrain(role) === drained) return false;
   const home = await world.hub.get(Namespace, { namespace: '', name: hubNamespaceOf(cluster) });
   return drainOf(home, role).drained !== drained;
 }

@@ -1,11 +1,12 @@
 // The endpoints of a cluster that the hub does not list stay where they are, until there is proof that they have gone.
-import { conditionOf, type Finding, timestamp } from '../../api/conditions.ts';
+import { type Finding, timestamp } from '../../api/conditions.ts';
 import { Namespace } from '../../api/foreign.ts';
 import { isDrained, isExpired, type Member } from '../../api/member.ts';
 import { hubNamespaceOf } from '../../api/names.ts';
 import type { KubeObject, ObjectName } from '../../api/object.ts';
-import { type Api, FLEET } from '../../model/apis.ts';
+import type { Api } from '../../model/apis.ts';
 import { departureKey, goneFrom, isGone, withdrawalKey } from '../../model/departures.ts';
+import { verdictOf } from '../../model/records.ts';
 import { AGAIN, DONE, type Outcome } from '../../runtime/step/outcome.ts';
 import { type Action, writeCountOf } from '../../runtime/step/plan.ts';
 import type { World } from '../../runtime/step/step.ts';
@@ -48,8 +49,9 @@ export async function whyKept(
   const testimony = await askExporter(api, world, cluster, service);
   if (testimony.state === 'withdrawn') return undefined;
   if (testimony.state === 'exporting') {
-    const isRefused = api === FLEET && conditionOf(testimony.serviceExport, 'Conflict')?.status === 'True';
-    return isRefused ? undefined : { cluster, reason: 'HubBehind' };
+    return verdictOf(api, testimony.serviceExport) === 'Refused'
+      ? undefined
+      : { cluster, reason: 'HubBehind' };
   }
   const { state, member } = testimony;
   return state === 'silent'

@@ -70,6 +70,7 @@ export function put<T extends KubeObject>(
   if (live) return signed(ensure(placement.kind, live, desired), live);
   const changes: Changes = {
     ...(finalizers.length > 0 && { finalizers }),
+    ...(desired.ownerReferences && { ownerReferences: desired.ownerReferences }),
     labels: definedOnly(desired.labels ?? {}),
     annotations: definedOnly(desired.annotations ?? {}),
     ...desired.fields,

@@ -7,7 +7,9 @@ import { same } from '../../api/values.ts';
 import { type Api, FLEET, type Summary } from '../../model/apis.ts';
 import { merge, offersOf } from '../../model/merge.ts';
 import { samePorts } from '../../model/ports.ts';
-import { listedClusters } from '../../model/summary.ts';
+import { preferenceOf } from '../../model/routing/annotations.ts';
+import { listedClusters, preferenceIn } from '../../model/summary.ts';
+import { isHeadless } from '../../model/view.ts';
 import { mapInTurns } from '../../runtime/step/concurrency.ts';
 import type { World } from '../../runtime/step/step.ts';
 import { readExportRecord } from './exporter.ts';
@@ -52,6 +54,8 @@ export async function whySummaryIsBehind(
 }
 
 function followsFrom(api: Api, summary: Summary | undefined, records: InternalServiceExport[]): boolean {
+  const preferences = isHeadless(summary) ? [undefined] : records.map(preferenceOf);
+  if (records.length > 0 && !preferences.some((one) => same(one, preferenceIn(summary)))) return false;
   if (api !== FLEET) return same(merge(offersOf(records)), summary?.status);
   const { ports = [] } = importStatus.parse(summary?.status ?? {});
   return records.every(({ spec }) => samePorts(spec?.ports ?? [], ports));

@@ -45,7 +45,7 @@ export function planHome({ member, namespace, role }: Home): HomePlan {
             ownerReferences: [{ apiVersion: apiVersionOf(Member), kind: Member.kind, name, uid }],
           },
         ),
-    inMember: role ? annotate(ClusterRole, role, ANNOTATION.drainCount, text) : [],
+    inMember: role ? annotate(ClusterRole, role, { [ANNOTATION.drainCount]: text }) : [],
     drained: (isNoted) => (drained ? findingOn(name, isRestored, isNoted) : undefined),
   };
 }

@@ -1,11 +1,20 @@
 // Taking changed records to each importer in the same pass. What it leaves undone, the importer's own pass does.
+import { ANNOTATION } from '../../api/names.ts';
 import { fullName, type ObjectName } from '../../api/object.ts';
 import { same } from '../../api/values.ts';
 import { FLEET } from '../../model/apis.ts';
-import { inView, readyAddresses, readyInRecord, type RecordSpec } from '../../model/slice-content.ts';
+import { placeOf } from '../../model/routing/place.ts';
+import {
+  familyOfRecord,
+  inView,
+  readinessOf,
+  readyAddresses,
+  readyInRecord,
+  type RecordSpec,
+} from '../../model/slice-content.ts';
 import { isAhead, provenanceOf, sourceRevisionOf } from '../../model/slice-marks.ts';
-import { importersOf, listedClusters } from '../../model/summary.ts';
-import { type View, viewsOf } from '../../model/view.ts';
+import { importerPlaceIn, importersOf, listedClusters, preferenceIn } from '../../model/summary.ts';
+import { addressingOf, standbysOf, type View, viewsOf } from '../../model/view.ts';
 import { mapInTurns } from '../../runtime/step/concurrency.ts';
 import { type Plan, planOf } from '../../runtime/step/plan.ts';
 import type { FanOut, Pass, World } from '../../runtime/step/step.ts';
@@ -53,11 +62,11 @@ export function fanOutOf(exporter: Observed, all: readonly RecordChange[]): FanO
 }
 
 async function observe(
-  { api, service }: Observed,
+  { api, service, summary }: Observed,
   view: View,
   changes: readonly RecordChange[],
   world: World,
-  { cluster: importer, reader }: Site,
+  { cluster: importer, reader, object: member }: Site,
 ): Promise<Import | undefined> {
   const readPairs = (link?: Import['link']): Promise<(Pair & RecordChange)[]> => {
     const locateSlices = sliceLocator({ api, service, link }, world, reader);
@@ -77,8 +86,15 @@ async function observe(
       : findLink(api, world, reader, service, slices),
     slices,
   ]);
+  // A new importer notes its place only after it is named.
+  const isPlaced = same(placeOf(member, preferenceIn(summary)), importerPlaceIn(summary, importer));
   const { current = [], behind = [] } = Object.groupBy(await readPairs(link), (pair) =>
-    isCurrent(pair) && suitsView(view, pair) ? 'current' : 'behind',
+    isCurrent(view, pair) &&
+    suitsView(view, pair) &&
+    !mayNeedStandby(view, pair) &&
+    (isPlaced || liveOne(pair.slice))
+      ? 'current'
+      : 'behind',
   );
   const former = formerAddresses(current);
   if (behind.some(({ after }) => sharesAddress(after, former))) return undefined;
@@ -86,7 +102,8 @@ async function observe(
 }
 
 /** Only the step from a record's last state to its next has been checked for endpoints that move. */
-function isCurrent({ slice, before, after }: Pair & RecordChange): boolean {
+function isCurrent(view: View, change: Pair & RecordChange): boolean {
+  const { slice, before, after } = change;
   const live = liveOne(slice);
   return (
     !live ||
@@ -94,16 +111,30 @@ function isCurrent({ slice, before, after }: Pair & RecordChange): boolean {
       (spec) =>
         spec &&
         !isAhead(sourceRevisionOf(live), spec.endpointSliceReference) &&
-        same(readyAddresses([live]), readyInRecord(spec)),
+        same(readyAddresses([live]), readyInRecord(inView(view, exporterOf(change), spec) ?? spec)),
     )
   );
 }
 
-/** The view is as old as the pass. Where it decides a slice's ports, it may only agree with what the importer has. */
+/** It may have the importer's last ready endpoint for a port. Only the importer's own pass can tell, and add another first. */
+function mayNeedStandby(view: View, change: Pair & RecordChange): boolean {
+  const { before, after } = change;
+  const left = readinessOf(after ? [after] : []);
+  const isLoss = readinessOf(before ? [before] : []).some((port) => !left.includes(port));
+  return isLoss && standbysOf(view).length > 0;
+}
+
+/** The view is as old as the pass. Where it decides a slice's ports or addresses, it may only agree with what the importer has. */
 function suitsView(view: View, change: Pair & RecordChange): boolean {
   const { slice, before, after } = change;
   const live = liveOne(slice);
   const [had, has] = [before, after].map((spec) => spec && inView(view, exporterOf(change), spec));
+  if (
+    live &&
+    has &&
+    live.metadata.annotations[ANNOTATION.via] !== addressingOf(view, exporterOf(change), familyOfRecord(has))
+  )
+    return false;
   const isCut = has && has.ports?.length !== after?.ports?.length;
   if (isCut && !(live && same(before?.ports, after?.ports))) return false;
   const hasPorts = ({ ports = [] }: RecordSpec): boolean =>

@@ -58,7 +58,11 @@ function plan(observed: Observed<ServiceExport>, pass: Pass): Plan {
     ...planOf([removeAll(record), release, tell(serviceExport, { Valid }, pass)]),
     ifFailed: ifNotWithdrawn((message) => tell(serviceExport, { Valid, [REFUSED]: refused(message) }, pass)),
   });
-  const { service, refusal, weight, weightProblem } = judgeExport(FLEET, serviceExport, observed.service);
+  const { service, refusal, weight, weightProblem, annotationProblems } = judgeExport(
+    FLEET,
+    serviceExport,
+    observed.service,
+  );
   if (refusal) {
     const message = describeProblem(refusal);
     return unexport(
@@ -68,14 +72,20 @@ function plan(observed: Observed<ServiceExport>, pass: Pass): Plan {
     );
   }
   const exported = { ...observed, service, serviceExport };
-  if (!weightProblem)
-    return planExport(exported, weight, valid(`Service ${name} is valid for export.`), pass);
+  const mistakes = annotationProblems.map(({ message }) => message);
+  if (!weightProblem) {
+    const [mistake] = annotationProblems;
+    const validity = mistake
+      ? invalid(mistake.reason, [...mistakes, `Service ${name} is exported all the same.`].join(' '))
+      : valid(`Service ${name} is valid for export.`);
+    return planExport(exported, weight, validity, pass);
+  }
   const { reason, message } = weightProblem;
   if (reason === 'ZeroWeight') return unexport(valid(message, 'Service'));
   const stored = liveOne(record)?.spec;
   const stays = !!stored || isExporting(FLEET, serviceExport);
   const effect = stays ? 'stays exported with its last good weight' : 'is not exported until it is fixed';
-  const validity = invalid(INVALID_WEIGHT, `${message} Service ${name} ${effect}.`);
+  const validity = invalid(INVALID_WEIGHT, [`${message} Service ${name} ${effect}.`, ...mistakes].join(' '));
   return stays ? planExport(exported, stored?.weight, validity, pass) : unexport(validity);
 }
 

@@ -7,6 +7,7 @@ import { InternalServiceExport } from '../../api/records.ts';
 import { unlessUndefined } from '../../runtime/step/errors.ts';
 import type { World } from '../../runtime/step/step.ts';
 import { type Api, STANDARD } from '../../model/apis.ts';
+import { readLoadBalancer } from '../common/load-balancer.ts';
 import type { Site } from '../common/per-member.ts';
 import { liveOne, locateRecord, type Placement } from '../common/placement.ts';
 import { keepsField } from '../common/reading.ts';
@@ -22,6 +23,8 @@ export interface Observed<E extends HasConditions = HasConditions> {
   serviceExport: E | undefined;
   service: Service | undefined;
   record: Placement<InternalServiceExport>;
+  /** One that we made for other networks, unless its Member no longer asks for that. */
+  loadBalancer: Service | undefined;
   /** Undefined when there is no public address to look up. */
   publicIp: IpLookup | undefined;
   /** Whether the hub's CRDs store what we add to the reference's. Only known if the Service has any of it. */
@@ -37,10 +40,11 @@ export async function observe(
   const { hub, policy } = world;
   const { cluster, hubNamespace, reader } = site;
   const related = world.related(InternalServiceExport);
-  const [serviceExport, service, record] = await Promise.all([
+  const [serviceExport, service, record, made] = await Promise.all([
     reader.get(kind, name).catch(unlessUndefined),
     reader.get(Service, name),
     locateRecord(hub, InternalServiceExport, { api, hubNamespace, service: name, related }, exportedService),
+    readLoadBalancer(api, site, name),
   ]);
   const observed = {
     api,
@@ -49,6 +53,7 @@ export async function observe(
     serviceExport,
     service,
     record,
+    loadBalancer: made,
     publicIp: undefined,
     keepsAdditions: true,
   };

@@ -3,9 +3,11 @@ import { ANNOTATION, FINALIZER } from '../../api/names.ts';
 import { type Condition, conditionOf, type HasConditions } from '../../api/conditions.ts';
 import { Service } from '../../api/in-member.ts';
 import { type ExportSpec, InternalServiceExport } from '../../api/records.ts';
-import { FLEET } from '../../model/apis.ts';
 import { additionsOf, clusterSetOf, portsOf } from '../../model/export-record.ts';
 import { loadBalancerOf } from '../../model/load-balancer.ts';
+import { verdictOf } from '../../model/records.ts';
+import { allowsPublicAddress, routingInForce } from '../../model/routing/annotations.ts';
+import { frontendOf } from '../../model/routing/frontend.ts';
 import { isRefusal, type Outcome } from '../../runtime/step/outcome.ts';
 import type { Action, Plan } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
@@ -54,9 +56,13 @@ export function publish(
   const hasNoAnswer = publicIp?.state === 'failed' || publicIp?.state === 'invalid';
   const isIpUnknown =
     hasNoAnswer && (live ? ANNOTATION.publicIpUnknown in live.metadata.annotations : !!previous);
+  const routing = routingInForce(serviceExport, live);
+  const frontend = frontendOf(service, observed.loadBalancer, allowsPublicAddress(routing));
   const annotations = {
+    ...routing,
+    [ANNOTATION.frontend]: frontend && JSON.stringify(frontend),
     [ANNOTATION.publicIpUnknown]: isIpUnknown ? 'true' : undefined,
-    ...(!live && api === FLEET && previous?.status === 'True' && { [ANNOTATION.lastVerdict]: 'Refused' }),
+    ...(!live && verdictOf(api, serviceExport) === 'Refused' && { [ANNOTATION.lastVerdict]: 'Refused' }),
   };
   const written = put(record, withSpec(live, spec, { labels: api.labels, annotations }), [FINALIZER.export]);
 

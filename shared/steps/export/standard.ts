@@ -1,17 +1,17 @@
 // The standard API's ServiceExport. It needs no finalizer: a record whose export has gone is removed.
-import { conditionOf, type Finding, withConditions } from '../../api/conditions.ts';
+import { conditionOf, type Finding } from '../../api/conditions.ts';
 import { type Service, StandardExport } from '../../api/in-member.ts';
 import { fullName, isDeleting } from '../../api/object.ts';
-import { same } from '../../api/values.ts';
 import { STANDARD } from '../../model/apis.ts';
 import { describeProblem, type Judgement, judgeExport } from '../../model/exportable.ts';
-import { type Action, ensureStatus, type Note, type Plan, planOf } from '../../runtime/step/plan.ts';
+import { type Action, type Note, type Plan, planOf } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import { liveOne, removeAll, removeSurplus } from '../common/placement.ts';
 import { ENDPOINTS_REFUSED, endpointsRefusal } from '../common/refusal.ts';
 import type { ExportApi } from './export-api.ts';
 import type { Observed } from './observe.ts';
 import { ifNotWithdrawn, publish } from './publish.ts';
+import { tellExport } from './status.ts';
 
 type Findings = Record<'Valid' | 'Ready' | 'Conflict', Finding | undefined>;
 
@@ -33,7 +33,7 @@ function plan(observed: Observed<StandardExport>, pass: Pass): Plan {
 
 function planExport(
   observed: Observed<StandardExport> & { service: Service; serviceExport: StandardExport },
-  { weight: asked, weightProblem, metadataProblems }: Judgement,
+  { weight: asked, weightProblem, metadataProblems, annotationProblems }: Judgement,
   pass: Pass,
 ): Plan {
   const { serviceExport, record } = observed;
@@ -49,7 +49,10 @@ function planExport(
   const weight = asked ?? liveOne(record)?.spec?.weight;
   const publication = publish(observed, weight, pass);
   const Conflict = publication.verdict ?? publication.previous;
-  const mistakes = [...(weightProblem ? [weightProblem.message] : []), ...metadataProblems];
+  const mistakes = [
+    ...[...(weightProblem ? [weightProblem.message] : []), ...metadataProblems].map(failed),
+    ...annotationProblems,
+  ];
   const refusal = publication.refusal ?? endpointsRefusal(serviceExport);
   const Ready = refusal ? failed(refusal) : readiness(name, Conflict, mistakes, publication.remark);
   return {
@@ -68,10 +71,15 @@ function planExport(
 function readiness(
   name: string,
   verdict: Finding | undefined,
-  mistakes: readonly string[],
+  mistakes: readonly Pick<Finding, 'reason' | 'message'>[],
   remark: string | undefined,
 ): Finding {
-  if (mistakes.length > 0) return failed(`${mistakes.join(' ')} The rest of service ${name} is exported.`);
+  if (mistakes[0]) {
+    const message = [...mistakes.map((one) => one.message), `The rest of service ${name} is exported.`].join(
+      ' ',
+    );
+    return { status: 'False', reason: mistakes[0].reason, message };
+  }
   if (!verdict) return { status: 'False', reason: 'Pending', message: `Service ${name} waits for the hub.` };
   if (verdict.status === 'Unknown') return failed(verdict.message);
   const message = [`Service ${name} is exported.`, remark].filter(Boolean).join(' ');
@@ -83,7 +91,7 @@ function tell(serviceExport: StandardExport, findings: Findings, { now }: Pass):
   const [type, trouble] =
     Valid?.status === 'False'
       ? ['Valid', Valid]
-      : Ready?.reason === 'Failed'
+      : Ready?.status === 'False' && Ready.reason !== 'Pending'
         ? ['Ready', Ready]
         : ['Conflict', Conflict?.status === 'True' ? Conflict : undefined];
   const isNews = trouble && trouble.reason !== conditionOf(serviceExport, type)?.reason;
@@ -97,15 +105,8 @@ function tell(serviceExport: StandardExport, findings: Findings, { now }: Pass):
         },
       ]
     : [];
-  const conditions = withConditions(
-    serviceExport,
-    { ...findings, ...(Valid?.status === 'False' && { [ENDPOINTS_REFUSED]: undefined }) },
-    now,
-  );
-  // The first official CRD prunes the generation, and writing it again would never settle.
-  const pruned = conditions?.map((condition) => ({ ...condition, observedGeneration: undefined }));
-  if (same(pruned, serviceExport.status?.conditions)) return [];
-  return ensureStatus(StandardExport, serviceExport, { conditions }, notes);
+  const all = { ...findings, ...(Valid?.status === 'False' && { [ENDPOINTS_REFUSED]: undefined }) };
+  return tellExport(StandardExport, serviceExport, all, { notes, now });
 }
 
 export const standardExportApi: ExportApi<StandardExport> = {

@@ -2,13 +2,15 @@ import { LocalServiceImport, MultiClusterService, Service } from '../../api/in-m
 import { isObjectName } from '../../api/names.ts';
 import { byAge, controllerOf, isSameName, type ObjectName } from '../../api/object.ts';
 import { InternalServiceImport } from '../../api/records.ts';
-import type { ServiceImport } from '../../api/services.ts';
+import { ServiceImport } from '../../api/services.ts';
 import { FLEET } from '../../model/apis.ts';
 import { isRequest, requesterOf } from '../../model/fleet-marks.ts';
 import { importedService } from '../../model/records.ts';
+import type { View } from '../../model/view.ts';
 import { formatKey, type Key, ownKey } from '../../runtime/step/key.ts';
 import type { World } from '../../runtime/step/step.ts';
 import type { Site } from '../common/per-member.ts';
+import { viewFrom } from '../common/place.ts';
 import { liveOne, locate, locateRecord, type Placement } from '../common/placement.ts';
 import { getAll } from '../common/reading.ts';
 import { type Answer, readAnswer } from './answer.ts';
@@ -30,6 +32,8 @@ export interface Observed {
   record: Placement<InternalServiceImport>;
   /** Undefined if nothing asks for the service. */
   answer: Answer | undefined;
+  /** Undefined unless the cluster is served as the hub says. */
+  view: View | undefined;
 }
 
 export function keyOfRequest(request: MultiClusterService): Key {
@@ -39,7 +43,7 @@ export function keyOfRequest(request: MultiClusterService): Key {
 
 export async function observe(
   world: World,
-  { cluster, hubNamespace, reader }: Site,
+  { cluster, hubNamespace, reader, object: member }: Site,
   key: Key,
 ): Promise<Observed> {
   const { hub, policy } = world;
@@ -86,5 +90,7 @@ export async function observe(
     const requester = requesterOf(one);
     return requester && !all.some(({ metadata }) => isSameName(metadata, requester));
   });
-  return { cluster, service, serviceImport, requests, orphans, record, answer };
+  const isViewed = answer?.type === 'served' && answer.kept.length === 0;
+  const view = isViewed ? viewFrom(member, await hub.get(ServiceImport, service)) : undefined;
+  return { cluster, service, serviceImport, requests, orphans, record, answer, view };
 }

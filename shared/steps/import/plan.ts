@@ -180,7 +180,7 @@ function planRequest(
   request: Request,
   holder: Request | undefined,
   answer: Answer,
-  { service, serviceImport }: Observed,
+  { service, serviceImport, view }: Observed,
   { now }: Pass,
 ): RequestActions {
   if (!request.object.spec.serviceImport)
@@ -192,6 +192,6 @@ function planRequest(
     const why = `ServiceImport ${fullName(service)} is held by ${ownerKind ?? ''} ${name ?? ''}. This one takes over when that is deleted.`;
     return turnAway(request, why, now);
   }
-  if (answer.type === 'served') return serve(request, service, answer, now);
+  if (answer.type === 'served') return serve(request, service, { ...answer, view }, now);
   return answer.type === 'awaited' ? keep(request) : turnAway(request, answer.why, now);
 }

@@ -4,6 +4,8 @@ import { MultiClusterService } from '../../api/in-member.ts';
 import { FINALIZER, LABEL } from '../../api/names.ts';
 import { fullName, hasFinalizer, isDeleting, type ObjectName } from '../../api/object.ts';
 import type { ImportStatus } from '../../api/services.ts';
+import { CROSS_NETWORK, crossNetworkFinding, whyUnusable } from '../../model/routing/reasons.ts';
+import type { View } from '../../model/view.ts';
 import { type Action, ensure, ensureStatus, events, type Note, targetOf } from '../../runtime/step/plan.ts';
 import { type Kept, KEPT_CONDITION, keptFinding } from '../common/kept.ts';
 import { ENDPOINTS_REFUSED, endpointsRefusal } from '../common/refusal.ts';
@@ -42,12 +44,18 @@ export function holdRequest({ object }: Request, derivedName?: string): Action[]
 function report(
   { object, derived }: Request,
   finding: Finding,
-  { isServed, kept = [], now }: { isServed: boolean; kept?: readonly Kept[]; now: Date },
+  {
+    isServed,
+    kept = [],
+    view,
+    now,
+  }: { isServed: boolean; kept?: readonly Kept[]; view?: View | undefined; now: Date },
 ): Action[] {
   const findings = {
     Valid: finding,
     [KEPT_CONDITION]: keptFinding(kept),
-    ...(!isServed && { [ENDPOINTS_REFUSED]: undefined }),
+    ...(view && { [CROSS_NETWORK]: crossNetworkFinding(view) }),
+    ...(!isServed && { [ENDPOINTS_REFUSED]: undefined, [CROSS_NETWORK]: undefined }),
   };
   const conditions = withConditions(object, findings, now);
   const loadBalancer = loadBalancerOf(isServed ? liveOne(derived) : undefined);
@@ -70,16 +78,16 @@ export function reportUnknown(
 export function serve(
   request: Request,
   service: ObjectName,
-  { status, kept }: { status: ImportStatus; kept: readonly Kept[] },
+  { status, kept, view }: { status: ImportStatus; kept: readonly Kept[]; view: View | undefined },
   now: Date,
 ): RequestActions {
   const { object, derived } = request;
   const live = liveOne(derived);
   const place = live?.metadata ?? derived.free;
   const trouble = place
-    ? endpointsRefusal(object)
+    ? (endpointsRefusal(object) ?? (view && whyUnusable(view)?.message))
     : 'Its derived Service is still being deleted, or others have every name for it.';
-  const state = { isServed: !!place, kept, now };
+  const state = { isServed: !!place, kept, view, now };
   const told =
     place && !trouble
       ? report(

@@ -13,6 +13,7 @@ import { controllerOf, isSameName, type Kind, type KubeObject } from '../../api/
 import type { ServiceImport } from '../../api/services.ts';
 import { FLEET, STANDARD } from '../../model/apis.ts';
 import { isRequest, requesterOf } from '../../model/fleet-marks.ts';
+import { frontedService, originalOf } from '../../model/routing/frontend.ts';
 import { recordNameOf } from '../../model/slice-marks.ts';
 import { importBehind, isOurs } from '../../model/standard-marks.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
@@ -49,9 +50,12 @@ export async function findLeftovers(reader: ClusterReader, systemNamespace: stri
     imports,
     standardExports,
     standardImports,
-    services: services.filter((one) => (isInSystem(one) && requesterOf(one)) || importBehind(one)),
+    services: services.filter(
+      (one) => (isInSystem(one) && requesterOf(one)) || importBehind(one) || frontedService(one),
+    ),
     slices: slices.filter(
-      (one) => (isInSystem(one) && recordNameOf(FLEET, one)) || recordNameOf(STANDARD, one),
+      (one) =>
+        (isInSystem(one) && recordNameOf(FLEET, one)) || recordNameOf(STANDARD, one) || originalOf(one),
     ),
   };
 }

@@ -6,6 +6,7 @@ import { ANNOTATION, FINALIZER } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { EndpointSliceImport } from '../../api/records.ts';
 import { departureKey } from '../../model/departures.ts';
+import { without } from '../../api/values.ts';
 import { importerKeys } from '../../model/summary.ts';
 import { againAfter, DONE, type Requeue, worstOf } from '../../runtime/step/outcome.ts';
 import {
@@ -101,7 +102,7 @@ function planDeparture(
   const withdrawn = [
     ...records.flatMap(({ kind, object }) => remove(kind, object)),
     ...summaries.flatMap((one) =>
-      importerKeys(member.metadata.name).flatMap((key) => annotate(ClusterSetService, one, key, undefined)),
+      annotate(ClusterSetService, one, without(importerKeys(member.metadata.name))),
     ),
     ...releaseCopies(observed),
   ];

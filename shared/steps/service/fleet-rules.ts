@@ -7,8 +7,10 @@ import { same } from '../../api/values.ts';
 import { FLEET } from '../../model/apis.ts';
 import { describeDifference, samePorts } from '../../model/ports.ts';
 import { clusterOfRecord, lastVerdictOf, referenceProblem, standsAccepted } from '../../model/records.ts';
+import { describePreference, PREFERENCE_CONFLICT, preferenceOf } from '../../model/routing/annotations.ts';
 import { listedClusters } from '../../model/summary.ts';
 import type { Pass } from '../../runtime/step/step.ts';
+import { isByAgents } from '../common/kept.ts';
 import type { Observed as AnyObserved } from './observe.ts';
 import type { Rules, Ruling } from './rules.ts';
 
@@ -68,6 +70,12 @@ function statusFor({ ports, accepted }: Resolution, { summary }: Observed): Impo
   return { type: 'ClusterSetIP', ports, clusters, sessionAffinity, sessionAffinityConfig, ipFamilies };
 }
 
+/** The reference's agents pass on no annotation, so theirs is no word against a preference. */
+const canPrefer = (record: InternalServiceExport): boolean => !isByAgents(record) || !!preferenceOf(record);
+
+const oldestToPrefer = (resolution: Resolution | undefined): InternalServiceExport | undefined =>
+  resolution?.accepted.find(canPrefer);
+
 function verdictOn(
   record: InternalServiceExport,
   resolution: Resolution | undefined,
@@ -88,6 +96,13 @@ function verdictOn(
     return { status: 'Unknown', reason: 'ServicePendingConflictResolution', message };
   }
   if (resolution.accepted.includes(record)) {
+    const oldest = oldestToPrefer(resolution);
+    if (oldest && canPrefer(record) && !same(preferenceOf(record), preferenceOf(oldest))) {
+      const message =
+        `Service ${service} is exported with ${describePreference(preferenceOf(oldest))}, as its oldest export in cluster ` +
+        `${clusterOfRecord(oldest)} says, and this one has ${describePreference(preferenceOf(record))}. Make the annotations the same.`;
+      return { status: 'True', reason: PREFERENCE_CONFLICT, message };
+    }
     const message = `Service ${service} is exported without conflict.`;
     return { status: 'False', reason: 'NoConflictFound', message };
   }
@@ -110,8 +125,10 @@ function judge(observed: Observed, pass: Pick<Pass, 'now' | 'policy'>): Ruling {
     ? resolve(observed, (record) => !awaitsWinner(record, pass))
     : undefined;
   const status = resolution && statusFor(resolution, observed);
+  const oldest = oldestToPrefer(resolution);
   return {
     status,
+    preference: oldest && preferenceOf(oldest),
     answer: status ?? {},
     isFresh: !!resolution?.isFresh,
     refused: resolution?.conflicted ?? [],

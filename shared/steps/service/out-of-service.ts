@@ -9,6 +9,7 @@ import type { World } from '../../runtime/step/step.ts';
 import { type OutOfService, outOfServiceIn } from '../../model/summary.ts';
 import type { Summary } from '../../model/apis.ts';
 import { clusterOfRecord } from '../../model/records.ts';
+import { isExportDrained } from '../../model/routing/annotations.ts';
 
 /** Only clusters that the message or the summary names are read, so a fleet with none out of service pays nothing. */
 export async function readOutOfService(
@@ -21,10 +22,14 @@ export async function readOutOfService(
     ...world.related(Namespace).map(({ name }) => clusterOf(name)),
     ...world.related(Member).map(({ name }) => name),
   ];
-  const exporters = new Set(exports.filter((record) => !isDeleting(record)).map(clusterOfRecord));
+  const live = exports.filter((record) => !isDeleting(record));
+  const [exporters, drainedHere] = [
+    new Set(live.map(clusterOfRecord)),
+    live.filter(isExportDrained).map(clusterOfRecord),
+  ];
   const found = await Promise.all(
     [...exporters]
-      .filter((cluster) => suspects.includes(cluster))
+      .filter((cluster) => suspects.includes(cluster) || (cluster && drainedHere.includes(cluster)))
       .sort()
       .map(async (cluster): Promise<[string, OutOfService[string]][]> => {
         const [namespace, member] = await Promise.all([
@@ -33,6 +38,7 @@ export async function readOutOfService(
         ]);
         const reasons = [
           ...(namespace && isDrained(namespace) ? ['Drained' as const] : []),
+          ...(drainedHere.includes(cluster) ? ['ExportDrained' as const] : []),
           ...(member && isExpired(member) ? ['Expired' as const] : []),
         ];
         return reasons.length > 0 ? [[cluster, reasons]] : [];

@@ -4,11 +4,14 @@ import type { InternalServiceExport } from '../../api/records.ts';
 import type { Policy } from '../../runtime/settings/settings.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import type { Api, Summary } from '../../model/apis.ts';
+import type { Preference } from '../../model/routing/annotations.ts';
 import type { Observed } from './observe.ts';
 
 export interface Ruling {
   /** For the summary. Undefined when no export stands. */
   status: Summary['status'];
+  /** The oldest export's. A headless service has none. */
+  preference: Preference | undefined;
   /** The status of each importer's record. */
   answer: object;
   /** The winner was chosen in this pass, so the verdicts are written before the summary. */

@@ -6,6 +6,7 @@ import { same } from '../../api/values.ts';
 import { STANDARD } from '../../model/apis.ts';
 import { merge, type Offer, offerProblem, offersOf, type Settings } from '../../model/merge.ts';
 import { describeDifference, samePorts } from '../../model/ports.ts';
+import { describePreference, PREFERENCE_CONFLICT } from '../../model/routing/annotations.ts';
 import type { Observed } from './observe.ts';
 import type { Rules, Ruling } from './rules.ts';
 
@@ -45,6 +46,12 @@ function disputesOf(oldest: Offer, offers: readonly Offer[]): { reason: string; 
       ),
     ),
     ...dispute(
+      PREFERENCE_CONFLICT,
+      ({ preference }) => !same(preference, oldest.preference),
+      ({ cluster, preference }, who) =>
+        `The locality annotations differ in ${who}: ${cluster} has ${describePreference(preference)}, and the oldest ${describePreference(oldest.preference)}.`,
+    ),
+    ...dispute(
       'IPFamilyConflict',
       ({ families }) => !same(families.toSorted(), oldest.families.toSorted()),
       (_first, who) => `ipFamilies differs in ${who}, so one family reaches only some of the clusters.`,
@@ -73,6 +80,7 @@ function judge({ service, exports }: Observed<ClusterSetService>): Ruling {
   const verdict = verdictOf(fullName(service), offers);
   return {
     status: merge(offers),
+    preference: offers[0]?.settings.type === 'Headless' ? undefined : offers[0]?.preference,
     // Importers read the summary itself, so that a change is one write however many they are.
     answer: {},
     isFresh: false,

@@ -1,9 +1,10 @@
 // The writes that bring a service's summary up to date.
-import { ANNOTATION, FINALIZER, hubNamespaceOf, IMPORTER_PREFIX } from '../../api/names.ts';
-import { fullName } from '../../api/object.ts';
-import { definedOnly, same } from '../../api/values.ts';
-import type { Api } from '../../model/apis.ts';
-import { claimsOf, directImportersOf, listedClusters, outOfServiceIn } from '../../model/summary.ts';
+import { ANNOTATION, FINALIZER, hubNamespaceOf, IMPORTER_PREFIX, PLACE_PREFIX } from '../../api/names.ts';
+import { fullName, metadata } from '../../api/object.ts';
+import { same } from '../../api/values.ts';
+import type { Api, Summary } from '../../model/apis.ts';
+import { formatPlace, placeOf } from '../../model/routing/place.ts';
+import { claimsOf, directImportersOf, listedClusters, placedImportersOf } from '../../model/summary.ts';
 import {
   type Action,
   create,
@@ -15,74 +16,79 @@ import {
   signed,
   targetOf,
 } from '../../runtime/step/plan.ts';
+import { annotated, type Annotations, factsOf, unlessEmpty, withRecovering } from './facts.ts';
 import type { Observed } from './observe.ts';
 import type { Ruling } from './rules.ts';
 
-type Annotations = Record<string, string | undefined>;
-
-const unlessEmpty = (value: object): string | undefined =>
-  Object.keys(value).length > 0 ? JSON.stringify(value) : undefined;
-
-function annotationsOf(
-  { summary, outOfService, readyPorts }: Observed,
-  { refused }: Ruling,
-  importers: readonly string[],
-): Annotations {
+function claimAnnotations({ summary }: Observed, importers: readonly string[]): Annotations {
   const claims = Object.fromEntries(
     importers.toSorted().map((cluster) => [hubNamespaceOf(cluster), cluster]),
   );
+  // Claims that already say the right thing keep their text.
+  if (same(claimsOf(summary), claims)) return {};
   return {
-    [ANNOTATION.conflictedExports]: unlessEmpty(refused.map(({ metadata }) => fullName(metadata))),
-    [ANNOTATION.absentClusters]: unlessEmpty(outOfService),
-    [ANNOTATION.readyPorts]: readyPorts && JSON.stringify(readyPorts),
-    // Claims that already say the right thing keep their text.
-    ...(!same(claimsOf(summary), claims) && {
-      [ANNOTATION.inUseBy]: importers.length > 0 ? JSON.stringify({ MemberClusters: claims }) : undefined,
-    }),
+    [ANNOTATION.inUseBy]: importers.length > 0 ? JSON.stringify({ MemberClusters: claims }) : undefined,
   };
 }
 
-/** Each importer keeps the value of its own. */
+/** Each direct importer keeps the values of its own. */
 function importerAnnotations(
-  { summary, directImporters }: Observed,
+  namesImporters: boolean,
+  { summary, directImporters, places }: Observed,
+  { preference }: Ruling,
   importers: readonly string[],
 ): Annotations {
   const applied = directImportersOf(summary);
-  const direct = directImporters.filter((cluster) => importers.includes(cluster));
-  return Object.fromEntries(
-    [...applied.keys(), ...direct].map((cluster) => [
+  const direct = namesImporters
+    ? directImporters.filter((cluster) => importers.includes(cluster))
+    : [...applied.keys()];
+  const others = [...placedImportersOf(summary).map(([cluster]) => cluster), ...importers].filter(
+    (cluster) => !direct.includes(cluster),
+  );
+  return Object.fromEntries([
+    ...[...applied.keys(), ...direct].map((cluster) => [
       IMPORTER_PREFIX + cluster,
       direct.includes(cluster) ? (applied.get(cluster) ?? '') : undefined,
     ]),
+    ...others.map((cluster) => [
+      PLACE_PREFIX + cluster,
+      importers.includes(cluster) ? formatPlace(placeOf(places.get(cluster), preference)) : undefined,
+    ]),
+  ]) as Annotations;
+}
+
+/** What says that a cluster should get no traffic, can take none yet or is elsewhere, is noted before it is listed. */
+export function noteBeforeListing(api: Api, observed: Observed, ruling: Ruling, now: Date): Action[] {
+  const { summary } = observed;
+  const joining = listedClusters(ruling).filter((cluster) => !listedClusters(summary).includes(cluster));
+  const facts = factsOf(observed, ruling, true);
+  if (!summary || joining.length === 0 || !Object.values(facts).some(Boolean)) return [];
+  return signed(
+    ensure(api.summary, summary, { annotations: withRecovering(summary, summary.status, facts, now) }),
+    summary,
   );
 }
 
-/** What says that a cluster should get no traffic, or can take none yet, is noted before the cluster is listed. */
-export function noteBeforeListing(
-  api: Api,
-  { summary, outOfService, readyPorts }: Observed,
-  { status }: Ruling,
-): Action[] {
-  const joining = listedClusters({ status }).filter((cluster) => !listedClusters(summary).includes(cluster));
-  if (!summary || joining.length === 0 || Object.keys(outOfService).length === 0) return [];
-  const annotations = {
-    [ANNOTATION.absentClusters]: JSON.stringify({ ...outOfServiceIn(summary), ...outOfService }),
-    [ANNOTATION.readyPorts]: readyPorts && JSON.stringify(readyPorts),
-  };
-  return signed(ensure(api.summary, summary, { annotations }), summary);
-}
+const UNWRITTEN = {
+  metadata: metadata.parse({ name: '', uid: '', resourceVersion: '', creationTimestamp: '' }),
+};
 
 export function planSummary(
   { api, namesImporters }: { api: Api; namesImporters: boolean },
   observed: Observed,
   ruling: Ruling,
-  importers: readonly string[],
-): { made: Action[]; published: Action[][] } {
-  const [{ service, summary }, { status, isFresh }] = [observed, ruling];
-  const annotations = {
-    ...annotationsOf(observed, ruling, importers),
-    ...(namesImporters && importerAnnotations(observed, importers)),
+  { importers, now }: { importers: readonly string[]; now: Date },
+): { made: Action[]; published: Action[][]; next: Summary } {
+  const [{ service, summary }, { status, isFresh, refused }] = [observed, ruling];
+  const present = summary ?? UNWRITTEN;
+  const changes = {
+    [ANNOTATION.conflictedExports]: unlessEmpty(refused.map((one) => fullName(one.metadata))),
+    ...factsOf(observed, ruling),
+    ...claimAnnotations(observed, importers),
+    ...importerAnnotations(namesImporters, observed, ruling, importers),
   };
+  const annotations = withRecovering(present, status, changes, now);
+  const next = annotated({ ...present, status }, annotations);
   const isClaimed = importers.length > 0;
   // An Event needs a namespace.
   const note = (reason: string, message: string): Note[] =>
@@ -92,12 +98,13 @@ export function planSummary(
     : [];
 
   if (!summary) {
-    if (!status) return { made: [], published: [] };
+    if (!status) return { made: [], published: [], next };
     const target = { kind: api.summary, ...api.summaryName(service) };
     const finalizers = isClaimed ? [FINALIZER.serviceImport] : [];
     return {
-      made: signed(create(api.summary, target, { finalizers, annotations: definedOnly(annotations) })),
+      made: signed(create(api.summary, target, { finalizers, annotations: next.metadata.annotations })),
       published: [[{ type: 'status', target, status }, ...events(target, resolved)]],
+      next,
     };
   }
   const unexported = status ? [] : remove(api.summary, summary);
@@ -113,5 +120,6 @@ export function planSummary(
       signed(ensure(api.summary, summary, { annotations, finalizers }), summary),
       [...unexported, ...events(targetOf(api.summary, summary), farewell)],
     ],
+    next,
   };
 }

@@ -1,12 +1,11 @@
 // A cluster that runs its own agents cannot be asked, so the end of its export is noted while its record still shows it.
-import { conditionOf } from '../../api/conditions.ts';
 import { Namespace } from '../../api/foreign.ts';
 import { isAgentless, Member } from '../../api/member.ts';
 import { isDeleting, type ObjectName } from '../../api/object.ts';
 import { InternalServiceExport } from '../../api/records.ts';
 import { type Api, FLEET, type Summary } from '../../model/apis.ts';
 import { departureKey, withdrawalKey } from '../../model/departures.ts';
-import { clusterOfRecord, standsAccepted } from '../../model/records.ts';
+import { clusterOfRecord, standsAccepted, verdictOf } from '../../model/records.ts';
 import { listedClusters } from '../../model/summary.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
 import type { Action } from '../../runtime/step/plan.ts';
@@ -31,8 +30,8 @@ export async function readWithdrawals(
 ): Promise<Withdrawals | undefined> {
   const { hub } = world;
   const isOwnDoing = async (record: InternalServiceExport): Promise<boolean> => {
-    const [cluster, verdict] = [clusterOfRecord(record), conditionOf(record, 'Conflict')];
-    const wasServing = listedClusters(summary).includes(cluster) || verdict?.status === 'False';
+    const cluster = clusterOfRecord(record);
+    const wasServing = listedClusters(summary).includes(cluster) || verdictOf(api, record) === 'Accepted';
     const mayEnd = isDeleting(record) || (api === FLEET && !standsAccepted(record));
     if (!cluster || !wasServing || !mayEnd) return false;
     const member = await hub.get(Member, { namespace: '', name: cluster }).catch(unlessNotServed);
@@ -44,10 +43,7 @@ export async function readWithdrawals(
   const answers = await Promise.all(exports.map(isOwnDoing));
   const clusters = exports.filter((_record, index) => answers[index]).map(clusterOfRecord);
   const returning = exports
-    .filter(
-      (record) =>
-        isByAgents(record) && !isDeleting(record) && conditionOf(record, 'Conflict')?.status !== 'True',
-    )
+    .filter((record) => isByAgents(record) && !isDeleting(record) && verdictOf(api, record) !== 'Refused')
     .map(clusterOfRecord)
     .filter((cluster) => cluster && !listedClusters(summary).includes(cluster));
   const departures = clusters.length + returning.length > 0 ? await readDepartures(world) : undefined;

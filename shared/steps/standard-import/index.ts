@@ -9,6 +9,7 @@ import { fullName } from '../../api/object.ts';
 import { InternalServiceImport } from '../../api/records.ts';
 import { STANDARD } from '../../model/apis.ts';
 import { inMember } from '../common/per-member.ts';
+import { PLACE, placeWatch } from '../common/place.ts';
 import { endpointsRefusal } from '../common/refusal.ts';
 import { importedService } from '../../model/records.ts';
 import { derivedNameOf, importBehind, isMoved, isOurs } from '../../model/standard-marks.ts';
@@ -29,7 +30,7 @@ export const standardImportStep: Step = {
     dependency(LocalNamespace, { provides: ({ metadata }) => [metadata.name] }),
     owned(StandardImport, {
       key: ({ metadata }) => metadata,
-      dependsOn: (object) => [fullName({ ...object.metadata, name: derivedNameOf(object) })],
+      dependsOn: (object) => [fullName({ ...object.metadata, name: derivedNameOf(object) }), PLACE],
       changesWhen: (object) => endpointsRefusal(object),
       isForeign: (object) => !isOurs(object) || isMoved(object),
       ownedFields: ({ metadata, spec }) => [metadata.labels, metadata.annotations, spec],
@@ -44,6 +45,7 @@ export const standardImportStep: Step = {
       },
       wakesWhenCreated: true,
     }),
+    placeWatch,
     owned(InternalServiceImport, {
       key: (record) => (STANDARD.owns(record) ? importedService(record) : undefined),
     }),

@@ -9,10 +9,12 @@ import { importedService } from '../../model/records.ts';
 import { isFromOtherNamespace } from '../../model/slice-marks.ts';
 import { derivedNameOf, isMoved, isOurs, usualDerivedName } from '../../model/standard-marks.ts';
 import { claimantsOf, directImportersOf, isServedDirectly, listedClusters } from '../../model/summary.ts';
+import type { View } from '../../model/view.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
 import type { ClusterReader, World } from '../../runtime/step/step.ts';
 import type { Kept } from '../common/kept.ts';
 import type { Site } from '../common/per-member.ts';
+import { viewFrom } from '../common/place.ts';
 import { locateRecord, type Placement } from '../common/placement.ts';
 import { getAll, installedSchema } from '../common/reading.ts';
 import { whyImportIsKept } from '../common/summary-behind.ts';
@@ -23,6 +25,7 @@ export interface Observed {
   name: ObjectName;
   hasNamespace: boolean;
   summary: ClusterSetService | undefined;
+  view: View;
   /** Undefined while no cluster exports the service. */
   merged: MergedService | undefined;
   serviceImport: StandardImport | undefined;
@@ -46,7 +49,7 @@ const NEWER_FIELDS = {
 
 export async function observe(
   world: World,
-  { cluster, hubNamespace, reader }: Site,
+  { cluster, hubNamespace, reader, object: member }: Site,
   { namespace, name: importName }: ObjectName,
 ): Promise<Observed> {
   const { hub } = world;
@@ -106,6 +109,7 @@ export async function observe(
     record,
     needsCopies,
     summary,
+    view: viewFrom(member, summary),
     formerIps:
       !serviceImport && hasNamespace && directImportersOf(summary).has(cluster)
         ? await readFormerIps(reader, name)

@@ -38,12 +38,9 @@ export function plan(observed: Observed, { now }: Pass): Plan {
   const planned = planImport(observed, now);
   const noteRefusal = (message: string | undefined): Action[] =>
     summary
-      ? annotate(
-          ClusterSetService,
-          summary,
-          REFUSAL_PREFIX + cluster,
-          message?.slice(0, MAX_REFUSAL).toWellFormed(),
-        )
+      ? annotate(ClusterSetService, summary, {
+          [REFUSAL_PREFIX + cluster]: message?.slice(0, MAX_REFUSAL).toWellFormed(),
+        })
       : [];
   const last = [...noteKept(kept, now), ...noteRefusal(undefined)];
   return {
@@ -91,7 +88,7 @@ function planImport(observed: Observed, now: Date): Plan {
   };
   if (isDeleting(serviceImport) || !hasNamespace) return planOf([asking]);
   const serve = (desired: DesiredImport, clusters: string[] | undefined): Plan => {
-    const subject = { serviceImport, desired, clusters, pruned, kept };
+    const subject = { serviceImport, desired, clusters, pruned, kept, view: observed.view };
     return andAsk(
       desired.spec.type === 'Headless'
         ? planHeadless(subject, underived, now)

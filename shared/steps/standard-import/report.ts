@@ -4,7 +4,9 @@ import { StandardImport } from '../../api/in-member.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { fullName } from '../../api/object.ts';
 import { without } from '../../api/values.ts';
+import { CROSS_NETWORK, crossNetworkFinding, whyUnusable } from '../../model/routing/reasons.ts';
 import { hasOurIps, isMoved, isOurs, usualDerivedName } from '../../model/standard-marks.ts';
+import type { View } from '../../model/view.ts';
 import {
   type Action,
   ensure,
@@ -26,6 +28,7 @@ export interface Subject {
   clusters: string[] | undefined;
   kept: readonly Kept[];
   pruned: readonly string[];
+  view: View;
 }
 
 export function syncNote(type: Note['type'], message: string): Note {
@@ -106,17 +109,28 @@ function lossNotes({ serviceImport, desired, clusters }: Subject, { ips }: Addre
 }
 
 function writeStatus(
-  { serviceImport, clusters, pruned, kept }: Subject,
+  { serviceImport, clusters, pruned, kept, view }: Subject,
   finding: Finding,
   now: Date,
 ): Action[] {
   const refusal = finding.status === 'True' ? endpointsRefusal(serviceImport) : undefined;
-  const Ready = refusal ? failed(refusal) : finding;
+  // While anything is kept, the hub's view is not what this cluster has.
+  const isViewed = kept.length === 0;
+  const unusable = finding.status === 'True' && isViewed ? whyUnusable(view) : undefined;
+  const Ready = refusal ? failed(refusal) : (unusable ?? finding);
   const status = {
     // It tells where to look for endpoints, not that there are any, so no endpoint change has to write it.
     endpointSliceObjects: clusters ? 'Present' : serviceImport.status?.endpointSliceObjects,
     clusters: clusters?.map((cluster) => ({ cluster })) ?? serviceImport.status?.clusters,
-    conditions: withConditions(serviceImport, { Ready, [KEPT_CONDITION]: keptFinding(kept) }, now),
+    conditions: withConditions(
+      serviceImport,
+      {
+        Ready,
+        [KEPT_CONDITION]: keptFinding(kept),
+        ...(clusters && isViewed && { [CROSS_NETWORK]: crossNetworkFinding(view) }),
+      },
+      now,
+    ),
     ...without(pruned),
   };
   return ensureStatus(

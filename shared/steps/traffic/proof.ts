@@ -49,7 +49,9 @@ export async function withTrueDrains(
   const truths = await mapInTurns(source.listed, async (cluster) => {
     const [actual, isDrained] = [endpointOf(backend, cluster, endpoints), source.drained.includes(cluster)];
     const isWrong =
-      !!actual && isEnabled(actual) === isDrained && (await isDrainBehind(world, cluster, isDrained));
+      !!actual &&
+      isEnabled(actual) === isDrained &&
+      (await isDrainBehind(world, { cluster, service: serviceOfBackend(backend), apis: APIS }, isDrained));
     return isDrained !== isWrong;
   });
   return { ...observed, source: { ...source, drained: source.listed.filter((_cluster, at) => truths[at]) } };

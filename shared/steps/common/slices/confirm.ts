@@ -68,8 +68,19 @@ export async function confirmRemovals(world: World, doubt: Doubt): Promise<Parti
   return testimony.state === 'exporting' ? findMoves(world, testimony.reader, doubt).catch(() => ({})) : {};
 }
 
-const leavingIn = ({ live, record }: Doubt): Set<string> =>
-  new Set(readyAddresses(live ? [live] : [])).difference(new Set(readyInRecord(record?.spec)));
+/** Where the importer's slice holds a load balancer, that stands for any ready pod. */
+function asImported({ live }: Doubt, pods: string[]): Set<string> {
+  return new Set(
+    live && ANNOTATION.via in live.metadata.annotations && pods.length > 0 ? readyAddresses([live]) : pods,
+  );
+}
+
+function leavingIn(doubt: Doubt): Set<string> {
+  const { live, record } = doubt;
+  return new Set(readyAddresses(live ? [live] : [])).difference(
+    asImported(doubt, readyInRecord(record?.spec)),
+  );
+}
 
 async function isAgentsWord({ hub }: World, { api, service, exporter, record }: Doubt): Promise<boolean> {
   if (record) return isByAgents(record);
@@ -106,7 +117,7 @@ async function findMoves({ hub }: World, reader: ClusterReader, doubt: Doubt): P
   const [leaving, uid] = [leavingIn(doubt), live && !record ? sourceRevisionOf(live)?.uid : undefined];
   const sources = await reader.list(EndpointSlice, service.namespace, [LABEL.serviceName, service.name]);
   const answers = await mapInTurns(sources, async (source) => {
-    const shared = leaving.intersection(new Set(readyAddresses([source])));
+    const shared = leaving.intersection(asImported(doubt, readyAddresses([source])));
     const isOwn = !isDeleting(source) && isSameName(ownerOfSlice(source), service);
     if (!isOwn || (shared.size === 0 && source.metadata.uid !== uid)) return 'unrelated';
     const namespace = hubNamespaceOf(exporter);
@@ -115,7 +126,8 @@ async function findMoves({ hub }: World, reader: ClusterReader, doubt: Doubt): P
       name,
     }));
     const isRecorded = (await getAll(hub, EndpointSliceExport, names)).some(
-      (one) => isSliceRecordOf(api, service, one) && shared.isSubsetOf(new Set(readyInRecord(one.spec))),
+      (one) =>
+        isSliceRecordOf(api, service, one) && shared.isSubsetOf(asImported(doubt, readyInRecord(one.spec))),
     );
     return isRecorded ? 'recorded' : 'unrecorded';
   });

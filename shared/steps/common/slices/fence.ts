@@ -1,4 +1,5 @@
 // Whether an importer's slice may follow its record. The hub may have lost the record, or have an old one from a backup.
+import { ANNOTATION } from '../../../api/names.ts';
 import type { ObjectName } from '../../../api/object.ts';
 import { EndpointSliceExport } from '../../../api/records.ts';
 import type { Api, Summary } from '../../../model/apis.ts';
@@ -6,7 +7,7 @@ import { isSliceRecordOf } from '../../../model/records.ts';
 import { inView } from '../../../model/slice-content.ts';
 import { isAhead, isFromOtherNamespace, sourceRevisionOf } from '../../../model/slice-marks.ts';
 import { drainedClusters, listedClusters, outOfServiceIn } from '../../../model/summary.ts';
-import { portsFrom, type View } from '../../../model/view.ts';
+import { addressingOf, isStandby, portsFrom, type View, whyLeftOut } from '../../../model/view.ts';
 import { writeCountOf } from '../../../runtime/step/plan.ts';
 import type { World } from '../../../runtime/step/step.ts';
 import { isDrainBehind } from '../exporter.ts';
@@ -16,6 +17,7 @@ import { whySummaryIsBehind } from '../summary-behind.ts';
 import { confirm, confirmRemovals } from './confirm.ts';
 import type { LinkState } from './link.ts';
 import { exporterOf, type Pair } from './plan.ts';
+import { isRouteBehind } from './route-behind.ts';
 
 interface Subject {
   service: ObjectName;
@@ -28,7 +30,7 @@ export async function pairOf(
   api: Api,
   world: World,
   { service, summary, view, link }: Subject,
-  pair: Omit<Pair, 'spec'>,
+  pair: Pair,
 ): Promise<Pair> {
   const readRecord = async (how?: 'afresh'): Promise<EndpointSliceExport | undefined> => {
     const record = await world.hub.get(EndpointSliceExport, pair.record, how);
@@ -53,6 +55,14 @@ export async function pairOf(
   const wanted = seen
     ? inView(view, exporter, seen.spec)
     : portsFrom(view, exporter, family) && { ports: undefined };
+  const reason = whyLeftOut(view, exporter);
+  const isRerouted = wanted
+    ? !live || live.metadata.annotations[ANNOTATION.via] !== addressingOf(view, exporter, family)
+    : !!live && !(reason && isStandby(reason));
+  if (isRerouted && (await isRouteBehind(api, world, { service, summary, view, exporter, live })))
+    return { ...following, isWaiting: true };
+  // A nearer tier replaces it, and it goes only once those slices are there.
+  if (reason === 'NotNearest') return following;
   const isCut =
     !!live &&
     !!wanted?.ports &&
@@ -69,7 +79,9 @@ export async function pairOf(
   const doubt = { api, service, exporter, live, record };
   const [answer, isDrainLost] = await Promise.all([
     isNewer(record) ? confirmRemovals(world, doubt) : confirm(world, doubt),
-    !live && !drainedClusters(summary).includes(exporter) && isDrainBehind(world, exporter, false),
+    !live &&
+      !drainedClusters(summary).includes(exporter) &&
+      isDrainBehind(world, { cluster: exporter, service, apis: [api] }, false),
   ]);
   return {
     ...pair,
@@ -87,7 +99,8 @@ async function isViewBehind(
   { service, summary }: Pick<Subject, 'service' | 'summary'>,
   exporter: string,
 ): Promise<boolean> {
-  if (drainedClusters(summary).includes(exporter)) return isDrainBehind(world, exporter, true);
+  if (drainedClusters(summary).includes(exporter))
+    return isDrainBehind(world, { cluster: exporter, service, apis: [api] }, true);
   return (
     !(exporter in outOfServiceIn(summary)) &&
     (await whySummaryIsBehind(api, world, service, summary)).some(({ reason }) => reason === 'HubBehind')

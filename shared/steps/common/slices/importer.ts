@@ -1,8 +1,9 @@
 // The importer's pass: it makes one member's slices of a service match its view, from the hub's records alone.
 import { EndpointSlice } from '../../../api/in-member.ts';
-import { IMPORTER_PREFIX, isShortName } from '../../../api/names.ts';
+import { IMPORTER_PREFIX, isShortName, PLACE_PREFIX } from '../../../api/names.ts';
 import type { Api } from '../../../model/apis.ts';
-import { directImportersOf, NO_VIEW } from '../../../model/summary.ts';
+import { formatPlace } from '../../../model/routing/place.ts';
+import { copyImportersOf, directImportersOf, NO_VIEW } from '../../../model/summary.ts';
 import { AGAIN } from '../../../runtime/step/outcome.ts';
 import { type Action, annotate, type Plan, planOf } from '../../../runtime/step/plan.ts';
 import type { Pass, Phase } from '../../../runtime/step/step.ts';
@@ -23,13 +24,19 @@ export function importerPhase(api: Api): Phase {
 }
 
 function plan(observed: Observed, { now }: Pass): Plan {
-  const { api, importer, summary, view, isDirect, isComplete, requester, pairs } = observed;
+  const { api, importer, summary, view, isDirect, isComplete, requester, pairs, place } = observed;
   const changes = changesOf(observed);
   const planned = planSlices(observed, changes, now);
   const noted = directImportersOf(summary).get(importer);
   const note = (revision: string): Action[] =>
     summary
-      ? annotate(api.summary, summary, IMPORTER_PREFIX + importer, isDirect ? revision : undefined)
+      ? annotate(api.summary, summary, {
+          [IMPORTER_PREFIX + importer]: isDirect ? revision : undefined,
+          // The service step notes it for an importer that gets copies on the hub.
+          ...(!copyImportersOf(summary).includes(importer) || isDirect
+            ? { [PLACE_PREFIX + importer]: isDirect ? formatPlace(place) : undefined }
+            : {}),
+        })
       : [];
   // Halfway to a new view it no longer has the old one, which may come back.
   const isLeavingView = isDirect && (noted ?? view.revision) !== view.revision && planned.stages.length > 0;

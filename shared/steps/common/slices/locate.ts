@@ -1,11 +1,24 @@
 import { EndpointSlice } from '../../../api/in-member.ts';
+import { LABEL, SLICE_MANAGER } from '../../../api/names.ts';
 import { isSameName, type ObjectName } from '../../../api/object.ts';
-import type { Api } from '../../../model/apis.ts';
+import { type Api, FLEET } from '../../../model/apis.ts';
 import { provenanceOf, recordNameOf } from '../../../model/slice-marks.ts';
-import type { ClusterReader, World } from '../../../runtime/step/step.ts';
+import type { ClusterReader, Label, World } from '../../../runtime/step/step.ts';
 import { locate } from '../placement.ts';
 import { type LinkState, sliceNamespaceOf, sliceNamesOf } from './link.ts';
 import type { Pair } from './plan.ts';
+
+/** All that an importer has of a service. */
+export async function listImported(
+  api: Api,
+  world: World,
+  reader: ClusterReader,
+  service: ObjectName,
+): Promise<EndpointSlice[]> {
+  const label: Label = api === FLEET ? [LABEL.managedBy, SLICE_MANAGER] : [LABEL.importName, service.name];
+  const slices = await reader.list(EndpointSlice, sliceNamespaceOf(api, world, service), label);
+  return slices.filter((one) => isSameName(provenanceOf(api, one)?.service, service));
+}
 
 /** Gives a way to find an importer's slices of each record. `known` are more that may be among them. */
 export function sliceLocator(

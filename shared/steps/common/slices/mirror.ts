@@ -4,11 +4,16 @@ import { ANNOTATION, LABEL } from '../../../api/names.ts';
 import { EndpointSliceExport } from '../../../api/records.ts';
 import type { Api, Summary } from '../../../model/apis.ts';
 import { clusterOfRecord, sliceProblem } from '../../../model/records.ts';
-import { readyPortsOf, type SliceContent, sliceContentOf } from '../../../model/slice-content.ts';
+import {
+  readinessOf,
+  readyAddresses,
+  type SliceContent,
+  sliceContentOf,
+} from '../../../model/slice-content.ts';
 import { formatRevision, provenanceOf, sourceAnnotationOf } from '../../../model/slice-marks.ts';
 import { directImportersOf, importersOf } from '../../../model/summary.ts';
-import { type View, viewsOf } from '../../../model/view.ts';
-import type { Mirror } from '../../../runtime/step/mirror.ts';
+import { addressingOf, FAMILIES, standbysOf, type View, viewsOf } from '../../../model/view.ts';
+import type { Admission, Mirror } from '../../../runtime/step/mirror.ts';
 
 const OWN_LABELS = [
   LABEL.serviceName,
@@ -16,6 +21,7 @@ const OWN_LABELS = [
   LABEL.importName,
   LABEL.sourceCluster,
   LABEL.headless,
+  LABEL.active,
 ];
 
 /** The part of a slice that is the same in every importer. */
@@ -24,8 +30,26 @@ const versionOf = (revision: string | undefined, { endpoints }: SliceContent): u
   endpoints.map(({ addresses, conditions }) => [addresses, conditions.ready]),
 ];
 
-const groupsOf = ({ chosen }: View): string[] =>
-  chosen.flatMap(({ cluster, ports }) => Object.keys(ports).map((family) => `${cluster} ${family}`));
+/** Likewise, of one that holds a load balancer. */
+const versionVia = (revision: string | undefined, content: SliceContent): unknown => [
+  revision,
+  readyAddresses([content]).length > 0,
+];
+
+function admissionTo(view: View): Admission {
+  const routes = view.chosen.flatMap(({ cluster, ports }) =>
+    FAMILIES.filter((family) => ports[family]).map((family) => ({
+      group: `${cluster} ${family}`,
+      form: addressingOf(view, cluster, family),
+    })),
+  );
+  const forms = routes.flatMap(({ group, form }): [string, string][] => (form ? [[group, form]] : []));
+  return {
+    groups: routes.map(({ group }) => group),
+    forms: forms.length > 0 ? new Map(forms) : undefined,
+    watchesLosses: standbysOf(view).length > 0,
+  };
+}
 
 export function importerMirror(api: Api): Mirror<EndpointSliceExport, EndpointSlice, Summary> {
   return {
@@ -36,14 +60,14 @@ export function importerMirror(api: Api): Mirror<EndpointSliceExport, EndpointSl
         const { spec } = record;
         const content = sliceContentOf(spec);
         const group = `${clusterOfRecord(record)} ${content.addressType}`;
-        const version = versionOf(formatRevision(spec.endpointSliceReference), content);
+        const revision = formatRevision(spec.endpointSliceReference);
         return {
           service: spec.ownerServiceReference,
-          versions: [version],
+          versions: [versionOf(revision, content), versionVia(revision, content)],
           changesWhen: spec,
           group,
-          // Enough to show what can take a drained cluster's place.
-          standsFor: [group, ...readyPortsOf([content])].join(),
+          // Enough to show what can take another cluster's place.
+          standsFor: [group, ...readinessOf([spec])],
         };
       },
     },
@@ -52,12 +76,13 @@ export function importerMirror(api: Api): Mirror<EndpointSliceExport, EndpointSl
       describe(slice) {
         const { metadata, addressType, endpoints, ports } = slice;
         const { labels, annotations } = metadata;
-        const provenance = provenanceOf(api, slice);
+        const [provenance, form] = [provenanceOf(api, slice), annotations[ANNOTATION.via]];
         return (
           provenance && {
             service: provenance.service,
             source: provenance.record,
-            versions: [versionOf(annotations[ANNOTATION.sourceRevision], slice)],
+            versions: [(form ? versionVia : versionOf)(annotations[ANNOTATION.sourceRevision], slice)],
+            form,
             ownedFields: [
               addressType,
               endpoints,
@@ -78,12 +103,13 @@ export function importerMirror(api: Api): Mirror<EndpointSliceExport, EndpointSl
       kind: api.summary,
       describe(summary) {
         const [viewOf, direct] = [viewsOf(summary), directImportersOf(summary)];
-        const groups = new Map<View, string[]>();
+        const shared = new Map<View, Admission>();
         const admissions = importersOf(summary).map((cluster) => {
           const view = viewOf(cluster);
-          if (!groups.has(view)) groups.set(view, groupsOf(view));
+          const admission = shared.get(view) ?? admissionTo(view);
+          shared.set(view, admission);
           const isApplied = (direct.get(cluster) ?? view.revision) === view.revision;
-          return { cluster, groups: groups.get(view) ?? [], pending: isApplied ? undefined : view.revision };
+          return { ...admission, cluster, pending: isApplied ? undefined : view.revision };
         });
         return { service: api.serviceOf(summary), admissions };
       },

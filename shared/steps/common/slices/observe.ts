@@ -1,30 +1,37 @@
 // What the importer's pass reads: the slices that its message names, and all of the service's when those are not enough.
 import { Namespace } from '../../../api/foreign.ts';
 import { EndpointSlice } from '../../../api/in-member.ts';
-import { hubNamespaceOf, LABEL, SLICE_MANAGER } from '../../../api/names.ts';
+import { hubNamespaceOf, LABEL } from '../../../api/names.ts';
 import { fullName, isSameName, type ObjectName, splitName } from '../../../api/object.ts';
 import { EndpointSliceExport } from '../../../api/records.ts';
 import { same } from '../../../api/values.ts';
 import { type Api, FLEET, type Summary } from '../../../model/apis.ts';
-import { isSliceRecordOf } from '../../../model/records.ts';
-import { readyInRecord } from '../../../model/slice-content.ts';
+import { clusterOfRecord, isSliceRecordOf } from '../../../model/records.ts';
+import { type Place, placeOf } from '../../../model/routing/place.ts';
+import { inView, readinessOf, readyInRecord } from '../../../model/slice-content.ts';
 import { formatRevision, provenanceOf, sourceRevisionOf } from '../../../model/slice-marks.ts';
-import { directImportersOf, isServedDirectly, listedClusters, NO_VIEW } from '../../../model/summary.ts';
-import { view } from '../../../model/view.ts';
+import {
+  directImportersOf,
+  isServedDirectly,
+  listedClusters,
+  NO_VIEW,
+  preferenceIn,
+} from '../../../model/summary.ts';
+import { choiceOf, standbysOf, view } from '../../../model/view.ts';
 import { mapInTurns } from '../../../runtime/step/concurrency.ts';
 import { unlessNotServed } from '../../../runtime/step/errors.ts';
 import { checksumOf } from '../../../runtime/step/mirror.ts';
-import type { Label, World } from '../../../runtime/step/step.ts';
+import type { World } from '../../../runtime/step/step.ts';
 import { whyKept } from '../kept.ts';
 import type { Site } from '../per-member.ts';
 import { liveOne } from '../placement.ts';
 import { getAll } from '../reading.ts';
 import { pairOf } from './fence.ts';
 import { findLink, readRequester, type Requester, sliceNamespaceOf } from './link.ts';
-import { sliceLocator } from './locate.ts';
+import { listImported, sliceLocator } from './locate.ts';
 import { withdrawnBy } from './make-before-break.ts';
 import { followMoves } from './moves.ts';
-import { changesOf, exporterOf, type Import, type SliceChange } from './plan.ts';
+import { changesOf, exporterOf, type Import, type Pair, type SliceChange } from './plan.ts';
 
 export interface Observed extends Import {
   summary: Summary | undefined;
@@ -33,6 +40,9 @@ export interface Observed extends Import {
   /** Every slice that differs from the view is among the pairs. */
   isComplete: boolean;
   requester: Requester | undefined;
+  place: Place;
+  /** The view has a cluster that is out of service, for want of endpoints that the summary still counts on. */
+  revives: boolean;
 }
 
 interface Names {
@@ -56,6 +66,7 @@ export async function observe(api: Api, world: World, site: Site, service: Objec
     (pending !== observed.view.revision &&
       directImportersOf(observed.summary).get(site.cluster) === NO_VIEW) ||
     changes.some(({ isHeld }) => isHeld) ||
+    observed.revives ||
     (coverage !== 'all' && changes.some((change) => isRelinked(observed, change)));
   const exporters = needsAll
     ? listedClusters(observed.summary)
@@ -63,13 +74,15 @@ export async function observe(api: Api, world: World, site: Site, service: Objec
   if (!needsAll && exporters.length === 0)
     return { ...observed, isComplete: pending === observed.view.revision };
 
-  const slices = needsAll ? await listSlices(api, world, site, service) : [];
+  const slices = (needsAll ? await listImported(api, world, site.reader, service) : []).map(
+    ({ metadata }) => metadata,
+  );
   const result = await followMoves({
     reader: world.hub,
     kind: EndpointSliceExport,
     list: () => listRecords(api, world, service, exporters),
     isRead: () => needsAll,
-    readyIn: ({ spec }) => readyInRecord(spec),
+    readyIn: (one) => readyInRecord(inView(observed.view, clusterOfRecord(one), one.spec) ?? one.spec),
     readWith: (records) => readWith({ records: records.map(({ metadata }) => metadata), slices }),
     withdrawn: (again) => withdrawnBy(followingRecords(again, changesOf(again))),
   });
@@ -111,19 +124,6 @@ async function exportersToList(
   return [...new Set(changed.flat())];
 }
 
-async function listSlices(
-  api: Api,
-  world: World,
-  { reader }: Site,
-  service: ObjectName,
-): Promise<ObjectName[]> {
-  const label: Label = api === FLEET ? [LABEL.managedBy, SLICE_MANAGER] : [LABEL.importName, service.name];
-  const slices = await reader.list(EndpointSlice, sliceNamespaceOf(api, world, service), label);
-  return slices
-    .filter((one) => isSameName(provenanceOf(api, one)?.service, service))
-    .map(({ metadata }) => metadata);
-}
-
 async function listRecords(
   api: Api,
   { hub }: World,
@@ -151,6 +151,28 @@ async function standInFor(
   return { metadata: { ...first.metadata, annotations: {} }, status: { clusters } };
 }
 
+/**
+ * A cluster that has just lost its endpoints is replaced in the pass that removes them, before the summary tells of it. A
+ * message names a slice for all that each cluster has ready. The revision stays the summary's, which the relay goes by.
+ */
+function viewNow(
+  summary: Summary | undefined,
+  { importer, place }: { importer: string; place: Place },
+  pairs: readonly Pick<Pair, 'record' | 'spec'>[],
+): Pick<Observed, 'view' | 'revives'> {
+  const noted = view(summary, importer, { place });
+  if (standbysOf(noted).length === 0) return { view: noted, revives: false };
+  const stillReady = new Map(
+    [...Map.groupBy(pairs, exporterOf)].map(([cluster, own]) => [
+      cluster,
+      readinessOf(own.flatMap(({ spec }) => spec ?? [])),
+    ]),
+  );
+  const current = view(summary, importer, { place, stillReady });
+  const revives = current.chosen.some((one) => one.despite && !same(one, choiceOf(noted, one.cluster)));
+  return { view: { ...current, revision: noted.revision }, revives };
+}
+
 async function read(
   api: Api,
   world: World,
@@ -172,17 +194,26 @@ async function read(
     world.leadingRelay(),
   ]);
   const standIn = api === FLEET && !summary ? await standInFor(world, service, known) : summary;
-  const subject = { service, summary: standIn, view: view(standIn, importer), link };
   const recordNames = [...names.records, ...known.flatMap((slice) => provenanceOf(api, slice)?.record ?? [])];
   const locateSlices = sliceLocator({ api, service, link }, world, reader, known);
-  const pairs = await mapInTurns(
+  const found = await mapInTurns(
     [...new Map(recordNames.map((one) => [fullName(one), one])).values()],
     async ({ namespace, name }) => {
       const record = { namespace, name };
-      const [slices] = await Promise.all([locateSlices(record), hub.get(EndpointSliceExport, record)]);
-      return pairOf(api, world, subject, { record, ...slices });
+      const [slices, stored] = await Promise.all([
+        locateSlices(record),
+        hub.get(EndpointSliceExport, record),
+      ]);
+      return {
+        record,
+        ...slices,
+        spec: stored && isSliceRecordOf(api, service, stored) ? stored.spec : undefined,
+      };
     },
   );
+  const place = placeOf(site.object, preferenceIn(standIn));
+  const subject = { service, summary: standIn, link, ...viewNow(standIn, { importer, place }, found) };
+  const pairs = await mapInTurns(found, (pair) => pairOf(api, world, subject, pair));
   // The standard API's importers name themselves. The service step names the fleet API's, as it grants their claims.
   const isDirect =
     api === FLEET
@@ -195,6 +226,7 @@ async function read(
     summary,
     requester: await readRequester(api, reader, service),
     pairs,
+    place,
     isDirect,
     isComplete: false,
   };

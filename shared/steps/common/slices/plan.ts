@@ -1,10 +1,11 @@
 // What one importer's slices should be, given some of a service's records. The fan-out and the importer's own pass share this.
 import { EndpointSlice } from '../../../api/in-member.ts';
-import { ANNOTATION, clusterOf } from '../../../api/names.ts';
+import { ANNOTATION, clusterOf, LABEL } from '../../../api/names.ts';
 import { fullName, type ObjectName } from '../../../api/object.ts';
 import { type Api, FLEET } from '../../../model/apis.ts';
 import { optionalFields } from '../../../model/optional-fields.ts';
 import {
+  familyOfRecord,
   inView,
   readyAddresses,
   readyInRecord,
@@ -14,7 +15,7 @@ import {
   sliceContentOf,
 } from '../../../model/slice-content.ts';
 import { formatRevision, sourceAnnotationOf } from '../../../model/slice-marks.ts';
-import type { View } from '../../../model/view.ts';
+import { addressingOf, choiceOf, standbysOf, type View } from '../../../model/view.ts';
 import {
   type Action,
   ensure,
@@ -115,7 +116,7 @@ export function changesOf(subject: Import): SliceChange[] {
       !isWaiting && (slice.free ?? liveOne(slice)) ? contents : [],
     ),
   );
-  const outOfService = [...view.leftOut, ...view.chosen.filter(({ despite }) => despite)];
+  const standbys = standbysOf(view);
   const hasUnconfirmed = pairs.some(
     ({ isWaiting, spec, slice }) => isWaiting && !spec && readyAddresses(slice.own).length > 0,
   );
@@ -124,15 +125,14 @@ export function changesOf(subject: Import): SliceChange[] {
     const { slice } = pair;
     const present = [...slice.own, ...pair.misplaced];
     const before = readyAddresses(present);
-    const isReplaced =
-      pair.makesWay ?? (!!pair.spec && outOfService.some(({ cluster }) => cluster === exporterOf(pair)));
+    const isReplaced = pair.makesWay ?? (!!pair.spec && standbys.includes(exporterOf(pair)));
     const couldServe =
       isReplaced && pair.spec ? readyPortsOf(contentOf(pair, routable(pair.spec, view))) : [];
     const isHeld = readyPortsOf(present).some(
       (port) => (pair.makesWay ?? couldServe.includes(port)) && !served.includes(port),
     );
     // The hub chose a drained cluster without knowing of the endpoints that replace it here.
-    const isPremature = isReplaced && present.length === 0 && hasUnconfirmed;
+    const isPremature = !!choiceOf(view, exporterOf(pair))?.despite && present.length === 0 && hasUnconfirmed;
     if (isHeld || pair.isWaiting || (spec && (link === 'pending' || isPremature)))
       return { pair, isHeld, before, after: [...before, ...readyInRecord(spec)], write: () => [] };
     if (!spec || !content || typeof link !== 'object')
@@ -153,7 +153,7 @@ export function changesOf(subject: Import): SliceChange[] {
 }
 
 function write(
-  { api, service }: Import,
+  { api, service, view }: Import,
   link: Link,
   pair: Pair,
   spec: RecordSpec,
@@ -164,13 +164,20 @@ function write(
   const optional = optionalFields(live, { hints: content.endpoints.some(({ hints }) => hints) });
   const isSameSource = live?.metadata.annotations[ANNOTATION.sourceRevision] === revision;
   return put(slice, {
-    labels: sliceLabelsOf(api, service, exporterOf(pair), link),
+    labels: {
+      ...sliceLabelsOf(api, service, exporterOf(pair), link),
+      // KEP-5939's label. The slices that it would mark as inactive are not imported at all.
+      ...(api !== FLEET && {
+        [LABEL.active]: choiceOf(view, exporterOf(pair))?.tier === undefined ? undefined : 'true',
+      }),
+    },
     annotations: {
       [sourceAnnotationOf(api)]: fullName(record),
       [ANNOTATION.derivedAs]: api === FLEET ? undefined : (slice.own[0]?.metadata ?? slice.free)?.name,
       [ANNOTATION.importedService]: fullName(service),
       [ANNOTATION.sourceRecord]: fullName(record),
       [ANNOTATION.sourceRevision]: revision,
+      [ANNOTATION.via]: addressingOf(view, exporterOf(pair), familyOfRecord(spec)),
       ...(!isSameSource && { [ANNOTATION.sourceWrites]: pair.writes ? String(pair.writes) : undefined }),
       ...optional.annotations,
       ...((link.clusterIps ?? !link.derivedName) && { [ANNOTATION.clusterIps]: link.clusterIps }),

@@ -1,0 +1,54 @@
+// Where a cluster is: its network, and those of its labels that a service's tiers name. The hub says both.
+import * as z from 'zod';
+import type { Member } from '../../api/member.ts';
+import type { KubeObject } from '../../api/object.ts';
+import type { Preference } from './annotations.ts';
+
+export const place = z.object({
+  network: z.string().optional(),
+  labels: z.record(z.string(), z.string()).optional(),
+});
+export type Place = z.output<typeof place>;
+
+/** A Member, or for a cluster that has none its hub namespace. */
+export type Placed = KubeObject & { spec?: Pick<Member['spec'], 'network'> };
+
+export const isLabelTier = (tier: string): boolean => tier !== 'cluster' && tier !== 'network';
+
+export function placeOf(cluster: Placed | undefined, preference: Preference | undefined): Place {
+  const labels = Object.entries(cluster?.metadata.labels ?? {})
+    .filter(([key]) => isLabelTier(key) && preference?.tiers.includes(key))
+    .sort();
+  return {
+    network: cluster?.spec?.network,
+    labels: labels.length > 0 ? Object.fromEntries(labels) : undefined,
+  };
+}
+
+/** For an annotation, which a cluster with nothing to note does not have. */
+export function formatPlace({ network, labels }: Place): string | undefined {
+  return (network ?? labels) ? JSON.stringify({ network, labels }) : undefined;
+}
+
+export const labelOf = ({ labels = {} }: Place, key: string): string | undefined =>
+  Object.hasOwn(labels, key) ? labels[key] : undefined;
+
+export interface Located extends Place {
+  cluster: string;
+}
+
+/** The first tier that has the exporter, or the one after the last. */
+export function tierOf({ tiers }: Preference, importer: Located, exporter: Located): number {
+  const index = tiers.findIndex((tier) => {
+    if (!isLabelTier(tier))
+      return tier === 'cluster' ? importer.cluster === exporter.cluster : !isAcross(importer, exporter);
+    const value = labelOf(importer, tier);
+    return (
+      value !== undefined && (importer.cluster === exporter.cluster || value === labelOf(exporter, tier))
+    );
+  });
+  return index < 0 ? tiers.length : index;
+}
+
+export const isAcross = (importer: Located, exporter: Located): boolean =>
+  importer.cluster !== exporter.cluster && importer.network !== exporter.network;

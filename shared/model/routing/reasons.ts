@@ -1,0 +1,103 @@
+// Why a cluster is left out, in the words of conditions and commands alike.
+import type { Finding } from '../../api/conditions.ts';
+import { ANNOTATION } from '../../api/names.ts';
+import type { Summary } from '../apis.ts';
+import { exporterPlacesIn, importerPlaceIn, importersOf, preferenceIn } from '../summary.ts';
+import { isStandby, type Reason, type View } from '../view.ts';
+import { isAcross, tierOf } from './place.ts';
+
+/** On an export or an import, while another network is involved. */
+export const CROSS_NETWORK = 'CrossNetwork';
+
+interface Words {
+  /** Follows the cluster's name. */
+  state: string;
+  fix(cluster: string): string;
+}
+
+const makeOne = (cluster: string): string =>
+  `Give the Service an internal load balancer, or run \`fleetwire join ${cluster} --load-balancer\` to have one made`;
+
+export const WORDS: Record<Reason, Words> = {
+  Drained: { state: 'is drained', fix: (cluster) => `Run \`fleetwire undrain ${cluster}\`.` },
+  ExportDrained: {
+    state: 'has drained this export',
+    fix: (cluster) => `Remove the annotation ${ANNOTATION.drained} from the ServiceExport in ${cluster}.`,
+  },
+  Expired: {
+    state: 'has expired',
+    fix: (cluster) => `Make it reachable again. See \`kubectl describe member ${cluster}\` on the hub.`,
+  },
+  NotNearest: {
+    state: 'stands by, because nearer clusters have enough ready endpoints',
+    fix: () => `Change ${ANNOTATION.prefer} or ${ANNOTATION.minReady} to use it sooner.`,
+  },
+  OutsideTiers: {
+    state: `is in none of the tiers, and ${ANNOTATION.fallback} is none`,
+    fix: () => `Check the Members' labels, or export the service from a cluster in the tiers.`,
+  },
+  Headless: {
+    state: 'is in another network, and a headless service has only pod addresses',
+    fix: () => 'Export a Service that has a cluster IP, or use it within one network.',
+  },
+  NoLoadBalancer: {
+    state: 'is in another network, and its Service has no load balancer',
+    fix: (cluster) => `${makeOne(cluster)}.`,
+  },
+  AddressPending: {
+    state: 'is in another network, and its load balancer has no address yet',
+    fix: (cluster) => `If this lasts, read the Events of that Service in ${cluster}.`,
+  },
+  HostnameOnly: {
+    state:
+      'is in another network, and its load balancer has only a hostname, to which kube-proxy cannot route',
+    fix: () => 'Use a load balancer that puts an IP address in its status.',
+  },
+  PublicAddress: {
+    state: 'is in another network, and its load balancer has only a public address',
+    fix: (cluster) =>
+      `${makeOne(cluster)}. To use the public one, set ${ANNOTATION.allowPublicAddress} to "true" on the ServiceExport.`,
+  },
+};
+
+export const describeLeftOut = (cluster: string, reason: Reason): string =>
+  `Cluster ${cluster} ${WORDS[reason].state}. ${WORDS[reason].fix(cluster)}`;
+
+/** For an import's condition of type `CROSS_NETWORK`. */
+export function crossNetworkFinding({ chosen, leftOut }: View): Finding | undefined {
+  const unreachable = leftOut.filter(({ reason }) => !isStandby(reason) && reason !== 'OutsideTiers');
+  if (unreachable[0]) {
+    const message = unreachable.map(({ cluster, reason }) => describeLeftOut(cluster, reason)).join(' ');
+    return { status: 'False', reason: unreachable[0].reason, message };
+  }
+  const reached = chosen.flatMap(({ cluster, via }) => (via ? [`${cluster} at ${via.join(' and ')}`] : []));
+  const message = `Reached through a load balancer: ${reached.join(', ')}.`;
+  return reached.length > 0 ? { status: 'True', reason: 'LoadBalancer', message } : undefined;
+}
+
+/** Why an import cannot work however many pods are ready. */
+export function whyUnusable({ chosen, leftOut }: View): Finding | undefined {
+  const [first] = leftOut;
+  if (!first || chosen.length > 0 || leftOut.some(({ reason }) => isStandby(reason))) return undefined;
+  const causes = leftOut.map(({ cluster, reason }) => describeLeftOut(cluster, reason));
+  return {
+    status: 'False',
+    reason: first.reason,
+    message: ['No exporting cluster can be used from here.', ...causes].join(' '),
+  };
+}
+
+/** Gives an exporter's importers in other networks that use it, or would if nearer clusters failed. */
+export function remoteImportersOf(summary: Summary): (exporter: string) => string[] {
+  const [places, preference] = [new Map(Object.entries(exporterPlacesIn(summary))), preferenceIn(summary)];
+  const importers = importersOf(summary)
+    .sort()
+    .map((cluster) => ({ ...importerPlaceIn(summary, cluster), cluster }));
+  return (cluster) => {
+    const exporter = { ...places.get(cluster), cluster };
+    return importers
+      .filter((one) => isAcross(one, exporter))
+      .filter((one) => !preference?.isStrict || tierOf(preference, one, exporter) < preference.tiers.length)
+      .map((one) => one.cluster);
+  };
+}

@@ -1,0 +1,18 @@
+// An importer goes by its own Member for where it is, and notes that in each summary for the others.
+import { Member } from '../../api/member.ts';
+import type { Summary } from '../../model/apis.ts';
+import { placeOf } from '../../model/routing/place.ts';
+import { preferenceIn } from '../../model/summary.ts';
+import { view, type View } from '../../model/view.ts';
+import { dependency } from '../../runtime/step/watch.ts';
+
+/** The subject that `placeWatch` provides. */
+export const PLACE = 'place of the cluster';
+
+export const placeWatch = dependency(Member, {
+  provides: ({ metadata, spec }) => (spec.network || Object.keys(metadata.labels).length > 0 ? [PLACE] : []),
+  changesWhen: ({ metadata, spec }) => [metadata.labels, spec.network],
+});
+
+export const viewFrom = (member: Member, summary: Summary | undefined): View =>
+  view(summary, member.metadata.name, { place: placeOf(member, preferenceIn(summary)) });

@@ -1,0 +1,47 @@
+// Whether a summary is wrong about where an exporter is, or about its load balancer. It may have come from a backup.
+import type { EndpointSlice } from '../../../api/in-member.ts';
+import { ANNOTATION } from '../../../api/names.ts';
+import type { ObjectName } from '../../../api/object.ts';
+import { same } from '../../../api/values.ts';
+import type { Api, Summary } from '../../../model/apis.ts';
+import { allowsPublicAddress, routingInForce } from '../../../model/routing/annotations.ts';
+import { frontendOf } from '../../../model/routing/frontend.ts';
+import { placeOf } from '../../../model/routing/place.ts';
+import { exporterPlaceIn, preferenceIn } from '../../../model/summary.ts';
+import { choiceOf, type View, whyLeftOut } from '../../../model/view.ts';
+import type { World } from '../../../runtime/step/step.ts';
+import { askExporter, readExportRecord } from '../exporter.ts';
+import { whyRecordInDoubt } from '../kept.ts';
+import { readLoadBalancer } from '../load-balancer.ts';
+
+interface Subject {
+  service: ObjectName;
+  summary: Summary | undefined;
+  view: View;
+  exporter: string;
+  live: EndpointSlice | undefined;
+}
+
+/** For a slice that would be made, would be addressed otherwise, or would go because its cluster may not be used. */
+export async function isRouteBehind(
+  api: Api,
+  world: World,
+  { service, summary, view, exporter, live }: Subject,
+): Promise<boolean> {
+  const member = await world.member(exporter, 'briefly');
+  const { frontend, ...place } = exporterPlaceIn(summary, exporter);
+  if (!member) return !!live && !!(await whyRecordInDoubt(api, world, exporter, service));
+  if (!same(place, placeOf(member.object, preferenceIn(summary)))) return true;
+  // Pod addresses must go at once if their network is another, and only a load balancer's are the exporter's to tell.
+  const choice = choiceOf(view, exporter);
+  const isAcross = choice ? !!choice.via : whyLeftOut(view, exporter) !== 'OutsideTiers';
+  if (!isAcross || (live && !(ANNOTATION.via in live.metadata.annotations))) return false;
+  const testimony = await askExporter(api, world, exporter, service);
+  if (testimony.state !== 'exporting') return testimony.state === 'silent' && !!live;
+  const record = await readExportRecord(api, world, exporter, service);
+  const allowsPublic = allowsPublicAddress(routingInForce(testimony.serviceExport, record));
+  return readLoadBalancer(api, member, service).then(
+    (made) => !same(frontendOf(testimony.service, made, allowsPublic)?.ips, frontend?.ips),
+    () => !!live,
+  );
+}

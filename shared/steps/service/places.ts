@@ -1,0 +1,50 @@
+// Reading where a service's clusters are. Its direct importers note that themselves.
+import { Namespace } from '../../api/foreign.ts';
+import { Member } from '../../api/member.ts';
+import { hubNamespaceOf, isObjectName } from '../../api/names.ts';
+import type { KubeObject } from '../../api/object.ts';
+import type { Summary } from '../../model/apis.ts';
+import { isLabelTier, type Placed } from '../../model/routing/place.ts';
+import { preferenceOf } from '../../model/routing/annotations.ts';
+import { copyImportersOf, exporterPlaceIn, importerPlaceIn, listedClusters } from '../../model/summary.ts';
+import { unlessNotServed } from '../../runtime/step/errors.ts';
+import type { World } from '../../runtime/step/step.ts';
+
+interface Subject {
+  summary: Summary | undefined;
+  exports: readonly KubeObject[];
+  exporters: readonly string[];
+  /** Those that ask for the service and may need copies on the hub. */
+  importers: readonly string[];
+}
+
+/** A cluster that is absent has no network and no label that matters. */
+export async function readPlaces(
+  world: World,
+  { summary, exports, exporters, importers }: Subject,
+): Promise<Map<string, Placed>> {
+  const needsLabels = exports.some((one) => preferenceOf(one)?.tiers.some(isLabelTier));
+  const named = world.related(Member).map(({ name }) => name);
+  // One that is new to the summary is always read: its pods' addresses must not cross while a message is late.
+  const suspects = [
+    ...exporters.filter(
+      (one) => !listedClusters(summary).includes(one) || exporterPlaceIn(summary, one).network,
+    ),
+    ...importers.filter(
+      (one) => !copyImportersOf(summary).includes(one) || importerPlaceIn(summary, one).network,
+    ),
+  ];
+  const clusters = [...new Set([...exporters, ...importers])].filter(
+    (one) => isObjectName(one) && (needsLabels || named.includes(one) || suspects.includes(one)),
+  );
+  const found = await Promise.all(
+    clusters.map(async (name): Promise<[string, Placed][]> => {
+      const member = await world.hub.get(Member, { namespace: '', name }).catch(unlessNotServed);
+      const placed =
+        member ??
+        (needsLabels && (await world.hub.get(Namespace, { namespace: '', name: hubNamespaceOf(name) })));
+      return placed ? [[name, placed]] : [];
+    }),
+  );
+  return new Map(found.flat());
+}
