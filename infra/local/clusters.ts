@@ -10,7 +10,7 @@ import { type Child, type Children, withFreePorts } from './child.ts';
 const USERS = ['admin', 'fleetwire-relay', 'fleetwire-functions'] as const;
 export type User = (typeof USERS)[number];
 
-/** `with-reads` also logs the GETs that the functions make of the hub, those of its Lease too. */
+/** `with-reads` also logs the GETs that the functions make: of the hub, its Lease too, and of members. */
 export type Audit = boolean | 'with-reads';
 
 export interface Cluster {
@@ -48,7 +48,12 @@ const auditPolicy = (audit: Audit): object => ({
   kind: 'Policy',
   omitStages: ['RequestReceived'],
   rules: [
-    ...(audit === 'with-reads' ? [{ level: 'Metadata', users: ['fleetwire-functions'] }] : []),
+    ...(audit === 'with-reads'
+      ? [
+          { level: 'Metadata', users: ['fleetwire-functions'] },
+          { level: 'Metadata', userGroups: ['system:serviceaccounts'], verbs: ['get'] },
+        ]
+      : []),
     { level: 'None', users: ['admin', 'system:apiserver', 'system:anonymous'] },
     { level: 'None', resources: [{ group: 'coordination.k8s.io' }] },
     { level: 'None', verbs: ['get'] },

@@ -3,6 +3,9 @@ import { clientConfig } from '../../infra/local/clusters.ts';
 import { EndpointSlice, Service } from '../../shared/api/in-member.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { Informer } from '../../shared/relay/informer.ts';
+import { isImported } from '../support/standard.ts';
+
+const FLEET_IMPORTS = 'fleet-system';
 
 const ignore = () => undefined;
 
@@ -47,13 +50,17 @@ export async function observe(rig, cluster, kinds, namespace?: string) {
 
 export const addressesIn = (slice): string[] => slice?.endpoints?.flatMap(({ addresses }) => addresses) ?? [];
 
-/** What a member's pods can reach through the fleet API's derived Services. */
-export async function observeImports(rig, cluster) {
-  const observer = await observe(rig, cluster, [Service, EndpointSlice], 'fleet-system');
+/** What a member's pods can reach through the derived Services of a namespace: by default, the fleet API's. */
+export async function observeImports(rig, cluster, namespace = FLEET_IMPORTS) {
+  const observer = await observe(rig, cluster, [Service, EndpointSlice], namespace);
   const [services, slices] = observer.stores;
   /** The slice that last had each address, so that no test has to search them all. */
   const lastSeenIn = new Map<string, string>();
-  const note = (slice) => addressesIn(slice).forEach((one) => lastSeenIn.set(one, slice.metadata.name));
+  const note = (slice) => {
+    // The standard API imports beside the importer's own Service, whose slices do not count.
+    if (!slice || (namespace !== FLEET_IMPORTS && !isImported(slice))) return;
+    for (const address of addressesIn(slice)) lastSeenIn.set(address, slice.metadata.name);
+  };
   slices.forEach(note);
   observer.onChange(note);
   const reaches = (address: string) => {

@@ -12,6 +12,9 @@ import { untilStill } from './measure.ts';
 
 export const NAMESPACE = 'bench';
 
+/** Between timed changes, so that each finds the controller idle: its rate limits refilled, and its sessions let go. */
+export const REST_MS = 450;
+
 const RESYNC_WAIT_MS = 10 * 60_000;
 
 const interrupted = new Promise<Error>((resolve) => {
@@ -68,6 +71,10 @@ export const hubReadsIn = (fleet) =>
   requestsTo(fleet.hub).filter(
     ({ verb, user }) => ['get', 'list'].includes(verb) && user.username === 'fleetwire-functions',
   );
+
+/** The same for the members, where the relay's lists count too. */
+export const memberReadsIn = (fleet) =>
+  fleet.members.flatMap(requestsTo).filter(({ verb }) => ['get', 'list'].includes(verb));
 
 export const passesIn = (fleet, labels = '') =>
   metric(`${fleet.functions.url}/api/health?format=prometheus`, `fleet_workload_reconcile_total{${labels}`);

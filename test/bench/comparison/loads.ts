@@ -1,11 +1,9 @@
 // The loads that each side gets. They know nothing of the controller: `idle` waits until it has stopped writing.
 import { setTimeout } from 'node:timers/promises';
 import { inParallel, sample, spread, timed, times } from '../measure.ts';
-import { writesIn } from '../rig.ts';
+import { REST_MS, writesIn } from '../rig.ts';
 import { newAddress, newService, publish, setEndpoints, timeChange } from '../services.ts';
 
-/** Between timed changes, so that each finds the controller idle: its rate limits refilled, and its sessions let go. */
-const REST_MS = 450;
 const LONG_WAIT_MS = 20 * 60_000;
 const DELETION_WAIT_MS = 10_000;
 
