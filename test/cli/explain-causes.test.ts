@@ -4,6 +4,7 @@ import { explain, explanationText } from '../../shared/cli/explain/command.ts';
 import { gather } from '../../shared/cli/explain/evidence.ts';
 import { flatten } from '../../shared/cli/inspect/tree.ts';
 import { KubeError } from '../../shared/kube/errors.ts';
+import { addressed, move, placedFleet, REGION, steered } from '../steps/placed.ts';
 import { HTTP, member, memberManifests, namespace, serviceManifests } from '../support/manifests.ts';
 import { Model } from '../support/model.ts';
 import { drain } from '../support/traffic.ts';
@@ -214,4 +215,51 @@ test("a fleet export whose slice the hub refuses shows the server's words", asyn
     warnings: ['ExportFailed'],
     text: expect.stringContaining('over quota'),
   });
+});
+
+test('--from says why each cluster is or is not used', async () => {
+  const { model, ...clusters } = placedFleet({
+    own: { region: 'eu' },
+    near: { region: 'eu', network: 'other' },
+    far: { region: 'us' },
+    walled: { region: 'eu', network: 'other' },
+    resting: { region: 'eu' },
+  });
+  const settings = { prefer: `cluster,${REGION},rack`, 'min-ready': '2' };
+  for (const [name, cluster] of Object.entries(clusters))
+    cluster.apply(
+      name === 'near' ? addressed(service({ type: 'LoadBalancer' }), '10.1.0.4') : service(),
+      web.slice(),
+      steered({ exported: web.standardExport }, { ...settings, drained: String(name === 'resting') }),
+    );
+  await model.settle();
+  const question = { service: { namespace: 'shop', name: 'web' }, from: 'own' };
+  const { firstBroken, path } = explain(await gather(sessionOver(model), question, () => undefined));
+  const lines = flatten(path).flatMap(({ node, path: [part] }) =>
+    part === 'Imports' ? [`${node.state}: ${node.text}`] : [],
+  );
+  expect([firstBroken, ...lines.filter((line) => /tier|[Uu]ses? /.test(line))]).toEqual([
+    undefined,
+    'warning: The tier rack matches nothing, because own has no such label',
+    `ok: Uses near through its load balancer at 10.1.0.4, in the tier ${REGION}`,
+    'ok: Uses own by pod address, in the tier cluster',
+    'ok: Does not use far, which stands by, because nearer clusters have enough ready endpoints',
+    'ok: Does not use resting, which has drained this export',
+    'warning: Does not use walled, which is in another network, and its Service has no load balancer',
+  ]);
+});
+
+test('an importer that can reach no exporter is broken there, and a mistyped annotation is a warning', async () => {
+  const { model, a, b, after } = await fleetWith(
+    steered({ exported: web.serviceExport }, { 'min-ready': 'x' }),
+  );
+  move(model, 'a', { network: 'west' });
+  b.apply(web.multiClusterService());
+  expect(await after({ from: 'b' })).toMatchObject({
+    cause: 'NoLoadBalancer',
+    warnings: ['InvalidClusterSelector', 'NoLoadBalancer'],
+    text: expect.stringMatching(/Broken at Imports > b.*\nTo fix it: .*join a --load-balancer/),
+  });
+  a.apply(addressed(service({ type: 'LoadBalancer' }), '10.1.0.4'));
+  expect((await after({ from: 'b' })).cause).toBeUndefined();
 });

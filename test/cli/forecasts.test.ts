@@ -8,6 +8,7 @@ import { forecastLeave } from '../../shared/cli/leave/effects.ts';
 import { departureKey, isGone } from '../../shared/model/departures.ts';
 import { ReadCache } from '../../shared/runtime/engine/read-cache.ts';
 import { refusing } from '../steps/importers.ts';
+import { placedFleet, steered } from '../steps/placed.ts';
 import {
   HTTP,
   member,
@@ -329,5 +330,35 @@ describe('join', () => {
     expect(await conflictWarnings({ hub: model.hub.client, member: a.client }, 'a')).toEqual(
       matching('not known'),
     );
+  });
+});
+
+describe('with networks', () => {
+  async function parted() {
+    const { model, a, b } = placedFleet({ a: { network: 'west' }, b: {}, near: { network: 'west' } });
+    for (const cluster of [a, b]) cluster.apply(service(), slice(), standardExport());
+    return { model: await model.settled(), a };
+  }
+
+  test('a drain names the importers that can use no other cluster', async () => {
+    expect(await drainOf((await parted()).model)).toEqual([
+      expect.stringMatching(
+        /^a would go on serving .* to a, near, where no other cluster that can be reached/,
+      ),
+    ]);
+  });
+
+  test('for them a leave is a loss', async () => {
+    expect(await leaveOf((await parted()).model)).toEqual([
+      expect.stringMatching(/^loss: .* would have no ready exporter that near can reach and may use$/),
+    ]);
+  });
+
+  test('an undrain does not wait for an export that is drained by itself', async () => {
+    const { model, a } = await parted();
+    a.apply(steered({ exported: standardExport }, { drained: 'true' }));
+    await model.settle();
+    const reader = new ReadCache(model.hub.client, model.setting.signal);
+    expect((await trafficTo(reader, 'a', false)).pending).toEqual([]);
   });
 });

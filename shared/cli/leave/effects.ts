@@ -7,8 +7,8 @@ import { InternalServiceExport } from '../../api/records.ts';
 import type { TrafficManagerBackend } from '../../api/traffic-manager.ts';
 import type { Summary } from '../../model/apis.ts';
 import { drainStateOf } from '../../model/dns-drain.ts';
-import { listedClusters, outOfServiceIn } from '../../model/summary.ts';
-import { isHeadless, readyRoutes, type Route } from '../../model/view.ts';
+import { clustersThatAre, importersOf, listedClusters } from '../../model/summary.ts';
+import { isHeadless, isRouted, readyRoutes, type Route, view, viewsOf } from '../../model/view.ts';
 import type { Snapshot } from '../../runtime/resync/snapshot.ts';
 import { serviceSteps } from '../../steps/service/index.ts';
 import {
@@ -32,6 +32,7 @@ import {
 } from '../forecast/forecast.ts';
 import { serviceChanges } from '../forecast/service-changes.ts';
 import { madeFor } from '../common/manifest.ts';
+import { someOf } from '../inspect/output.ts';
 import { keptUntil, type Leaver } from './departure.ts';
 
 export interface LeaveEffects {
@@ -115,9 +116,7 @@ const onlyDrained = (clusters: readonly string[]): string =>
 function judgeService({ cluster, drained, losses, notes }: Leaving, title: string, summary: Summary): void {
   const others = listedClusters(summary).filter((one) => one !== cluster);
   if (others.length === 0) return void losses.push(`${title} would lose its last exporter, ${cluster}`);
-  const expired = new Set(
-    Object.entries(outOfServiceIn(summary)).flatMap(([one, why]) => (why.includes('Expired') ? [one] : [])),
-  );
+  const expired = new Set(clustersThatAre(summary, 'Expired'));
   const offers = others
     .filter((one) => !expired.has(one))
     .map((one) => ({ one, routes: readyRoutes(summary, one) }));
@@ -130,10 +129,23 @@ function judgeService({ cluster, drained, losses, notes }: Leaving, title: strin
 
   const ready = readyRoutes(summary, cluster);
   const lost = ready.filter((route) => serversOf(route).length === 0);
+  // The rehearsed drain keeps the cluster only for an importer that has no other.
+  const viewOf = viewsOf(summary);
+  const stranded = importersOf(summary)
+    .filter(
+      (one) =>
+        one !== cluster &&
+        ready.some(
+          (route) => isRouted(viewOf(one), cluster, route) && !isRouted(view(summary), cluster, route),
+        ),
+    )
+    .sort();
   if (lost.length > 0)
     losses.push(
       `${title} would lose its last exporter with ready endpoints${describeRoutes(lost, ready)}, ${cluster}`,
     );
+  else if (stranded.length > 0)
+    losses.push(`${title} would have no ready exporter that ${someOf(stranded)} can reach and may use`);
   else if (offers.every(({ routes }) => routes.length === 0))
     notes.push(`${title} would have no ready endpoint in any cluster`);
 

@@ -13,7 +13,13 @@ import {
   usualRecordName,
 } from '../../model/records.ts';
 import { readyPortsOf, sliceContentOf } from '../../model/slice-content.ts';
-import { drainedClusters, listedClusters, outOfServiceIn, readyPortsIn } from '../../model/summary.ts';
+import {
+  clustersThatAre,
+  drainedClusters,
+  listedClusters,
+  outOfServiceIn,
+  readyPortsIn,
+} from '../../model/summary.ts';
 import { EVERY_PORT, FAMILIES, portId } from '../../model/view.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
 import { mapInTurns } from '../../runtime/step/concurrency.ts';
@@ -27,7 +33,7 @@ export interface Exporters {
   exports: InternalServiceExport[];
   drained: string[];
   expired: string[];
-  /** By cluster, as `family/port`. A summary notes them only while one of its exporters is out of service. */
+  /** By cluster, as `family/port`. A summary notes them only under a preference, or while an exporter is out of service. */
   readyPorts: ReadonlyMap<string, string[]>;
 }
 
@@ -104,7 +110,6 @@ export async function readExporters(
       return { summary, exports: await findRecords(hub, { ...search, expectedIn }) };
     }),
   );
-  const outOfService = found.flatMap(({ summary }) => Object.entries(outOfServiceIn(summary)));
   const readyPorts = new Map<string, string[]>();
   for (const [cluster, ports] of found.flatMap(({ summary }) => Object.entries(readyPortsIn(summary) ?? {})))
     readyPorts.set(cluster, [...(readyPorts.get(cluster) ?? []), ...ports]);
@@ -113,7 +118,7 @@ export async function readExporters(
     listed: [...new Set(found.flatMap(({ summary }) => listedClusters(summary)))],
     exports: found.flatMap(({ exports }) => exports),
     drained: [...new Set(found.flatMap(({ summary }) => drainedClusters(summary)))],
-    expired: outOfService.flatMap(([cluster, why]) => (why.includes('Expired') ? [cluster] : [])),
+    expired: found.flatMap(({ summary }) => clustersThatAre(summary, 'Expired')),
     readyPorts,
   };
 }

@@ -15,6 +15,7 @@ import {
 } from '../../support/manifests.ts';
 import { DERIVED_SERVICE } from '../../support/standard.ts';
 import { backend, drain, each, lb, only, profile } from '../../support/traffic.ts';
+import { addressed, move, steered } from '../placed.ts';
 
 /** Its name, what is done, and for how long scheduled messages are then delivered. */
 export type Change = [string, (fleet) => unknown, number?];
@@ -39,6 +40,7 @@ const {
 } = memberManifests('shop');
 const onHub = serviceManifests('shop');
 const GRPC = { name: 'grpc', protocol: 'TCP', port: 90 };
+const MADE = withMeta(service(), { name: 'fleetwire-standard-lb-web' });
 const MINUTE = 60_000;
 
 const ROLE = {
@@ -337,6 +339,33 @@ export const STORIES: Record<string, Story> = {
           ),
       ],
       ['and roll back', ({ model }) => (model.azure.probes.a = 'Degraded'), 5 * MINUTE],
+    ],
+  },
+  'another network': {
+    members: ['a', 'b'],
+    given: ({ model, a }) => {
+      move(model, 'a', { network: 'west', loadBalancers: {} });
+      a.apply(service(), slice(), standardExport());
+    },
+    changes: [
+      ['it imports', ({ b }) => b.apply(namespace('shop'))],
+      ['the load balancer gets an address', ({ a }) => a.apply(addressed(a.read(MADE), '10.1.0.4'))],
+      ['a slice is added', ({ a }) => a.apply(slice(['10.0.0.2'], {}, 'y'))],
+      ['the networks are joined', ({ model }) => move(model, 'b', { network: 'west' }), MINUTE],
+      ['and parted', ({ model }) => move(model, 'b', {})],
+      ['the new load balancer is public', ({ a }) => a.apply(addressed(a.read(MADE), '20.0.0.1'))],
+    ],
+  },
+  'a preference': {
+    members: ['a', 'b'],
+    given: ({ a, b }) => {
+      a.apply(namespace('shop'), service(), slice(), standardExport());
+      b.apply(namespace('shop'), service(), slice(['10.0.1.1']), standardExport());
+    },
+    changes: [
+      ['it is given', ({ a }) => a.apply(steered({ exported: standardExport }, { prefer: 'cluster' }))],
+      ['the nearest pod fails', ({ a }) => a.apply(slice([]))],
+      ['it recovers', ({ a }) => a.apply(slice()), MINUTE],
     ],
   },
   "a member's load balancer": {

@@ -19,7 +19,7 @@ import type { LinkState } from './link.ts';
 import { exporterOf, type Pair } from './plan.ts';
 import { isRouteBehind } from './route-behind.ts';
 
-interface Subject {
+export interface Subject {
   service: ObjectName;
   summary: Summary | undefined;
   view: View;

@@ -8,7 +8,7 @@ import { same } from '../../../api/values.ts';
 import { type Api, FLEET, type Summary } from '../../../model/apis.ts';
 import { clusterOfRecord, isSliceRecordOf } from '../../../model/records.ts';
 import { type Place, placeOf } from '../../../model/routing/place.ts';
-import { inView, readinessOf, readyInRecord } from '../../../model/slice-content.ts';
+import { inView, readyInRecord } from '../../../model/slice-content.ts';
 import { formatRevision, provenanceOf, sourceRevisionOf } from '../../../model/slice-marks.ts';
 import {
   directImportersOf,
@@ -17,7 +17,6 @@ import {
   NO_VIEW,
   preferenceIn,
 } from '../../../model/summary.ts';
-import { choiceOf, standbysOf, view } from '../../../model/view.ts';
 import { mapInTurns } from '../../../runtime/step/concurrency.ts';
 import { unlessNotServed } from '../../../runtime/step/errors.ts';
 import { checksumOf } from '../../../runtime/step/mirror.ts';
@@ -26,14 +25,14 @@ import { whyKept } from '../kept.ts';
 import type { Site } from '../per-member.ts';
 import { liveOne } from '../placement.ts';
 import { getAll } from '../reading.ts';
-import { pairOf } from './fence.ts';
 import { findLink, readRequester, type Requester, sliceNamespaceOf } from './link.ts';
 import { listImported, sliceLocator } from './locate.ts';
 import { withdrawnBy } from './make-before-break.ts';
 import { followMoves } from './moves.ts';
-import { changesOf, exporterOf, type Import, type Pair, type SliceChange } from './plan.ts';
+import { changesOf, exporterOf, type Import, type SliceChange } from './plan.ts';
+import { fenceAndSpill, type Spill } from './spill.ts';
 
-export interface Observed extends Import {
+export interface Observed extends Import, Spill {
   summary: Summary | undefined;
   /** Whether the summary should name this importer. */
   isDirect: boolean;
@@ -41,8 +40,6 @@ export interface Observed extends Import {
   isComplete: boolean;
   requester: Requester | undefined;
   place: Place;
-  /** The view has a cluster that is out of service, for want of endpoints that the summary still counts on. */
-  revives: boolean;
 }
 
 interface Names {
@@ -60,13 +57,14 @@ export async function observe(api: Api, world: World, site: Site, service: Objec
     });
   const observed = await readWith({});
   const changes = changesOf(observed);
-  // What replaces a cluster may be elsewhere, and what changes how one slice is tied concerns them all.
+  // What replaces a cluster may be elsewhere, only a list proves that a drained one is needed, and what changes how one
+  // slice is tied concerns them all.
   const needsAll =
     coverage === 'none' ||
     (pending !== observed.view.revision &&
       directImportersOf(observed.summary).get(site.cluster) === NO_VIEW) ||
     changes.some(({ isHeld }) => isHeld) ||
-    observed.revives ||
+    observed.spillsTo === 'outOfService' ||
     (coverage !== 'all' && changes.some((change) => isRelinked(observed, change)));
   const exporters = needsAll
     ? listedClusters(observed.summary)
@@ -151,28 +149,6 @@ async function standInFor(
   return { metadata: { ...first.metadata, annotations: {} }, status: { clusters } };
 }
 
-/**
- * A cluster that has just lost its endpoints is replaced in the pass that removes them, before the summary tells of it. A
- * message names a slice for all that each cluster has ready. The revision stays the summary's, which the relay goes by.
- */
-function viewNow(
-  summary: Summary | undefined,
-  { importer, place }: { importer: string; place: Place },
-  pairs: readonly Pick<Pair, 'record' | 'spec'>[],
-): Pick<Observed, 'view' | 'revives'> {
-  const noted = view(summary, importer, { place });
-  if (standbysOf(noted).length === 0) return { view: noted, revives: false };
-  const stillReady = new Map(
-    [...Map.groupBy(pairs, exporterOf)].map(([cluster, own]) => [
-      cluster,
-      readinessOf(own.flatMap(({ spec }) => spec ?? [])),
-    ]),
-  );
-  const current = view(summary, importer, { place, stillReady });
-  const revives = current.chosen.some((one) => one.despite && !same(one, choiceOf(noted, one.cluster)));
-  return { view: { ...current, revision: noted.revision }, revives };
-}
-
 async function read(
   api: Api,
   world: World,
@@ -212,8 +188,8 @@ async function read(
     },
   );
   const place = placeOf(site.object, preferenceIn(standIn));
-  const subject = { service, summary: standIn, link, ...viewNow(standIn, { importer, place }, found) };
-  const pairs = await mapInTurns(found, (pair) => pairOf(api, world, subject, pair));
+  const subject = { service, importer, place, link };
+  const spill = await fenceAndSpill(api, world, { ...subject, summary: standIn }, found);
   // The standard API's importers name themselves. The service step names the fleet API's, as it grants their claims.
   const isDirect =
     api === FLEET
@@ -221,12 +197,10 @@ async function read(
       : link !== 'ended' && listedClusters(summary).length > 0 && isServedDirectly(summary, importer, relay);
   return {
     api,
-    importer,
     ...subject,
+    ...spill,
     summary,
     requester: await readRequester(api, reader, service),
-    pairs,
-    place,
     isDirect,
     isComplete: false,
   };

@@ -1,0 +1,53 @@
+// A cluster that has just lost its endpoints is replaced in the pass that removes them, before the summary tells of it.
+import { same } from '../../../api/values.ts';
+import type { Api } from '../../../model/apis.ts';
+import type { Place } from '../../../model/routing/place.ts';
+import { readinessOf } from '../../../model/slice-content.ts';
+import { choiceOf, standbysOf, view, type View } from '../../../model/view.ts';
+import { mapInTurns } from '../../../runtime/step/concurrency.ts';
+import type { World } from '../../../runtime/step/step.ts';
+import { liveOne } from '../placement.ts';
+import { pairOf, type Subject } from './fence.ts';
+import { exporterOf, type Pair } from './plan.ts';
+
+export interface Spill {
+  /** Its revision stays the summary's, which the relay goes by. */
+  view: View;
+  pairs: Pair[];
+  /** What the view has beyond the summary's, if anything. */
+  spillsTo?: 'tier' | 'outOfService';
+}
+
+/** A message names a slice for all that each cluster has ready, so `found` shows what a cluster has lost. */
+export async function fenceAndSpill(
+  api: Api,
+  world: World,
+  { importer, place, ...subject }: Omit<Subject, 'view'> & { importer: string; place: Place },
+  found: readonly Pair[],
+): Promise<Spill> {
+  const noted = view(subject.summary, importer, { place });
+  const viewWithout = (unusable: ReadonlySet<Pair>): View => {
+    if (standbysOf(noted).length === 0) return noted;
+    const ready = [...Map.groupBy(found, exporterOf)].map(([cluster, own]): [string, string[]] => [
+      cluster,
+      readinessOf(own.flatMap((pair) => (unusable.has(pair) ? [] : (pair.spec ?? [])))),
+    ]);
+    return {
+      ...view(subject.summary, importer, { place, stillReady: new Map(ready) }),
+      revision: noted.revision,
+    };
+  };
+  const unusable = new Set<Pair>();
+  for (let seen = viewWithout(unusable); ;) {
+    const current = seen;
+    const pairs = await mapInTurns(found, (pair) => pairOf(api, world, { ...subject, view: current }, pair));
+    // A slice that may not be made yet replaces nothing. Its pods may have failed together with the first.
+    for (const [index, pair] of found.entries())
+      if (pairs[index]?.isWaiting && !liveOne(pair.slice)) unusable.add(pair);
+    seen = viewWithout(unusable);
+    if (!same(seen.chosen, current.chosen)) continue;
+    const added = seen.chosen.filter((one) => !same(one, choiceOf(noted, one.cluster)));
+    const spillsTo = added.some(({ despite }) => despite) ? 'outOfService' : 'tier';
+    return { view: seen, pairs, ...(added.length > 0 && { spillsTo }) };
+  }
+}
