@@ -32,8 +32,10 @@ export const ANNOTATION = {
   allowPublicAddress: 'fleetwire.dev/allow-public-address',
   /** On an export's record: where other networks reach its Service, or why they cannot. */
   frontend: 'fleetwire.dev/frontend',
-  /** On an export's record: its importers in other networks. On a load balancer that we made: all that it has had. */
-  remoteImporters: 'fleetwire.dev/remote-importers',
+  /** On an export's record, while a cluster of another network uses it or may fail over to it. */
+  remoteImporter: 'fleetwire.dev/has-remote-importer',
+  /** On a load balancer that we made: the uid that its Member had then. */
+  memberUid: 'fleetwire.dev/member-uid',
   /** On a load balancer that we made: the name of the exported Service. */
   loadBalancerFor: 'fleetwire.dev/load-balancer-for',
   /** On a load balancer that we made: the keys of the annotations that came from its Member. */

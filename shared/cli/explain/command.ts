@@ -87,7 +87,7 @@ function allClear(path: Node[]): string {
   );
   const verdict = all.some(({ node }) => node.state === 'unknown')
     ? 'No broken link was found, but those marked ? could not be checked.'
-    : "No broken link was found. If clients still fail, check that pods can reach other clusters' pods, and the network policies.";
+    : 'No broken link was found. If clients still fail, check that pods can reach the imported addresses, and the network policies.';
   return [...warnings, verdict].join('\n');
 }
 

@@ -95,6 +95,5 @@ export function originalOf({
   return isCopy ? { namespace, name: original } : undefined;
 }
 
-/** The clusters that an annotation lists, of an export's record or of a load balancer that we made. */
-export const remoteImportersIn = (object: KubeObject | undefined): string[] =>
-  object?.metadata.annotations[ANNOTATION.remoteImporters]?.split(',').filter(Boolean) ?? [];
+export const hasRemoteImporter = ({ metadata }: KubeObject): boolean =>
+  ANNOTATION.remoteImporter in metadata.annotations;

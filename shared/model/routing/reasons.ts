@@ -2,9 +2,10 @@
 import type { Finding } from '../../api/conditions.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import type { Summary } from '../apis.ts';
-import { exporterPlacesIn, importerPlaceIn, importersOf, preferenceIn } from '../summary.ts';
+import { importerPlaceIn, importersOf, preferenceIn } from '../summary.ts';
 import { isStandby, type Reason, type View } from '../view.ts';
-import { isAcross, tierOf } from './place.ts';
+import { exportersOf } from './candidates.ts';
+import { isAcross, type Located, tierOf } from './place.ts';
 
 /** On an export or an import, while another network is involved. */
 export const CROSS_NETWORK = 'CrossNetwork';
@@ -60,7 +61,7 @@ export const WORDS: Record<Reason, Words> = {
   },
 };
 
-export const describeLeftOut = (cluster: string, reason: Reason): string =>
+const describeLeftOut = (cluster: string, reason: Reason): string =>
   `Cluster ${cluster} ${WORDS[reason].state}. ${WORDS[reason].fix(cluster)}`;
 
 /** For an import's condition of type `CROSS_NETWORK`. */
@@ -87,17 +88,16 @@ export function whyUnusable({ chosen, leftOut }: View): Finding | undefined {
   };
 }
 
-/** Gives an exporter's importers in other networks that use it, or would if nearer clusters failed. */
-export function remoteImportersOf(summary: Summary): (exporter: string) => string[] {
-  const [places, preference] = [new Map(Object.entries(exporterPlacesIn(summary))), preferenceIn(summary)];
-  const importers = importersOf(summary)
-    .sort()
-    .map((cluster) => ({ ...importerPlaceIn(summary, cluster), cluster }));
-  return (cluster) => {
-    const exporter = { ...places.get(cluster), cluster };
-    return importers
-      .filter((one) => isAcross(one, exporter))
-      .filter((one) => !preference?.isStrict || tierOf(preference, one, exporter) < preference.tiers.length)
-      .map((one) => one.cluster);
-  };
+/** The exporters that an importer of another network uses, or would if nearer clusters failed. */
+export function remoteExportersOf(summary: Summary): string[] {
+  const preference = preferenceIn(summary);
+  const importers = importersOf(summary).map((cluster) => ({
+    ...importerPlaceIn(summary, cluster),
+    cluster,
+  }));
+  const mayUse = (importer: Located, exporter: Located): boolean =>
+    !preference?.isStrict || tierOf(preference, importer, exporter) < preference.tiers.length;
+  return exportersOf(summary)
+    .filter((exporter) => importers.some((one) => isAcross(one, exporter) && mayUse(one, exporter)))
+    .map(({ cluster }) => cluster);
 }

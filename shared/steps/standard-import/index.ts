@@ -1,6 +1,6 @@
 // One service of the standard API as one member imports it: its ServiceImport, its derived Service and its slices.
 import type { Step } from '../../runtime/step/step.ts';
-import { importerPhase } from '../common/slices/importer.ts';
+import { alsoForSlices, importerPhase } from '../common/slices/importer.ts';
 import { importerMirror } from '../common/slices/mirror.ts';
 import { broadcast, dependency, owned } from '../../runtime/step/watch.ts';
 import { LocalNamespace, Service, StandardImport } from '../../api/in-member.ts';
@@ -51,6 +51,6 @@ export const standardImportStep: Step = {
     }),
   ],
   mirror: importerMirror(STANDARD),
-  ...inMember({ observe, plan }),
+  ...inMember({ observe: alsoForSlices(STANDARD, observe), plan }),
   andThen: importerPhase(STANDARD),
 };

@@ -6,19 +6,31 @@ import { formatPlace } from '../../../model/routing/place.ts';
 import { copyImportersOf, directImportersOf, NO_VIEW } from '../../../model/summary.ts';
 import { AGAIN } from '../../../runtime/step/outcome.ts';
 import { type Action, annotate, type Plan, planOf } from '../../../runtime/step/plan.ts';
-import type { Pass, Phase } from '../../../runtime/step/step.ts';
+import type { Key } from '../../../runtime/step/key.ts';
+import type { Pass, Phase, World } from '../../../runtime/step/step.ts';
 import { noteKept } from '../kept.ts';
-import { inMember } from '../per-member.ts';
+import { inMember, type Site } from '../per-member.ts';
 import { isRefusalOf, tellOfEndpoints } from '../refusal.ts';
-import { observe, type Observed } from './observe.ts';
+import { observe, type Observed, readAhead } from './observe.ts';
 import { changesOf, planSlices } from './plan.ts';
+
+/** For the phase before it, whose time then serves both. */
+export function alsoForSlices<Observed>(
+  api: Api,
+  first: (world: World, site: Site, key: Key) => Promise<Observed>,
+): typeof first {
+  return (world, site, key) => {
+    if (isServiceKey(key)) readAhead(api, world, site, key);
+    return first(world, site, key);
+  };
+}
+
+const isServiceKey = ({ kind, name }: Key): boolean => kind === undefined && isShortName(name);
 
 export function importerPhase(api: Api): Phase {
   return inMember({
-    observe: (world, site, { kind, namespace, name }) =>
-      kind === undefined && isShortName(name)
-        ? observe(api, world, site, { namespace, name })
-        : Promise.resolve(undefined),
+    observe: (world, site, key) =>
+      isServiceKey(key) ? observe(api, world, site, key) : Promise.resolve(undefined),
     plan,
   });
 }

@@ -149,6 +149,15 @@ async function standInFor(
   return { metadata: { ...first.metadata, annotations: {} }, status: { clusters } };
 }
 
+/** Starts the reads that a pass is sure to need, so that they overlap. The readers keep the answers, and the failures. */
+export function readAhead(api: Api, { hub, slices }: World, { reader }: Site, service: ObjectName): void {
+  void Promise.allSettled([
+    hub.get(api.summary, api.summaryName(service)),
+    getAll(hub, EndpointSliceExport, Object.keys(slices.sources).map(splitName)),
+    getAll(reader, EndpointSlice, slices.copies.map(splitName)),
+  ]);
+}
+
 async function read(
   api: Api,
   world: World,

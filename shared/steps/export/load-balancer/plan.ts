@@ -6,11 +6,11 @@ import { isDeleting } from '../../../api/object.ts';
 import { without } from '../../../api/values.ts';
 import { exportKindOf } from '../../../model/exportable.ts';
 import { isPrivate } from '../../../model/load-balancer.ts';
-import { frontendOf, ingressIpsOf, remoteImportersIn } from '../../../model/routing/frontend.ts';
-import { CROSS_NETWORK, describeLeftOut } from '../../../model/routing/reasons.ts';
+import { frontendOf, ingressIpsOf } from '../../../model/routing/frontend.ts';
+import { CROSS_NETWORK, WORDS } from '../../../model/routing/reasons.ts';
 import { type Action, type Desired, type Note, type Plan, planOf } from '../../../runtime/step/plan.ts';
+import { AGAIN } from '../../../runtime/step/outcome.ts';
 import type { Pass } from '../../../runtime/step/step.ts';
-import { noteKept, outcomeOfKept } from '../../common/kept.ts';
 import { liveOne, put, removeAll, removeSurplus } from '../../common/placement.ts';
 import { isRefusalOf } from '../../common/refusal.ts';
 import { tellExport } from '../status.ts';
@@ -18,7 +18,7 @@ import { accidentOf, noteAccident, publicAccidentOf } from './accident.ts';
 import type { Observed } from './observe.ts';
 
 export function planLoadBalancer(observed: Observed, { now }: Pass): Plan {
-  const { member, service, loadBalancer, isNeeded, allowsPublic, users } = observed;
+  const { member, service, loadBalancer, isNeeded, allowsPublic, isInUse } = observed;
   const live = liveOne(loadBalancer);
   const tell = (trouble?: Finding): Action[] => report(observed, trouble, now);
   const exposed = live && !allowsPublic ? ingressIpsOf(live).filter((ip) => !isPrivate(ip)) : [];
@@ -33,10 +33,7 @@ export function planLoadBalancer(observed: Observed, { now }: Pass): Plan {
     };
   }
   if (!isNeeded || !service)
-    return planOf(
-      [users.length > 0 ? noteKept(users, now) : removeAll(loadBalancer), tell()],
-      outcomeOfKept(users),
-    );
+    return isInUse ? planOf([tell()], AGAIN) : planOf([removeAll(loadBalancer), tell()]);
 
   const accident = live || allowsPublic ? undefined : publicAccidentOf(member);
   if (accident) return planOf([tell(accident)]);
@@ -73,7 +70,7 @@ export function planLoadBalancer(observed: Observed, { now }: Pass): Plan {
 
 /** It selects the Service's own pods and nothing that was imported, so traffic cannot loop. */
 function desiredLoadBalancer(
-  { member, newcomers }: Observed,
+  { member }: Observed,
   { metadata, spec }: Service,
   live: Service | undefined,
 ): Desired {
@@ -109,7 +106,7 @@ function desiredLoadBalancer(
       ...annotations,
       [ANNOTATION.memberKeys]: Object.keys(annotations).sort().join() || undefined,
       [ANNOTATION.loadBalancerFor]: metadata.name,
-      [ANNOTATION.remoteImporters]: [...remoteImportersIn(live), ...newcomers].sort().join() || undefined,
+      ...(!live && { [ANNOTATION.memberUid]: member.metadata.uid }),
     },
     fields: {
       spec: {
@@ -128,12 +125,10 @@ function desiredLoadBalancer(
 }
 
 function findingOn(
-  { member, service, loadBalancer, importers, isHeadless, allowsPublic, isNeeded }: Observed,
+  { member, service, loadBalancer, isHeadless, allowsPublic, isNeeded }: Observed,
   trouble: Finding | undefined,
 ): Finding | undefined {
-  if (!service || importers.length === 0) return undefined;
-  const who = `In other networks it is imported by ${importers.join(', ')}.`;
-  if (trouble) return { ...trouble, message: `${trouble.message} ${who}` };
+  if (!service || trouble) return service && trouble;
   const made = member.spec.loadBalancers && liveOne(loadBalancer);
   const frontend =
     isNeeded && !made
@@ -143,10 +138,14 @@ function findingOn(
     return {
       status: 'True',
       reason: 'LoadBalancer',
-      message: `Its load balancer is at ${frontend.ips.join(' and ')}. ${who}`,
+      message: `Other networks reach it at ${frontend.ips.join(' and ')}.`,
     };
   const reason = isHeadless ? 'Headless' : (frontend?.lacks ?? 'NoLoadBalancer');
-  return { status: 'False', reason, message: `${describeLeftOut(member.metadata.name, reason)} ${who}` };
+  return {
+    status: 'False',
+    reason,
+    message: `For some importers, cluster ${member.metadata.name} ${WORDS[reason].state}. ${WORDS[reason].fix(member.metadata.name)}`,
+  };
 }
 
 function report(observed: Observed, trouble: Finding | undefined, now: Date): Action[] {
