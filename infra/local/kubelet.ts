@@ -1,15 +1,10 @@
 // Plays the scheduler and the kubelet of one cluster: pods start and end at once, and no container runs.
 import * as z from 'zod';
 import { foreignKind } from '../../shared/api/foreign.ts';
-import { fullName, isDeleting, metadata, type ObjectOf } from '../../shared/api/object.ts';
-import { KubeClient } from '../../shared/kube/client.ts';
-import { KubeError } from '../../shared/kube/errors.ts';
+import { isDeleting, metadata, type ObjectOf } from '../../shared/api/object.ts';
 import { objectPath } from '../../shared/kube/paths.ts';
-import { Informer } from '../../shared/relay/informer.ts';
-import { pause } from '../../shared/relay/pause.ts';
-import { messageOf } from '../../shared/runtime/step/errors.ts';
-import { SILENT } from '../../shared/runtime/telemetry/log.ts';
-import { clientConfig, type Cluster } from './clusters.ts';
+import type { Cluster } from './clusters.ts';
+import { type Controller, type Report, startController, unlessOvertaken } from './controller.ts';
 
 const Pod = foreignKind(
   'v1',
@@ -28,25 +23,13 @@ type Pod = ObjectOf<typeof Pod>;
 
 const NODE = 'node-1';
 const CONDITIONS = ['PodScheduled', 'Initialized', 'ContainersReady', 'Ready'];
-const RETRY_MS = 1000;
 
-const ignore = (): void => undefined;
-
-/** The object has changed or gone, or is there already. */
-function unlessOvertaken(error: unknown): void {
-  if (!(error instanceof KubeError && (error.status === 404 || error.status === 409))) throw error;
-}
-
-export function startKubelet(cluster: Cluster, report: (problem: string) => void): { stop(): Promise<void> } {
-  const stopping = new AbortController();
-  const { signal } = stopping;
-  const client = new KubeClient(clientConfig(cluster, 'admin'));
-  const send = (method: 'POST' | 'DELETE', path: string, body: object): Promise<unknown> =>
-    client.request({ method, path, body, signal });
+export function startKubelet(cluster: Cluster, report: Report): Controller {
   let podsStarted = 0;
-
-  /** One write, whose watch event leads to the next. */
-  async function advance(pod: Pod): Promise<void> {
+  // One write each time, whose watch event leads to the next.
+  return startController(cluster, Pod, report, async (pod, client, signal) => {
+    const send = (method: 'POST' | 'DELETE', path: string, body: object): Promise<unknown> =>
+      client.request({ method, path, body, signal });
     const { name, uid } = pod.metadata;
     const { nodeName } = pod.spec;
     const path = objectPath(Pod, pod.metadata);
@@ -60,36 +43,7 @@ export function startKubelet(cluster: Cluster, report: (problem: string) => void
       const status = runningStatus(pod, podAddresses(cluster, ++podsStarted));
       await client.setStatus(Pod, pod.metadata, status, signal);
     }
-  }
-
-  async function persist(pod: Pod): Promise<void> {
-    for (let isFirst = true; ; isFirst = false) {
-      try {
-        await advance(pod).catch(unlessOvertaken);
-        return;
-      } catch (error) {
-        if (signal.aborted) return;
-        if (isFirst) report(`${cluster.name}: pod ${fullName(pod.metadata)}: ${messageOf(error)}`);
-        await pause(RETRY_MS, signal);
-      }
-    }
-  }
-
-  const watching = new Informer({
-    client,
-    kind: Pod,
-    watchSeconds: 300,
-    log: SILENT,
-    // The informer has parsed the object with the Pod's schema.
-    listener: { changed: (pod) => void persist(pod as Pod), deleted: ignore, listing: ignore },
-  }).run(signal);
-  return {
-    async stop(): Promise<void> {
-      stopping.abort();
-      await watching;
-      client.close();
-    },
-  };
+  });
 }
 
 /** The addresses of a cluster's nth pod. */
