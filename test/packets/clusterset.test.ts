@@ -16,7 +16,7 @@ async function openMembers(fleet, site) {
   const openMember = async (index) => {
     const [cluster, admin, pod] = [fleet.members[index], site.members[index], await rig.addHost()];
     await pod.serve(POD_PORT, cluster.name);
-    return { name: cluster.name, admin, pod, node: await rig.addNode(cluster) };
+    return { name: cluster.name, admin, pod, node: await rig.addNode(cluster, { dns: true }) };
   };
   return Promise.all([openMember(0), openMember(1)]);
 }

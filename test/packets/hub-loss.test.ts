@@ -44,7 +44,7 @@ test.skipIf(cannotSendPackets)(
     const rig = await openRig();
     const pods = [await rig.addHost(), await rig.addHost(), await rig.addHost()];
     for (const [index, pod] of pods.entries()) await pod.serve(8080, `pod-${index}`);
-    const client = await rig.addNode(fleet.members[1]);
+    const client = await rig.addNode(fleet.members[1], { dns: true });
 
     await hub.create(namespace('shop'), profile(), backend({ target: 'IP', weight: 100 }));
     for (const [index, admin] of site.members.entries()) {

@@ -7,14 +7,15 @@ import { startProxy } from './proxy.ts';
 
 export const reachOf = async (hub, name) => stateOf(await hub.read(member(name)), 'Reachable');
 
-/** Runs `work` with a Member's spec changed, and then waits until it is reachable as before. */
+/** Runs `work` with a Member's spec or labels changed, and then waits until it is reachable as before. */
 export async function withMember(hub, name, changes, work) {
-  const { spec } = await hub.read(member(name));
+  const { spec, metadata } = await hub.read(member(name));
   await hub.set(member(name), changes);
   try {
     await work();
   } finally {
-    const { generation } = (await hub.set(member(name), { '/spec': spec })).metadata;
+    const before = { '/spec': spec, '/metadata/labels': metadata.labels ?? {} };
+    const { generation } = (await hub.set(member(name), before)).metadata;
     await until(async () =>
       expect(conditionIn(await hub.read(member(name)), 'Reachable')).toMatchObject({
         status: 'True',
@@ -23,6 +24,15 @@ export async function withMember(hub, name, changes, work) {
     );
   }
 }
+
+/** The same for several Members, whose changes are given by name. */
+export const withMembers = (hub, changes: Record<string, object>, work) =>
+  Object.entries(changes).reduce(
+    (inner, [name, own]) =>
+      () =>
+        withMember(hub, name, own, inner),
+    work,
+  )();
 
 /** Runs `work` with a proxy between Fleetwire and a member. */
 export async function behindProxy(fleet, hub, cluster, work) {

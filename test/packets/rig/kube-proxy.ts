@@ -5,6 +5,8 @@ const SERVICE_RANGES = ['10.96.0.0/12', 'fd00:10::/32'];
 
 const FLAGS = [
   '--proxy-mode=nftables',
+  // For nftables too. The default of a second would slow the tests, and hide a short gap in the endpoints.
+  '--iptables-min-sync-period=1ms',
   // Zero leaves these alone. The size of the conntrack table is shared with the machine.
   '--conntrack-max-per-core=0',
   '--conntrack-tcp-timeout-established=0',

@@ -2,6 +2,7 @@
 import { createSocket } from 'node:dgram';
 import { Resolver } from 'node:dns/promises';
 import { once } from 'node:events';
+import { writeFile } from 'node:fs/promises';
 import { createServer, get } from 'node:http';
 import { isIP } from 'node:net';
 import { text } from 'node:stream/consumers';
@@ -31,12 +32,22 @@ async function request(url, family) {
   return text(response);
 }
 
+const answerAt = new Map();
+let counts = {};
 let stopRequests;
 
 const commands = {
   async serve(port, answer) {
-    await once(createServer((_request, response) => response.end(answer)).listen(port), 'listening');
+    const isListening = answerAt.has(port);
+    answerAt.set(port, answer);
+    if (isListening) return;
+    await once(
+      createServer((_request, response) => response.end(answerAt.get(port))).listen(port),
+      'listening',
+    );
   },
+  // The file is that of the namespace of whoever opens it.
+  forward: () => writeFile('/proc/sys/net/ipv4/ip_forward', '1'),
   async relay(from, to) {
     await relay(from, to);
   },
@@ -46,7 +57,7 @@ const commands = {
   },
   // One after the other, since both cores are needed for the fleet.
   startRequests(urls) {
-    const counts = {};
+    counts = {};
     const stopped = new AbortController();
     const sending = (async () => {
       for (let sent = 0; !stopped.signal.aborted && sent < MOST_REQUESTS; sent++) {
@@ -59,6 +70,7 @@ const commands = {
     })();
     stopRequests = () => (stopped.abort(), sending);
   },
+  counts: () => counts,
   stopRequests: () => stopRequests(),
   resolve: (name, type) => query(name, type).catch((error: unknown) => (error as { code: string }).code),
   // Node's resolver hides the names on the records, which glibc and others check.
