@@ -99,6 +99,7 @@ async function run(flags: Flags, dir: string, signal: AbortSignal): Promise<void
     members: flags.members,
     dualStack: flags.dualStack,
     pods: flags.pods,
+    loadBalancers: !flags.empty,
     settings: settingsFrom(flags),
     progress,
     signal,

@@ -20,6 +20,7 @@ import { type ControllerGroup, type ControllerManager, controllerManagerOf } fro
 import { installHub } from './install.ts';
 import { type Kubectl, kubectlFor } from './kubectl.ts';
 import { startKubelet } from './kubelet.ts';
+import { startLoadBalancers } from './load-balancers.ts';
 import {
   type Environment,
   functionsProgram,
@@ -38,6 +39,8 @@ export interface FleetOptions {
   controllers?: readonly ControllerGroup[];
   /** Whether the members' workloads get running pods, and their Services get EndpointSlices. */
   pods?: boolean;
+  /** Whether the members' internal load balancers get addresses. */
+  loadBalancers?: boolean;
   /** Product settings, for the relay and the functions alike. */
   settings?: Environment;
   audit?: Audit;
@@ -162,10 +165,11 @@ async function assemble(
   );
 
   progress('Starting the controllers, the function app and the relay');
-  if (options.pods) {
-    for (const kubelet of members.map((member) => startKubelet(member, progress)))
-      undo.push(() => kubelet.stop());
-  }
+  const standIns = members.flatMap((member) => [
+    ...(options.pods ? [startKubelet(member, progress)] : []),
+    ...(options.loadBalancers ? [startLoadBalancers(member, progress)] : []),
+  ]);
+  for (const standIn of standIns) undo.push(() => standIn.stop());
   const programOptions = async (user: User, env: Environment): Promise<ProgramOptions> => ({
     children,
     logDir,

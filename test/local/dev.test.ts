@@ -11,6 +11,7 @@ import { putPublicIp } from '../../infra/local/arm-admin.ts';
 import { findPrograms } from '../../infra/setup/programs.js';
 import { packagePath } from '../../shared/cli/common/package-path.ts';
 import { adminOf } from '../support/api-server.ts';
+import { member } from '../support/manifests.ts';
 import * as machine from './setup/machine.ts';
 
 const run = promisify(execFile);
@@ -85,7 +86,10 @@ test(
     const { output, exited, signalGroup } = launch('npx', ['--no', 'fleetwire', 'dev'], outside);
     await expect.poll(output, SLOW).toContain('Press Ctrl-C');
     expect(output()).toMatch(/web-member-1\S+ +weight 200\nweb-member-2\S+ +weight 100/);
-    expect(output()).toContain('10.1.0.10');
+    expect(output()).toMatch(/ 8080 +10\.1\.0\.10,10\.1\.0\.11 /);
+    expect(output()).toMatch(/ 80 +10\.202\.0\.\d+ /);
+    expect(output()).not.toContain('10.2.0.');
+    expect(output()).toMatch(/PORT\nmember-1 +10\.1\.0\.20 +8080\n\n/);
 
     const lines = output()
       .split('\n')
@@ -96,6 +100,8 @@ test(
       /Profile shop\/web +shop-web.trafficmanager.net[^]*0 faults/,
     );
     await expect.poll(() => shell(lines.filter((line) => line.includes('jsonpath')))).toBe('150 150');
+    // The suggested commands have left the region without a pod of shop/cart.
+    await expect.poll(() => shell(lines.slice(-1))).toMatch(/ 80 +10\.202\.0\.\d+ /);
 
     signalGroup('SIGINT');
     await exited;
@@ -128,6 +134,14 @@ test(
       expect(
         await admin.call('GET', '/apis/networking.fleet.azure.com/v1alpha1/serviceimports'),
       ).toHaveProperty('items', []);
+      if (name === 'hub') {
+        const { spec, metadata } = await admin.read(member('member-1'));
+        expect([
+          spec.network,
+          spec.loadBalancers,
+          metadata.labels?.['topology.kubernetes.io/region'],
+        ]).toEqual([undefined, undefined, undefined]);
+      }
       admin.close();
       expect(readFileSync(join(dir, 'kubeconfig'), 'utf8')).toContain(`cluster: ${name}`);
     }
