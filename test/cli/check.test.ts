@@ -58,6 +58,14 @@ test.for([
   ],
   [['Invalid'], [service({ ports: 80 }), serviceExport()]],
   [['InvalidWeight'], [service(), serviceExport(1001)]],
+  [
+    ['InvalidClusterSelector'],
+    [service(), withMeta(standardExport(), { annotations: { 'fleetwire.dev/fallback': 'none' } })],
+  ],
+  [
+    ['InvalidAnnotation'],
+    [service(), withMeta(serviceExport(), { annotations: { 'fleetwire.dev/prefers': 'cluster' } })],
+  ],
   [['ZeroWeight'], [service(), serviceExport(0)]],
   [['Invalid'], [service(), withMeta(serviceExport(), { annotations: { [`${N}/weight`]: 5 } })]],
   [['Invalid'], [service(), standardExport({ exportedLabels: { a: 'b c' } })]],

@@ -2,6 +2,9 @@ import { expect, test } from 'vitest';
 import { ANNOTATION } from '../../shared/api/names.ts';
 import { explain, explanationText } from '../../shared/cli/explain/command.ts';
 import { gather } from '../../shared/cli/explain/evidence.ts';
+import { HUB_VIEW_KINDS } from '../../shared/cli/inspect/hub-view.ts';
+import { statusOf } from '../../shared/cli/status/report.ts';
+import { statusText } from '../../shared/cli/status/text.ts';
 import { flatten } from '../../shared/cli/inspect/tree.ts';
 import { KubeError } from '../../shared/kube/errors.ts';
 import { addressed, move, placedFleet, REGION, steered } from '../steps/placed.ts';
@@ -262,4 +265,15 @@ test('an importer that can reach no exporter is broken there, and a mistyped ann
   });
   a.apply(addressed(service({ type: 'LoadBalancer' }), '10.1.0.4'));
   expect((await after({ from: 'b' })).cause).toBeUndefined();
+});
+
+test('status shows the networks, and an importer that is cut off', async () => {
+  const { model } = await fleetWith(web.standardExport());
+  move(model, 'b', { network: 'east' });
+  await model.settle();
+  const text = statusText(statusOf(await sessionOver(model).readFleet(HUB_VIEW_KINDS), undefined));
+  expect(text).toMatch(/NETWORK\na .* -\nb .* east\n/);
+  expect(text).toContain(
+    '✗ shop/web: b can use none of its exporters. Run `fleetwire explain shop/web --from b`.',
+  );
 });

@@ -148,7 +148,7 @@ test('a flapping pod does not flap a tier: none is dropped within failback-after
     fc.record({ afterMs: fc.constantFrom(1000, 10_000, 29_000, 31_000), who: fc.nat(4), http: fc.nat(2) }),
     { minLength: 5 },
   );
-  fc.assert(
+  return fc.assert(
     fc.property(fleets, preferences, flaps, ({ clusters: given }, preference, changes) => {
       // A cluster that is out of service goes as soon as it can be spared.
       let clusters = given.map((one) => ({ ...one, why: undefined, ready: { http: 1, admin: 0 } }));

@@ -11,8 +11,10 @@ import {
   TrafficManagerProfile,
 } from '../../api/traffic-manager.ts';
 import { clusterOfRecord } from '../../model/records.ts';
+import { whyUnusable } from '../../model/routing/reasons.ts';
 import { readyAddresses } from '../../model/slice-content.ts';
 import { importersOf, listedClusters } from '../../model/summary.ts';
+import { viewsOf } from '../../model/view.ts';
 import {
   apiName,
   type HubService,
@@ -28,6 +30,7 @@ export interface MemberStatus {
   state: string;
   drained: boolean;
   expired: boolean;
+  network?: string;
   message?: string;
   exports: number;
   imports: number;
@@ -41,6 +44,8 @@ export interface ServiceStatus {
   importers: string[];
   readyEndpoints: number;
   conflicts: string[];
+  /** The importers that can use none of its exporters, if there are any. */
+  cutOff?: string[];
 }
 
 export interface ShareStatus {
@@ -82,6 +87,10 @@ function stateOf(member: Member | undefined): Pick<MemberStatus, 'state' | 'mess
 
 function serviceStatus({ namespace, name, api, summary, exports, slices }: HubService): ServiceStatus {
   const bySource = Map.groupBy(slices, clusterOfRecord);
+  const viewOf = viewsOf(summary);
+  const cutOff = importersOf(summary)
+    .filter((importer) => whyUnusable(viewOf(importer)))
+    .sort();
   return {
     namespace,
     name,
@@ -96,6 +105,7 @@ function serviceStatus({ namespace, name, api, summary, exports, slices }: HubSe
       .filter((one) => conditionOf(one, 'Conflict')?.status === 'True')
       .map(clusterOfRecord)
       .sort(),
+    ...(cutOff.length > 0 && { cutOff }),
   };
 }
 
@@ -174,6 +184,7 @@ export function statusOf(hub: Objects, namespace: string | undefined): Status {
       ...stateOf(member),
       drained: drained.includes(name),
       expired: !!member && isExpired(member),
+      network: member?.spec.network,
       exports: exported.get(name)?.length ?? 0,
       imports: imported.get(name)?.length ?? 0,
     })),

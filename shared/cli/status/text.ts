@@ -59,13 +59,26 @@ export function statusText({ warning, members, services, profiles }: Status): st
   const troubles = members.flatMap(({ name, message }) =>
     message ? [`${paint('red', '✗')} ${name}: ${message}`] : [],
   );
+  const hasNetworks = members.some(({ network }) => network);
+  const memberTable = table(
+    ['MEMBER', 'STATE', 'EXPORTS', 'IMPORTS', ...(hasNetworks ? ['NETWORK'] : [])],
+    members.map((one) => [...memberRow(one), ...(hasNetworks ? [one.network ?? '-'] : [])]),
+  );
+  const cutOffs = services.flatMap(({ cutOff: [first, ...others] = [], ...service }) =>
+    first
+      ? [
+          `${paint('red', '✗')} ${fullName(service)}: ${list([first, ...others])} can use none of its exporters. Run \`fleetwire explain ${fullName(service)} --from ${first}\`.`,
+        ]
+      : [],
+  );
   return [
     ...(warning ? [paint('yellow', `${warning}.`)] : []),
-    members.length > 0
-      ? [table(['MEMBER', 'STATE', 'EXPORTS', 'IMPORTS'], members.map(memberRow)), ...troubles].join('\n')
-      : 'No members.',
+    members.length > 0 ? [memberTable, ...troubles].join('\n') : 'No members.',
     services.length > 0
-      ? table(['SERVICE', 'API', 'EXPORTERS', 'IMPORTERS', 'READY', 'CONFLICTS'], services.map(serviceRow))
+      ? [
+          table(['SERVICE', 'API', 'EXPORTERS', 'IMPORTERS', 'READY', 'CONFLICTS'], services.map(serviceRow)),
+          ...cutOffs,
+        ].join('\n')
       : 'No services.',
     ...profiles.map(profileText),
   ].join('\n\n');
