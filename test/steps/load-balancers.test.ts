@@ -79,11 +79,11 @@ describe.each(APIS)('$name API', (api) => {
   });
 
   test('none is made for importers in its own network, or that may not use it', async () => {
-    const { model, a, b } = placedFleet({ a: WEST, near: { network: 'west' }, b: { network: 'east' } });
+    const { model, a, near, b } = placedFleet({ a: WEST, near: { network: 'west' }, b: { network: 'east' } });
     a.apply(SELECTING, slice([POD]), steered(api, { prefer: 'network', fallback: 'none' }));
-    startImport(b);
+    for (const importer of [near, b]) startImport(importer);
     await model.settle();
-    expect([made(a), crossing(a)]).toEqual([[], undefined]);
+    expect([a.writes.filter((write) => write.includes('lb-web')), crossing(a)]).toEqual([[], undefined]);
     a.apply(steered(api, { prefer: 'network' }));
     await model.settle();
     expect(made(a)).toHaveLength(1);

@@ -25,7 +25,7 @@ export type Testimony =
   /** It runs its own agents, or the hub has lost its Member. One that is there has not been reached yet. */
   | { state: 'unasked'; member: Member | undefined };
 
-const canBeAsked = (member: Member): boolean =>
+export const canBeAsked = (member: Member): boolean =>
   isActive(member) && conditionOf(member, 'Reachable')?.reason !== 'Unreachable';
 
 export async function askExporter(

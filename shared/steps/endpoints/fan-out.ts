@@ -3,7 +3,6 @@ import { ANNOTATION } from '../../api/names.ts';
 import { fullName, type ObjectName } from '../../api/object.ts';
 import { same } from '../../api/values.ts';
 import { FLEET } from '../../model/apis.ts';
-import { placeOf } from '../../model/routing/place.ts';
 import {
   familyOfRecord,
   inView,
@@ -13,7 +12,7 @@ import {
   type RecordSpec,
 } from '../../model/slice-content.ts';
 import { isAhead, provenanceOf, sourceRevisionOf } from '../../model/slice-marks.ts';
-import { importerPlaceIn, importersOf, listedClusters, preferenceIn } from '../../model/summary.ts';
+import { importersOf, listedClusters } from '../../model/summary.ts';
 import { addressingOf, standbysOf, type View, viewsOf } from '../../model/view.ts';
 import { mapInTurns } from '../../runtime/step/concurrency.ts';
 import { type Plan, planOf } from '../../runtime/step/plan.ts';
@@ -62,11 +61,11 @@ export function fanOutOf(exporter: Observed, all: readonly RecordChange[]): FanO
 }
 
 async function observe(
-  { api, service, summary }: Observed,
+  { api, service }: Observed,
   view: View,
   changes: readonly RecordChange[],
   world: World,
-  { cluster: importer, reader, object: member }: Site,
+  { cluster: importer, reader }: Site,
 ): Promise<Import | undefined> {
   const readPairs = (link?: Import['link']): Promise<(Pair & RecordChange)[]> => {
     const locateSlices = sliceLocator({ api, service, link }, world, reader);
@@ -86,15 +85,8 @@ async function observe(
       : findLink(api, world, reader, service, slices),
     slices,
   ]);
-  // A new importer notes its place only after it is named.
-  const isPlaced = same(placeOf(member, preferenceIn(summary)), importerPlaceIn(summary, importer));
   const { current = [], behind = [] } = Object.groupBy(await readPairs(link), (pair) =>
-    isCurrent(view, pair) &&
-    suitsView(view, pair) &&
-    !mayNeedStandby(view, pair) &&
-    (isPlaced || liveOne(pair.slice))
-      ? 'current'
-      : 'behind',
+    isCurrent(view, pair) && suitsView(view, pair) && !mayNeedStandby(view, pair) ? 'current' : 'behind',
   );
   const former = formerAddresses(current);
   if (behind.some(({ after }) => sharesAddress(after, former))) return undefined;

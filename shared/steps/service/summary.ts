@@ -31,7 +31,7 @@ function claimAnnotations({ summary }: Observed, importers: readonly string[]): 
   };
 }
 
-/** Each direct importer keeps the values of its own. */
+/** Once it is named, a direct importer keeps the values of its own. */
 function importerAnnotations(
   namesImporters: boolean,
   { summary, directImporters, places }: Observed,
@@ -43,7 +43,7 @@ function importerAnnotations(
     ? directImporters.filter((cluster) => importers.includes(cluster))
     : [...applied.keys()];
   const others = [...placedImportersOf(summary).map(([cluster]) => cluster), ...importers].filter(
-    (cluster) => !direct.includes(cluster),
+    (cluster) => !(direct.includes(cluster) && applied.has(cluster)),
   );
   return Object.fromEntries([
     ...[...applied.keys(), ...direct].map((cluster) => [

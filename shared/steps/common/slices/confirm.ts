@@ -1,18 +1,18 @@
 // What an exporter says of one slice, when the hub's record of it is in doubt.
 import { Namespace } from '../../../api/foreign.ts';
-import { EndpointSlice } from '../../../api/in-member.ts';
+import { ClusterRole, EndpointSlice, WRITER_ROLE } from '../../../api/in-member.ts';
 import { ANNOTATION, hubNamespaceOf, LABEL } from '../../../api/names.ts';
 import { isDeleting, isSameName, type ObjectName } from '../../../api/object.ts';
 import { EndpointSliceExport, InternalServiceExport } from '../../../api/records.ts';
 import { same } from '../../../api/values.ts';
 import type { Api } from '../../../model/apis.ts';
 import { exportedService, isSliceRecordOf, sliceRecordNames } from '../../../model/records.ts';
-import { readyAddresses, readyInRecord } from '../../../model/slice-content.ts';
+import { readyAddresses, readyInRecord, type RecordSpec } from '../../../model/slice-content.ts';
 import { isAhead, ownerOfSlice, sourceRevisionOf } from '../../../model/slice-marks.ts';
 import { mapInTurns } from '../../../runtime/step/concurrency.ts';
 import { writeCountOf } from '../../../runtime/step/plan.ts';
 import type { ClusterReader, World } from '../../../runtime/step/step.ts';
-import { askExporter } from '../exporter.ts';
+import { askExporter, canBeAsked } from '../exporter.ts';
 import { isByAgents, whyUnaskedIsKept } from '../kept.ts';
 import { findRecords, getAll } from '../reading.ts';
 import type { Pair } from './plan.ts';
@@ -23,6 +23,20 @@ interface Doubt {
   exporter: string;
   live: EndpointSlice | undefined;
   record: EndpointSliceExport | undefined;
+}
+
+/** Starts at once all the reads that will confirm a new slice. The reader keeps the answers. */
+export function askAhead(api: Api, world: World, exporter: string, spec: RecordSpec): void {
+  const ask = async (): Promise<unknown> => {
+    const access = await world.member(exporter, 'briefly');
+    if (!access || !canBeAsked(access.object)) return undefined;
+    return Promise.allSettled([
+      askExporter(api, world, exporter, spec.ownerServiceReference),
+      access.reader.get(ClusterRole, { namespace: '', name: WRITER_ROLE }),
+      access.reader.get(EndpointSlice, spec.endpointSliceReference),
+    ]);
+  };
+  ask().catch(() => undefined);
 }
 
 /** For a slice that would be made, would go back to an older state, or would go. */

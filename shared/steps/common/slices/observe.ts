@@ -181,24 +181,17 @@ async function read(
   const standIn = api === FLEET && !summary ? await standInFor(world, service, known) : summary;
   const recordNames = [...names.records, ...known.flatMap((slice) => provenanceOf(api, slice)?.record ?? [])];
   const locateSlices = sliceLocator({ api, service, link }, world, reader, known);
-  const found = await mapInTurns(
+  const records = await mapInTurns(
     [...new Map(recordNames.map((one) => [fullName(one), one])).values()],
     async ({ namespace, name }) => {
       const record = { namespace, name };
-      const [slices, stored] = await Promise.all([
-        locateSlices(record),
-        hub.get(EndpointSliceExport, record),
-      ]);
-      return {
-        record,
-        ...slices,
-        spec: stored && isSliceRecordOf(api, service, stored) ? stored.spec : undefined,
-      };
+      const stored = await hub.get(EndpointSliceExport, record);
+      return { record, spec: stored && isSliceRecordOf(api, service, stored) ? stored.spec : undefined };
     },
   );
   const place = placeOf(site.object, preferenceIn(standIn));
   const subject = { service, importer, place, link };
-  const spill = await fenceAndSpill(api, world, { ...subject, summary: standIn }, found);
+  const spill = await fenceAndSpill(api, world, { ...subject, summary: standIn }, records, locateSlices);
   // The standard API's importers name themselves. The service step names the fleet API's, as it grants their claims.
   const isDirect =
     api === FLEET
