@@ -9,10 +9,10 @@ import * as memory from './memory.ts';
 import * as messages from './messages.ts';
 import { withFleet } from './rig.ts';
 import * as scale from './scale.ts';
-import * as tiers from './tiers.ts';
+import { failover, tiers } from './tiers.ts';
 
 /** These measure Fleetwire against itself, each on a fleet of its own. */
-const ALONE = { messages, tiers, isolation, hub, scale, memory };
+const ALONE = { messages, failover, tiers, isolation, hub, scale, memory };
 const NAMES = [...Object.keys(COMPARED), ...Object.keys(ALONE)];
 
 function readArguments() {

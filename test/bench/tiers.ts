@@ -29,8 +29,6 @@ const APIS = {
   'Standard API': { exportOf: 'standardExport', importOf: undefined, importedInto: NAMESPACE },
 };
 
-export const fleetOptions = { members: 2, audit: 'with-reads' };
-
 /** Gives each member's side of it, once the importer has what it should. */
 async function openService({ fleet, members, api, imports }, pods: number, annotations?) {
   const manifests = newService();
@@ -52,7 +50,7 @@ const setReady = ({ admin, slice }, ready: boolean) =>
   admin.set(slice, { '/endpoints/0/conditions': { ready } });
 
 /** The two take turns, so that a machine whose speed drifts slows both alike. */
-async function failover(scene) {
+async function timeFailovers(scene) {
   const { imports } = scene;
   const plain = (await openService(scene, 1)).remote;
   const { local, remote } = await openService(scene, 1, PREFER);
@@ -115,11 +113,18 @@ async function podChanges(scene) {
   }
 }
 
-export async function run(rig) {
+const forEachApi = (measure) => async (rig) => {
   for (const [name, api] of Object.entries(APIS)) {
     console.log(`\n${name}`);
-    const scene = { ...rig, api, imports: await observeImports(rig, rig.fleet.members[0], api.importedInto) };
-    await failover(scene);
-    await podChanges(scene);
+    await measure({
+      ...rig,
+      api,
+      imports: await observeImports(rig, rig.fleet.members[0], api.importedInto),
+    });
   }
-}
+};
+
+export const failover = { fleetOptions: { members: 2 }, run: forEachApi(timeFailovers) };
+
+/** Apart from the timing, which an audit of every read would slow. */
+export const tiers = { fleetOptions: { members: 2, audit: 'with-reads' }, run: forEachApi(podChanges) };

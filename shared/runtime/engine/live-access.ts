@@ -32,7 +32,7 @@ export interface Presumed {
 }
 
 /** A Secret that changes under the same Member is picked up within this, or when the member refuses the old one. */
-export const SECRET_AGE_MS = 60_000;
+export const CONFIRMED = { maxAgeMs: 60_000, confirms: true };
 /** Just long enough for the limiter to see that a member hangs. */
 const BRIEF_MS = 2100;
 
@@ -45,7 +45,7 @@ export class LiveAccess {
   readonly #hub: ReadCache;
   readonly #members = new Map<string, Promise<MemberAccess | undefined>>();
   readonly #turns = new Map<string, Turn>();
-  #confirmation: Promise<boolean> | undefined;
+  #confirmations: Promise<boolean>[] = [];
 
   constructor(setting: AccessSetting, presumed?: Presumed) {
     const { systems, signal, now, sample } = setting;
@@ -85,22 +85,23 @@ export class LiveAccess {
   forget(): void {
     this.#hub.clear();
     this.#members.clear();
-    this.#confirmation = undefined;
+    this.#confirmations = [];
     this.guard.beginReading();
   }
 
   async isConfirmed(): Promise<boolean> {
-    return (await this.#confirmation) ?? true;
+    return (await Promise.all(this.#confirmations)).every(Boolean);
   }
 
   end(): void {
     for (const turn of this.#turns.values()) turn.end();
   }
 
-  #presume(name: string): MemberLink | undefined {
+  /** One that is only asked a question is presumed too, which saves waiting for its Member first. */
+  #presume(name: string, isBrief: boolean): MemberLink | undefined {
     const { members } = this.#setting.systems;
-    const recent =
-      name === this.#presumed?.cluster ? members.recent?.(name, this.#presumed.maxAgeMs) : undefined;
+    const presumed = name === this.#presumed?.cluster ? this.#presumed : isBrief ? CONFIRMED : undefined;
+    const recent = presumed && members.recent?.(name, presumed.maxAgeMs);
     if (!recent) return undefined;
     const confirm = async (): Promise<boolean> => {
       const member = await this.#hub.get(Member, { namespace: '', name }).catch(unlessNotServed);
@@ -108,23 +109,22 @@ export class LiveAccess {
       if (!isSame) members.distrust?.(name);
       return isSame;
     };
+    if (presumed.confirms) this.#confirmations.push(confirm());
     // A pass that fails while observing never asks.
-    if (this.#presumed?.confirms) (this.#confirmation = confirm()).catch(() => undefined);
+    this.#confirmations.at(-1)?.catch(() => undefined);
     return { object: recent.member, connect: () => Promise.resolve(recent.client) };
   }
 
   async #enter(name: string, how: 'written' | 'briefly' | undefined): Promise<MemberAccess | undefined> {
     const { systems, policy, signal } = this.#setting;
-    const link = this.#presume(name) ?? (await linkMember(name, this.#hub, systems, policy));
+    const link =
+      this.#presume(name, how === 'briefly') ?? (await linkMember(name, this.#hub, systems, policy));
     if (!link) return undefined;
     const turn = this.#turns.get(name) ?? systems.limiter.turn(name, signal);
     this.#turns.set(name, turn);
-    const recent = how === 'briefly' ? systems.members.recent?.(name, SECRET_AGE_MS) : undefined;
-    const isRecent = recent?.member.metadata.resourceVersion === link.object.metadata.resourceVersion;
-    const connect = isRecent ? () => Promise.resolve(recent.client) : link.connect;
     const limited = (until: AbortSignal): AbortSignal =>
       how === 'briefly' ? AbortSignal.any([until, AbortSignal.timeout(BRIEF_MS)]) : until;
-    const client = lazyCluster(connect, (request) =>
+    const client = lazyCluster(link.connect, (request) =>
       turn
         .run((until) => request(limited(until)))
         .catch((error: unknown) => {

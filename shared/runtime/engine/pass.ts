@@ -8,7 +8,7 @@ import type { Logger } from '../telemetry/log.ts';
 import { Trace } from '../telemetry/trace.ts';
 import { Applier } from './apply.ts';
 import { LeaseHeld } from './hub-lease.ts';
-import { type AccessSetting, LiveAccess, type Presumed, SECRET_AGE_MS } from './live-access.ts';
+import { type AccessSetting, CONFIRMED, LiveAccess, type Presumed } from './live-access.ts';
 
 export interface PassSetting extends AccessSetting {
   log: Logger;
@@ -27,7 +27,6 @@ const MAX_ROUNDS = 30;
 /** A lost race is cheapest to fix by reading again at once. */
 const MAX_LOST_RACES = 3;
 
-const OWN_MEMBER = { maxAgeMs: SECRET_AGE_MS, confirms: true };
 /** The summary has just said that it imports, and reading every importer's Member would make a change cost more in a larger fleet. */
 const FAN_OUT_MEMBER = { maxAgeMs: 300_000, confirms: false };
 
@@ -40,7 +39,7 @@ const fanOutLimits = (readingMs: number): { slowMs: number; deadlineMs: number }
 /** Runs a step's phases for one key. It never throws. */
 export async function runPass(step: Step, key: Key, hints: Hints, setting: PassSetting): Promise<PassResult> {
   const cluster = step.judgesConnection ? undefined : key.cluster;
-  const run = new Run(key, hints, setting, cluster ? { cluster, ...OWN_MEMBER } : undefined);
+  const run = new Run(key, hints, setting, cluster ? { cluster, ...CONFIRMED } : undefined);
   return run.phases(step.andThen ? [step, step.andThen] : [step]);
 }
 
