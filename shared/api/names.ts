@@ -34,8 +34,11 @@ export const ANNOTATION = {
   frontend: 'fleetwire.dev/frontend',
   /** On an export's record, while a cluster of another network uses it or may fail over to it. */
   remoteImporter: 'fleetwire.dev/has-remote-importer',
-  /** On a load balancer that we made: the uid that its Member had then. */
+  /** On a load balancer that we made: the uid and the class that its Member had then. */
   memberUid: 'fleetwire.dev/member-uid',
+  memberClass: 'fleetwire.dev/member-class',
+  /** On a record of the fleet API: when its ServiceExport was made. The record is younger if the hub was lost. */
+  exportedAt: 'fleetwire.dev/exported-at',
   /** On a load balancer that we made: the name of the exported Service. */
   loadBalancerFor: 'fleetwire.dev/load-balancer-for',
   /** On a load balancer that we made: the keys of the annotations that came from its Member. */

@@ -4,10 +4,15 @@ import type { Service } from '../api/in-member.ts';
 import type { ExportSpec } from '../api/records.ts';
 import { isInternal } from './exportable.ts';
 
-const familyOf = (ip: string): 'ipv4' | 'ipv6' => (isIP(ip) === 6 ? 'ipv6' : 'ipv4');
+export const familyOf = (ip: string): 'ipv4' | 'ipv6' => (isIP(ip) === 6 ? 'ipv6' : 'ipv4');
 
-const PRIVATE = new BlockList();
-for (const [first, bits] of [
+export function subnets(ranges: [first: string, bits: number][]): BlockList {
+  const list = new BlockList();
+  for (const [first, bits] of ranges) list.addSubnet(first, bits, familyOf(first));
+  return list;
+}
+
+const PRIVATE = subnets([
   ['10.0.0.0', 8],
   ['100.64.0.0', 10],
   ['127.0.0.0', 8],
@@ -17,8 +22,7 @@ for (const [first, bits] of [
   ['::1', 128],
   ['fc00::', 7],
   ['fe80::', 10],
-] as const)
-  PRIVATE.addSubnet(first, bits, familyOf(first));
+]);
 
 export const isPrivate = (ip: string): boolean => isIP(ip) !== 0 && PRIVATE.check(ip, familyOf(ip));
 

@@ -34,6 +34,8 @@ export interface Choice {
   ports: Partial<Record<Family, string[]>>;
   /** In another network, the addresses of its load balancer, which stand for its pods. */
   via?: string[];
+  /** That load balancer has no address in one of its Service's families. */
+  lacksFamily?: true;
   /** Under a preference, the index of its tier. The one after the last has all other clusters. */
   tier?: number;
   /** Nearer clusters take some of its ports. */
@@ -103,7 +105,7 @@ function choose(
   // An importer notes the labels that the tiers name, so new tiers are a new view even if they choose the same.
   const differences = preference ? [preference.tiers.join()] : [];
   for (const candidate of candidates) {
-    const { cluster, outOfService, barred, via, tier } = candidate;
+    const { cluster, outOfService, barred, via, tier, frontend } = candidate;
     const despite = outOfService.includes('Expired') ? 'Expired' : outOfService[0];
     // No other cluster can answer for a pod's own name. An expiry says that the pod is dead, and a drain does not.
     const isWhole = cluster === keptWhole || (despite ? headless && despite !== 'Expired' : !preference);
@@ -127,7 +129,7 @@ function choose(
     }
     if (barred ?? via)
       differences.push(
-        `${cluster} ${barred ?? JSON.stringify([via, summary?.status?.ports?.map(({ port }) => port)])}`,
+        `${cluster} ${barred ?? JSON.stringify([frontend, summary?.status?.ports?.map(({ port }) => port)])}`,
       );
     if (Object.keys(ports).length === 0)
       result.leftOut.push({ cluster, reason: barred ?? despite ?? 'NotNearest' });
@@ -136,6 +138,7 @@ function choose(
         cluster,
         ports,
         ...(via && { via }),
+        ...(via && frontend?.lacks && { lacksFamily: true }),
         ...(tier !== undefined && { tier }),
         ...(isPartial && { isPartial }),
         ...(despite && { despite }),

@@ -49,7 +49,9 @@ export class Waker {
     const options = this.#options;
     const noted = options.indexes
       .map((index) => ({ index, ...index.note(kind, name, object, cluster) }))
-      .filter(({ keys, rechecks }) => keys.length + rechecks.length > 0);
+      .filter(({ keys, rechecks }) => keys.length + rechecks.length > 0)
+      // A member's keys go first: their passes move traffic, and the hub's only tell of it.
+      .sort((a, b) => Number(!a.index.step.perMember) - Number(!b.index.step.perMember));
     const fields = { cluster, object: fullName(name) };
     return () => {
       // A standby's changes are traced by the leader.

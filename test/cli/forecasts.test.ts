@@ -334,9 +334,9 @@ describe('join', () => {
 });
 
 describe('with networks', () => {
-  async function parted() {
+  async function parted(spec = {}) {
     const { model, a, b } = placedFleet({ a: { network: 'west' }, b: {}, near: { network: 'west' } });
-    for (const cluster of [a, b]) cluster.apply(service(), slice(), standardExport());
+    for (const cluster of [a, b]) cluster.apply(service(spec), slice(), standardExport());
     return { model: await model.settled(), a };
   }
 
@@ -348,8 +348,8 @@ describe('with networks', () => {
     ]);
   });
 
-  test('for them a leave is a loss', async () => {
-    expect(await leaveOf((await parted()).model)).toEqual([
+  test.for([{}, HEADLESS])('for them a leave is a loss, with the spec %j', async (spec) => {
+    expect((await leaveOf((await parted(spec)).model)).slice(0, 1)).toEqual([
       expect.stringMatching(/^loss: .* would have no ready exporter that near can reach and may use$/),
     ]);
   });

@@ -98,7 +98,7 @@ describe.each(APIS)('$name API', (api) => {
     ['the Service gets its own', ({ a }) => a.apply(balanced('10.1.0.2'))],
     ['the importer leaves', ({ model }) => model.hub.remove(member('b'))],
     ['the exporter leaves', ({ model }) => model.hub.remove(member('a'))],
-  ])('it is removed when %s, and not while an importer has its address', async ([name, change]) => {
+  ])('it is removed when %s, and not while an importer has its address', async ([, change]) => {
     const fleet = await fleetWith('10.1.0.4');
     const { model, a, b } = fleet;
     const dangling = [];
@@ -106,7 +106,7 @@ describe.each(APIS)('$name API', (api) => {
     change(fleet);
     await refill(model);
     expect([made(a), copies(a)]).toEqual([[], []]);
-    if (!/leaves/.test(name)) expect(dangling).not.toContain(true);
+    expect(dangling).not.toContain(true);
   });
 
   test('a hub that was lost does not remove it, even before the importer has joined again', async () => {
@@ -156,12 +156,43 @@ describe.each(APIS)('$name API', (api) => {
     expect([made(a).length, stateOf(model.hub.read(member('a')), 'LoadBalancers')]).toEqual([1, undefined]);
   });
 
-  test('a public one goes even if the hub refuses the note', async () => {
-    const { model, a } = await fleetWith();
-    model.hub.before = refusing('status Member', 403);
-    a.apply(addressed(made(a)[0], '20.0.0.1'));
-    await model.pass(`${api.prefix}export`, 'a:shop/web');
+  test.for([
+    ['the hub refuses the note', ({ model }) => (model.hub.before = refusing('status Member', 403))],
+    ['the export cannot be told', ({ a }) => (a.before = refusing('status ServiceExport', 403))],
+  ])('a public one goes, and is not made again, even if %s', async ([, refuse]) => {
+    const fleet = await fleetWith();
+    refuse(fleet);
+    fleet.a.apply(addressed(made(fleet.a)[0], '20.0.0.1'));
+    await fleet.model.settle();
+    expect(made(fleet.a)).toEqual([]);
+  });
+
+  test('a public one that its export allowed is used, and its going blames nobody', async () => {
+    const { model, a, b } = await fleetWith();
+    a.apply(steered(api, { 'allow-public-address': 'true' }), addressed(made(a)[0], '20.0.0.1'));
+    await model.settle();
+    expect(targets(b)).toEqual(['20.0.0.1:80']);
+    a.remove(api.exported());
+    await model.settle();
+    expect([made(a), stateOf(model.hub.read(member('a')), 'LoadBalancers')]).toEqual([[], undefined]);
+  });
+
+  test('it outlives its export while an importer that does not answer may have its address', async () => {
+    const { model, a, b } = await fleetWith('10.1.0.4');
+    b.before = refusing('', 503);
+    a.remove(api.exported());
+    await model.settle();
+    expect(made(a)).toHaveLength(1);
+    b.before = () => undefined;
+    await refill(model);
     expect(made(a)).toEqual([]);
+  });
+
+  test('it is made again for another class while it has no address', async () => {
+    const { model, a } = await fleetWith();
+    move(model, 'a', { ...WEST, loadBalancers: {} });
+    await model.settle();
+    expect(made(a)[0].spec.loadBalancerClass).toBeUndefined();
   });
 
   test('it follows the Service and the Member, keeps what others add, and undoes their edits of ours', async () => {
@@ -224,4 +255,14 @@ describe.each(APIS)('$name API', (api) => {
     expect(behind()).toEqual([`${name} 10.244.1.1`]);
     await expectSilence(model);
   });
+});
+
+test('a Service that is made again in another family gets a load balancer of that family', async () => {
+  const { model, a, b } = placedFleet({ a: WEST, b: {} });
+  a.apply(service({ ipFamilies: ['IPv4'] }), slice([POD]), FLEET.exported());
+  b.apply(...FLEET.asks);
+  await model.settle();
+  a.apply(addressed(made(a)[0], '10.1.0.4'), service({ ipFamilies: ['IPv6'] }));
+  await model.settle();
+  expect(made(a)[0].spec.ipFamilies).toEqual(['IPv6']);
 });

@@ -272,6 +272,35 @@ describe.each(APIS)('$name API', (api) => {
     expect([used(a), trouble(a).message]).toEqual(['a', expect.stringContaining('"fleetwire.dev/perfer"')]);
   });
 
+  test('a new export that must stay in its tiers, and mistypes them, stays in its cluster', async () => {
+    const { a, b } = await fleetWith({ prefer: `${REGION},`, fallback: 'none' });
+    expect([used(a), used(b)]).toEqual(['a', 'b']);
+  });
+
+  test('the oldest export is still the oldest after the hub is rebuilt', async () => {
+    const { model, a, annotate } = await fleetWith({});
+    await annotate({ prefer: 'cluster' }, ['a']);
+    model.hub.restore([]);
+    model.hub.apply(namespace('shop'));
+    for (const name of ['c', 'b', 'a']) {
+      model.time += 5000;
+      move(model, name, PLACES[name]);
+      await refill(model);
+    }
+    expect(used(a)).toBe('a');
+  });
+
+  test('a backup from before the tiers were strict lets nothing out of them', async () => {
+    const { model, c, annotate } = await fleetWith({});
+    const backup = model.hub.all();
+    await annotate({ prefer: REGION, fallback: 'none' });
+    const seen = watchTargets(c);
+    model.hub.restore(backup);
+    await model.resync();
+    await refill(model, ORDERS['importers first'](model));
+    expect(new Set([...seen.map(owners), used(c)])).toEqual(new Set(['c']));
+  });
+
   test('a drained export leaves traffic, unless no other cluster is ready', async () => {
     const { model, a, b, annotate, scale } = await fleetWith({});
     await annotate({ drained: 'true' }, ['b']);
@@ -322,6 +351,18 @@ describe.each(APIS)('$name API', (api) => {
       expect(new Set([...seen.map(owners), used(a)])).toEqual(new Set(['ab']));
     },
   );
+});
+
+test('a new summary learns of the records that were written while its message waited', async () => {
+  const { model, a } = placedFleet(PLACES);
+  a.apply(service(), pods('a', 1), steered(STANDARD, NEAR));
+  await model.settle(() =>
+    Math.max(
+      0,
+      model.inbox.findIndex(({ step }) => step !== 'standard-service'),
+    ),
+  );
+  expect(await model.resync()).toEqual([]);
 });
 
 test('a headless service keeps all its names, and says that its preference is ignored', async () => {

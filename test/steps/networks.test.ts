@@ -4,6 +4,7 @@ import { conditionIn, HTTP, namespace, serviceManifests, stateOf } from '../supp
 import { APIS, FLEET, service, slice } from './importers.ts';
 import { ORDERS, refill, requesterIn, saved } from './lost-hub.ts';
 import {
+  addressed,
   balanced,
   expectSilence,
   importedSlices,
@@ -91,14 +92,19 @@ describe.each(APIS)('$name API', (api) => {
     await expectSilence(model);
   });
 
-  test('each family gets its own address, and one that has none gets nothing', async () => {
-    const { model, a, far } = await fleetWith();
+  test('each family gets its own address, and one that has none is said', async () => {
+    const dual = service({ type: 'LoadBalancer', ipFamilies: ['IPv4', 'IPv6'] });
+    const { model, a, far } = await fleetWith(addressed(dual, '10.1.0.4'));
+    const said = () => [a.read(api.exported()), requesterIn(api, far)].map(crossing);
     a.apply(slice(['fd00::5'], { addressType: 'IPv6' }, 'v6'));
     await model.settle();
-    expect(targets(far)).toEqual(['10.1.0.4:80']);
-    a.apply(balanced('10.1.0.4', 'fd01::4', '20.0.0.1'));
+    expect([targets(far), said()]).toEqual([['10.1.0.4:80'], Array(2).fill('False/FamilyMissing')]);
+    a.apply(addressed(dual, '10.1.0.4', 'FD01:0:0::4', '20.0.0.1', '127.0.0.1', 'fe80::1'));
     await model.settle();
-    expect(targets(far)).toEqual(['10.1.0.4:80', 'fd01::4:80']);
+    expect([targets(far), said()]).toEqual([
+      ['10.1.0.4:80', 'fd01::4:80'],
+      Array(2).fill('True/LoadBalancer'),
+    ]);
   });
 
   test.for([

@@ -8,7 +8,7 @@ import type { TrafficManagerBackend } from '../../api/traffic-manager.ts';
 import type { Summary } from '../../model/apis.ts';
 import { drainStateOf } from '../../model/dns-drain.ts';
 import { clustersThatAre, importersOf, listedClusters } from '../../model/summary.ts';
-import { isHeadless, isRouted, readyRoutes, type Route, view, viewsOf } from '../../model/view.ts';
+import { isHeadless, isRouted, readyRoutes, type Route, viewsOf } from '../../model/view.ts';
 import type { Snapshot } from '../../runtime/resync/snapshot.ts';
 import { serviceSteps } from '../../steps/service/index.ts';
 import {
@@ -129,16 +129,16 @@ function judgeService({ cluster, drained, losses, notes }: Leaving, title: strin
 
   const ready = readyRoutes(summary, cluster);
   const lost = ready.filter((route) => serversOf(route).length === 0);
-  // The rehearsed drain keeps the cluster only for an importer that has no other.
   const viewOf = viewsOf(summary);
+  const isStranded = (importer: string): boolean =>
+    ready.some(
+      (route) =>
+        isRouted(viewOf(importer), cluster, route) &&
+        !serversOf(route).some((one) => isRouted(viewOf(importer), one, route)),
+    );
+  // The rehearsed drain keeps the cluster for an importer that has no other.
   const stranded = importersOf(summary)
-    .filter(
-      (one) =>
-        one !== cluster &&
-        ready.some(
-          (route) => isRouted(viewOf(one), cluster, route) && !isRouted(view(summary), cluster, route),
-        ),
-    )
+    .filter((one) => one !== cluster && isStranded(one))
     .sort();
   if (lost.length > 0)
     losses.push(

@@ -130,11 +130,14 @@ export function annotationProblems(serviceExport: KubeObject, isHeadless: boolea
 export function routingInForce(serviceExport: KubeObject, record: KubeObject | undefined): Annotations {
   const { annotations } = serviceExport.metadata;
   const mayBeMisspelt = unknownKeysOf(serviceExport).length > 0;
+  // A new export that must stay in its tiers has no last good ones, and no traffic to lose yet.
+  const lastGood: Annotations =
+    record?.metadata.annotations ?? (valueOf(IS_STRICT, annotations) ? { [TIERS.key]: 'cluster' } : {});
   return Object.fromEntries(
     SETTINGS.map((setting) => {
       const text = annotations[setting.key];
       const isLastGood = text === undefined ? mayBeMisspelt : isMistyped(setting, annotations);
-      return [setting.key, isLastGood ? record?.metadata.annotations[setting.key] : text];
+      return [setting.key, isLastGood ? lastGood[setting.key] : text];
     }),
   );
 }

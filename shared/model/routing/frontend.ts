@@ -1,5 +1,5 @@
 // Where clusters of other networks reach an exported Service: its own load balancer, or one that we made for it.
-import { isIP } from 'node:net';
+import { isIP, SocketAddress } from 'node:net';
 import * as z from 'zod';
 import type { Service } from '../../api/in-member.ts';
 import {
@@ -14,15 +14,15 @@ import {
 import type { KubeObject, ObjectName } from '../../api/object.ts';
 import { parseJson } from '../../api/values.ts';
 import { type Api, APIS } from '../apis.ts';
-import { isPrivate } from '../load-balancer.ts';
+import { familyOf, isPrivate, subnets } from '../load-balancer.ts';
 import { ROUTING_KEYS } from './annotations.ts';
 
 const MOST_ADDRESSES = 16;
 
 export const frontend = z.object({
   ips: z.array(z.string().refine(isIP)).min(1).max(MOST_ADDRESSES).optional(),
-  /** Why it has none. */
-  lacks: z.enum(['AddressPending', 'HostnameOnly', 'PublicAddress']).optional(),
+  /** Why it has none, or none in one of the Service's families. */
+  lacks: z.enum(['AddressPending', 'HostnameOnly', 'PublicAddress', 'FamilyMissing']).optional(),
 });
 export type Frontend = z.output<typeof frontend>;
 
@@ -32,9 +32,24 @@ export const RECORD_KEYS = [...ROUTING_KEYS, ANNOTATION.frontend];
 export const frontendIn = (record: KubeObject): Frontend | undefined =>
   parseJson(frontend, record.metadata.annotations[ANNOTATION.frontend]);
 
+/** Kubernetes refuses these in an EndpointSlice. */
+const UNROUTABLE = subnets([
+  ['0.0.0.0', 32],
+  ['127.0.0.0', 8],
+  ['169.254.0.0', 16],
+  ['224.0.0.0', 4],
+  ['::', 127],
+  ['fe80::', 10],
+  ['ff00::', 8],
+]);
+
+/** As an EndpointSlice can hold them. */
 export function ingressIpsOf(service: Service): string[] {
-  const ips = service.status?.loadBalancer?.ingress?.map(({ ip = '' }) => ip) ?? [];
-  return [...new Set(ips.filter((ip) => isIP(ip)))].sort();
+  const given = service.status?.loadBalancer?.ingress?.map(({ ip = '' }) => ip) ?? [];
+  const ips = given
+    .filter((ip) => isIP(ip) && !UNROUTABLE.check(ip, familyOf(ip)))
+    .map((address) => new SocketAddress({ address, family: familyOf(address) }).address);
+  return [...new Set(ips)].sort();
 }
 
 /** Undefined for a Service of another type. The address decides, since a cloud ignores the annotations of another. */
@@ -60,7 +75,13 @@ export function frontendOf(
   allowsPublic: boolean,
 ): Frontend | undefined {
   const own = frontendOfService(service, allowsPublic);
-  return own?.ips ? own : (frontendOfService(made, allowsPublic) ?? own);
+  const found = own?.ips ? own : (frontendOfService(made, allowsPublic) ?? own);
+  const { ipFamilies = [] } = service.spec;
+  const missing = ipFamilies.filter((family) =>
+    found?.ips?.every((ip) => familyOf(ip) !== family.toLowerCase()),
+  );
+  if (missing.length === 0) return found;
+  return { ips: missing.length < ipFamilies.length ? found?.ips : undefined, lacks: 'FamilyMissing' };
 }
 
 /** For a load balancer that we make, in order of preference. */

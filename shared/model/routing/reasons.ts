@@ -54,6 +54,10 @@ export const WORDS: Record<Reason, Words> = {
       'is in another network, and its load balancer has only a hostname, to which kube-proxy cannot route',
     fix: () => 'Use a load balancer that puts an IP address in its status.',
   },
+  FamilyMissing: {
+    state: 'is in another network, and its load balancer has no address in an IP family of its Service',
+    fix: () => "Give the load balancer an address in each of the Service's ipFamilies.",
+  },
   PublicAddress: {
     state: 'is in another network, and its load balancer has only a public address',
     fix: (cluster) =>
@@ -66,7 +70,12 @@ const describeLeftOut = (cluster: string, reason: Reason): string =>
 
 /** For an import's condition of type `CROSS_NETWORK`. */
 export function crossNetworkFinding({ chosen, leftOut }: View): Finding | undefined {
-  const unreachable = leftOut.filter(({ reason }) => !isStandby(reason) && reason !== 'OutsideTiers');
+  const unreachable = [
+    ...leftOut.filter(({ reason }) => !isStandby(reason) && reason !== 'OutsideTiers'),
+    ...chosen
+      .filter(({ lacksFamily }) => lacksFamily)
+      .map(({ cluster }) => ({ cluster, reason: 'FamilyMissing' as const })),
+  ];
   if (unreachable[0]) {
     const message = unreachable.map(({ cluster, reason }) => describeLeftOut(cluster, reason)).join(' ');
     return { status: 'False', reason: unreachable[0].reason, message };

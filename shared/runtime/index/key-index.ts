@@ -78,7 +78,7 @@ export class KeyIndex {
       mirrored,
       !before && entry && watched.watch.isForeign?.(object)
         ? now(this.#wokenBy([entry]))
-        : this.#wakesFor(before, entry),
+        : this.#wakesFor(before, entry, object),
     );
   }
 
@@ -102,7 +102,7 @@ export class KeyIndex {
     return { related, ...(this.#mirror && { slices: this.#mirror.hints(key, slices) }) };
   }
 
-  #wakesFor(before: Entry | undefined, entry: Entry | undefined): Wakes {
+  #wakesFor(before: Entry | undefined, entry: Entry | undefined, object: KubeObject | undefined): Wakes {
     const changed = [before, entry].filter((one) => !!one);
     const [{ watch } = {}] = changed;
     const keys = (): string[] => this.#wokenBy(changed);
@@ -120,7 +120,8 @@ export class KeyIndex {
         : now(keys());
     if (before) return isUnchanged && before.key === entry.key ? NOTHING : now(keys());
     // A pass ties to a new object only the copies that its message named.
-    const mayHaveMissed = watch.wakesWhenCreated && (this.#mirror?.hasCopies(entry.key ?? '') ?? true);
+    const mayHaveMissed =
+      object && watch.wakesWhenCreated?.(object) && (this.#mirror?.hasCopies(entry.key ?? '') ?? true);
     return mayHaveMissed ? after(WATCH_LAG_MS, keys) : NOTHING;
   }
 

@@ -29,7 +29,8 @@ export interface Watch<T extends KubeObject = KubeObject>
   kind: Kind<T>;
   isPrimary?(object: T): boolean;
   ownedFields?(object: T): unknown;
-  wakesWhenCreated?: boolean;
+  /** The pass that made it may not have been told of all that concerns it. */
+  wakesWhenCreated?(object: T): boolean;
   /** We did not create it, though it may have come from a backup with our count of writes. */
   isForeign?(object: T): boolean;
   namesOneOfEach?: boolean;

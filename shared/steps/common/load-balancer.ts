@@ -1,10 +1,15 @@
-// Finding the load balancer that we made for an exported Service.
-import { Service } from '../../api/in-member.ts';
-import { isSameName, type ObjectName } from '../../api/object.ts';
-import type { Api } from '../../model/apis.ts';
+// Finding the load balancer that we made for an exported Service, and whether it is in use.
+import { LocalServiceImport, Service, StandardImport } from '../../api/in-member.ts';
+import { isAgentless, isExpired, Member } from '../../api/member.ts';
+import { isDeleting, isSameName, type Kind, type ObjectName } from '../../api/object.ts';
+import { type Api, FLEET } from '../../model/apis.ts';
 import { loadBalancerNamesOf, serviceFrontedBy } from '../../model/routing/frontend.ts';
-import type { ClusterReader, MemberAccess } from '../../runtime/step/step.ts';
+import { readyAddresses } from '../../model/slice-content.ts';
+import { mapInTurns } from '../../runtime/step/concurrency.ts';
+import { unlessUndefined } from '../../runtime/step/errors.ts';
+import type { ClusterReader, MemberAccess, World } from '../../runtime/step/step.ts';
 import { liveOne, locate, type Placement } from './placement.ts';
+import { listImported } from './slices/locate.ts';
 
 export function locateLoadBalancer(
   api: Api,
@@ -29,4 +34,24 @@ export async function readLoadBalancer(
   service: ObjectName,
 ): Promise<Service | undefined> {
   return object.spec.loadBalancers && liveOne(await locateLoadBalancer(api, reader, service));
+}
+
+/** The members are asked, since the hub may have lost an import. One that does not answer may have the address. */
+export async function isImported(
+  api: Api,
+  world: World,
+  { name, cluster, ips }: { name: ObjectName; cluster: string; ips: readonly string[] },
+): Promise<boolean> {
+  const kind: Kind = api === FLEET ? LocalServiceImport : StandardImport;
+  const hasAddress = async (reader: ClusterReader): Promise<boolean> =>
+    !!(await reader.get(kind, name).catch(unlessUndefined)) &&
+    readyAddresses(await listImported(api, world, reader, name)).some((address) => ips.includes(address));
+  const others = (await world.hub.list(Member)).filter(
+    (one) => one.metadata.name !== cluster && isAgentless(one) && !isDeleting(one) && !isExpired(one),
+  );
+  const answers = await mapInTurns(others, async ({ metadata }) => {
+    const access = await world.member(metadata.name, 'briefly');
+    return !!access && hasAddress(access.reader).catch(() => true);
+  });
+  return answers.includes(true);
 }

@@ -3,6 +3,7 @@ import { ANNOTATION, FINALIZER } from '../../api/names.ts';
 import { type Condition, conditionOf, type HasConditions } from '../../api/conditions.ts';
 import { Service } from '../../api/in-member.ts';
 import { type ExportSpec, InternalServiceExport } from '../../api/records.ts';
+import { FLEET } from '../../model/apis.ts';
 import { additionsOf, clusterSetOf, portsOf } from '../../model/export-record.ts';
 import { loadBalancerOf } from '../../model/load-balancer.ts';
 import { verdictOf } from '../../model/records.ts';
@@ -60,6 +61,7 @@ export function publish(
   const frontend = frontendOf(service, observed.loadBalancer, allowsPublicAddress(routing));
   const annotations = {
     ...routing,
+    ...(!live && api === FLEET && { [ANNOTATION.exportedAt]: serviceExport.metadata.creationTimestamp }),
     [ANNOTATION.frontend]: frontend && JSON.stringify(frontend),
     [ANNOTATION.publicIpUnknown]: isIpUnknown ? 'true' : undefined,
     ...(!live && verdictOf(api, serviceExport) === 'Refused' && { [ANNOTATION.lastVerdict]: 'Refused' }),

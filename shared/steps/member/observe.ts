@@ -12,10 +12,13 @@ import {
   InternalServiceExport,
   InternalServiceImport,
 } from '../../api/records.ts';
+import { APIS } from '../../model/apis.ts';
+import { ingressIpsOf, serviceFrontedBy } from '../../model/routing/frontend.ts';
 import { messageOf, unlessNotServed } from '../../runtime/step/errors.ts';
 import type { Key } from '../../runtime/step/key.ts';
 import type { MemberAccess, World } from '../../runtime/step/step.ts';
 import { type Departures, readDepartures } from '../common/departures.ts';
+import { isImported } from '../common/load-balancer.ts';
 import { isCrdDeleting } from '../common/reading.ts';
 import { type Outage, readOutage } from './expiry.ts';
 import { hasLeft } from './heartbeat.ts';
@@ -27,7 +30,8 @@ export interface Departure {
   /** The standard API's summaries that name it as an importer. */
   summaries: ClusterSetService[];
   /** Not read until its records have been withdrawn, which must not wait for a cluster that is gone. */
-  inMember?: { leftovers: Leftovers; role: KubeObject | undefined } | { trouble: string };
+  inMember?:
+    { leftovers: Leftovers; role: KubeObject | undefined; isStillUsed: boolean } | { trouble: string };
 }
 
 export interface Observed {
@@ -81,11 +85,8 @@ export async function observe(world: World, { namespace, name }: Key): Promise<O
   };
 }
 
-async function readDeparture(
-  { hub, policy }: World,
-  access: MemberAccess,
-  namespace: string,
-): Promise<Departure> {
+async function readDeparture(world: World, access: MemberAccess, namespace: string): Promise<Departure> {
+  const { hub, policy } = world;
   const kinds: Kind[] = [InternalServiceExport, EndpointSliceExport, InternalServiceImport];
   const lists = await Promise.all(
     kinds.map(async (kind) => (await hub.list(kind, namespace)).map((object) => ({ kind, object }))),
@@ -106,10 +107,24 @@ async function readDeparture(
       ...onHub,
       inMember: {
         leftovers,
+        isStillUsed: await hasLoadBalancerInUse(world, access.object.metadata.name, leftovers),
         role: await access.reader.get(ClusterRole, { namespace: '', name: WRITER_ROLE }),
       },
     };
   } catch (error) {
     return { ...onHub, inMember: { trouble: messageOf(error) } };
   }
+}
+
+async function hasLoadBalancerInUse(
+  world: World,
+  cluster: string,
+  { services }: Leftovers,
+): Promise<boolean> {
+  for (const service of services)
+    for (const api of APIS) {
+      const [name, ips] = [serviceFrontedBy(api, service), ingressIpsOf(service)];
+      if (name && ips.length > 0 && (await isImported(api, world, { name, cluster, ips }))) return true;
+    }
+  return false;
 }

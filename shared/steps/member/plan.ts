@@ -117,7 +117,8 @@ function planDeparture(
     );
   }
 
-  const { leftovers, role } = inMember;
+  const { leftovers, role, isStillUsed } = inMember;
+  if (isStillUsed && !isOverdue) return planOf([withdrawn], againAfter(LOOK_AGAIN_MS));
   const theirs = isRemoved ? [] : [...leftovers.requests, ...leftovers.exports];
   const deleted = isRemoved
     ? []

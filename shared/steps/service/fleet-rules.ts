@@ -1,5 +1,6 @@
 // The fleet API's rules: exports must agree on their ports, and those that do not are refused.
 import { conditionOf, type Finding } from '../../api/conditions.ts';
+import { ANNOTATION } from '../../api/names.ts';
 import { byAge, fullName, isDeleting } from '../../api/object.ts';
 import type { InternalServiceExport } from '../../api/records.ts';
 import type { ImportStatus, ServiceImport, ServicePort } from '../../api/services.ts';
@@ -73,8 +74,13 @@ function statusFor({ ports, accepted }: Resolution, { summary }: Observed): Impo
 /** The reference's agents pass on no annotation, so theirs is no word against a preference. */
 const canPrefer = (record: InternalServiceExport): boolean => !isByAgents(record) || !!preferenceOf(record);
 
+const exportedAt = ({ metadata }: InternalServiceExport): number =>
+  Date.parse(metadata.annotations[ANNOTATION.exportedAt] ?? metadata.creationTimestamp);
+
 const oldestToPrefer = (resolution: Resolution | undefined): InternalServiceExport | undefined =>
-  resolution?.accepted.find(canPrefer);
+  resolution?.accepted
+    .filter(canPrefer)
+    .sort((a, b) => exportedAt(a) - exportedAt(b) || (clusterOfRecord(a) < clusterOfRecord(b) ? -1 : 1))[0];
 
 function verdictOn(
   record: InternalServiceExport,

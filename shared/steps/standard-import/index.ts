@@ -43,7 +43,7 @@ export const standardImportStep: Step = {
         const { metadata, spec } = service;
         return importBehind(service) && [metadata.labels, metadata.ownerReferences, spec];
       },
-      wakesWhenCreated: true,
+      wakesWhenCreated: () => true,
     }),
     placeWatch,
     owned(InternalServiceImport, {

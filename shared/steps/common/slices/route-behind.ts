@@ -1,14 +1,20 @@
 // Whether a summary is wrong about where an exporter is, or about its load balancer. It may have come from a backup.
+import { conditionOf } from '../../../api/conditions.ts';
 import type { EndpointSlice } from '../../../api/in-member.ts';
 import { ANNOTATION } from '../../../api/names.ts';
 import type { ObjectName } from '../../../api/object.ts';
 import { same } from '../../../api/values.ts';
 import type { Api, Summary } from '../../../model/apis.ts';
-import { allowsPublicAddress, routingInForce } from '../../../model/routing/annotations.ts';
+import {
+  allowsPublicAddress,
+  PREFERENCE_CONFLICT,
+  preferenceOf,
+  routingInForce,
+} from '../../../model/routing/annotations.ts';
 import { frontendOf } from '../../../model/routing/frontend.ts';
 import { placeOf } from '../../../model/routing/place.ts';
 import { exporterPlaceIn, preferenceIn } from '../../../model/summary.ts';
-import { choiceOf, type View, whyLeftOut } from '../../../model/view.ts';
+import { choiceOf, isHeadless, type View, whyLeftOut } from '../../../model/view.ts';
 import type { World } from '../../../runtime/step/step.ts';
 import { askExporter, readExportRecord } from '../exporter.ts';
 import { whyRecordInDoubt } from '../kept.ts';
@@ -32,6 +38,7 @@ export async function isRouteBehind(
   const { frontend, ...place } = exporterPlaceIn(summary, exporter);
   if (!member) return !!live && !!(await whyRecordInDoubt(api, world, exporter, service));
   if (!same(place, placeOf(member.object, preferenceIn(summary)))) return true;
+  if (!live && (await lacksStrictTiers(api, world, { service, summary, exporter }))) return true;
   // Pod addresses must go at once if their network is another, and only a load balancer's are the exporter's to tell.
   const choice = choiceOf(view, exporter);
   const isAcross = choice ? !!choice.via : whyLeftOut(view, exporter) !== 'OutsideTiers';
@@ -44,4 +51,17 @@ export async function isRouteBehind(
     (made) => !same(frontendOf(testimony.service, made, allowsPublic)?.ips, frontend?.ips),
     () => !!live,
   );
+}
+
+/** The export asks for tiers that nothing may leave, and has not been told that an older one overrules it. */
+async function lacksStrictTiers(
+  api: Api,
+  world: World,
+  { service, summary, exporter }: Omit<Subject, 'view' | 'live'>,
+): Promise<boolean> {
+  const testimony = await askExporter(api, world, exporter, service);
+  if (testimony.state !== 'exporting' || isHeadless(summary)) return false;
+  const [asked, noted] = [preferenceOf(testimony.serviceExport), preferenceIn(summary)];
+  const isOverruled = conditionOf(testimony.serviceExport, 'Conflict')?.reason.includes(PREFERENCE_CONFLICT);
+  return !!asked?.isStrict && !isOverruled && !(noted?.isStrict && same(noted.tiers, asked.tiers));
 }

@@ -1,10 +1,10 @@
 // Whether other networks need a load balancer for an export, and whether any of them still uses the one that we made.
 import { conditionOf, type HasConditions } from '../../../api/conditions.ts';
-import { LocalServiceImport, Service, StandardImport } from '../../../api/in-member.ts';
-import { isAgentless, isExpired, Member } from '../../../api/member.ts';
+import { Service } from '../../../api/in-member.ts';
+import type { Member } from '../../../api/member.ts';
 import { ANNOTATION } from '../../../api/names.ts';
-import { isDeleting, type Kind, type ObjectName } from '../../../api/object.ts';
-import { type Api, FLEET } from '../../../model/apis.ts';
+import type { ObjectName } from '../../../api/object.ts';
+import type { Api } from '../../../model/apis.ts';
 import { exportKindOf, isExporting, judgeExport } from '../../../model/exportable.ts';
 import { allowsPublicAddress, routingInForce } from '../../../model/routing/annotations.ts';
 import {
@@ -14,17 +14,14 @@ import {
   loadBalancerNamesOf,
 } from '../../../model/routing/frontend.ts';
 import { CROSS_NETWORK } from '../../../model/routing/reasons.ts';
-import { readyAddresses } from '../../../model/slice-content.ts';
-import { exporterPlaceIn, listedClusters } from '../../../model/summary.ts';
+import { exporterPlaceIn } from '../../../model/summary.ts';
 import { isHeadless } from '../../../model/view.ts';
-import { mapInTurns } from '../../../runtime/step/concurrency.ts';
 import { unlessNotServed, unlessUndefined } from '../../../runtime/step/errors.ts';
-import type { ClusterReader, World } from '../../../runtime/step/step.ts';
+import type { World } from '../../../runtime/step/step.ts';
 import { readExportRecord } from '../../common/exporter.ts';
-import { locateLoadBalancer } from '../../common/load-balancer.ts';
+import { isImported, locateLoadBalancer } from '../../common/load-balancer.ts';
 import type { Site } from '../../common/per-member.ts';
 import { liveOne, type Placement } from '../../common/placement.ts';
-import { listImported } from '../../common/slices/locate.ts';
 
 export interface Observed {
   api: Api;
@@ -72,14 +69,15 @@ export async function observeLoadBalancer(
   const lacksOwn = !own || own.lacks === 'PublicAddress' || (!own.ips && !!live);
   const isNeeded = !!service && !!member.spec.loadBalancers && !headless && lacksOwn;
 
-  const ips =
-    live && !isNeeded && (exported ?? listedClusters(summary).includes(cluster)) ? ingressIpsOf(live) : [];
+  const ips = live && !isNeeded ? ingressIpsOf(live) : [];
+  // While the summary offers it, an importer may be about to take it.
   const isOffered =
-    !!service && !!exporterPlaceIn(summary, cluster).frontend?.ips?.some((ip) => ips.includes(ip));
+    (!!service || !exported) &&
+    !!exporterPlaceIn(summary, cluster).frontend?.ips?.some((ip) => ips.includes(ip));
   const isInUse =
     ips.length > 0 &&
     (isOffered ||
-      (!service && isHubNew(world, member, live)) ||
+      (!!exported && !service && isHubNew(world, member, live)) ||
       (await isImported(api, world, { name, cluster, ips })));
   return {
     api,
@@ -101,24 +99,4 @@ function isHubNew({ now, policy }: World, { metadata }: Member, loadBalancer: Se
     loadBalancer?.metadata.annotations[ANNOTATION.memberUid] !== metadata.uid &&
     ageMs < policy.unknownClusterWaitMs
   );
-}
-
-/** The members are asked, since the hub may have lost an import. One that does not answer may have the address. */
-async function isImported(
-  api: Api,
-  world: World,
-  { name, cluster, ips }: { name: ObjectName; cluster: string; ips: readonly string[] },
-): Promise<boolean> {
-  const kind: Kind = api === FLEET ? LocalServiceImport : StandardImport;
-  const hasAddress = async (reader: ClusterReader): Promise<boolean> =>
-    !!(await reader.get(kind, name).catch(unlessUndefined)) &&
-    readyAddresses(await listImported(api, world, reader, name)).some((address) => ips.includes(address));
-  const others = (await world.hub.list(Member)).filter(
-    (one) => one.metadata.name !== cluster && isAgentless(one) && !isDeleting(one) && !isExpired(one),
-  );
-  const answers = await mapInTurns(others, async ({ metadata }) => {
-    const access = await world.member(metadata.name, 'briefly');
-    return !!access && hasAddress(access.reader).catch(() => true);
-  });
-  return answers.includes(true);
 }
