@@ -14,6 +14,10 @@ const vitest = [
 ];
 const given = process.argv.slice(2);
 
+// The tests are bound by the processor, and these save a fifth of what the fleets take.
+process.env.GOGC ??= '400';
+process.env.NODE_COMPILE_CACHE ??= join(root, 'node_modules/.cache/node');
+
 // A download would not fit in a test's timeout. If it fails, the tests that need no fleet can still run.
 const { kubeApiserver } = await findPrograms();
 await findControllerManager(kubeApiserver).catch((error: unknown) => printProgress(messageOf(error)));

@@ -29,7 +29,10 @@ export class Child {
     this.#launch = launch;
     const log = openSync(launch.logFile, 'a');
     this.#logStart = statSync(launch.logFile).size;
-    this.#process = spawn(launch.command, launch.args, { env: launch.env, stdio: ['ignore', log, log] });
+    // All that is passed on of the user's environment. These trade memory and disk for speed.
+    const { GOGC, NODE_COMPILE_CACHE } = process.env;
+    const env = { GOGC, NODE_COMPILE_CACHE, ...launch.env };
+    this.#process = spawn(launch.command, launch.args, { env, stdio: ['ignore', log, log] });
     closeSync(log);
     this.#ended = new Promise((resolve) => {
       this.#process.on('exit', (code, signal) => resolve(code ?? signal ?? 0));

@@ -3,8 +3,7 @@ import { join } from 'node:path';
 
 const CLI = join(import.meta.dirname, '../../dist/cli.js');
 
-/** Saves a third of each start. */
-const NODE_COMPILE_CACHE = join(import.meta.dirname, '../../node_modules/.cache/cli');
+const { NODE_COMPILE_CACHE } = process.env;
 
 /** Runs the built command with no environment but `env`, so that it never sees a real kubeconfig. */
 export const fleetwire = (args: string[], env: Record<string, string>) =>
