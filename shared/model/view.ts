@@ -7,19 +7,18 @@ import {
   EVERY_PORT,
   type Exporter,
   exportersOf,
-  FAMILIES,
-  type Family,
-  familyOfIp,
   inService,
   isHeadless,
   poolsOf,
   portNamesOf,
 } from './routing/candidates.ts';
+import { FAMILIES, type Family, familyOf } from './routing/ip.ts';
 import { formatPlace, type Located, type Place } from './routing/place.ts';
 import { nearest } from './routing/tiers.ts';
 import { importerPlaceIn, type OutOfService, preferenceIn, recoveringIn } from './summary.ts';
 
-export { EVERY_PORT, FAMILIES, type Family, isHeadless, portId } from './routing/candidates.ts';
+export { EVERY_PORT, isHeadless, portId } from './routing/candidates.ts';
+export { FAMILIES, type Family } from './routing/ip.ts';
 
 /** These are our own choice, so they give way when nothing else is ready. */
 const STANDBY_REASONS = ['Expired', 'Drained', 'ExportDrained', 'NotNearest'] as const;
@@ -97,58 +96,65 @@ function choose(
   const preferred = preference ? [] : inService(candidates.filter(({ barred }) => !barred));
   // Under this policy a cluster can use no endpoints but its own.
   const keptWhole = summary?.status?.internalTrafficPolicy === 'Local' ? importer?.cluster : undefined;
-  // A headless service's DNS name gives addresses whatever the ports, of which it may have none.
-  const answersDns = (candidate: Candidate, family: Family): boolean =>
-    headless && inService(candidates.filter((one) => !one.barred && one.isReady(family))).includes(candidate);
 
-  const result: Omit<View, 'revision'> = { chosen: [], leftOut: [] };
+  /** Undefined if the family is not imported. */
+  const portsServed = (candidate: Candidate, family: Family): string[] | undefined => {
+    const despite = whyOutOfService(candidate);
+    if (!candidate.families.includes(family)) return undefined;
+    // No other cluster can answer for a pod's own name. An expiry says that the pod is dead, and a drain does not.
+    if (candidate.cluster === keptWhole || (despite ? headless && despite !== 'Expired' : !preference))
+      return candidate.ports;
+    const served = candidate.ports.filter((port) =>
+      pools.some((pool) => pool.family === family && pool.port === port && pool.members.includes(candidate)),
+    );
+    // A headless service's DNS name gives addresses whatever the ports, of which it may have none.
+    const answersDns =
+      headless &&
+      inService(candidates.filter((one) => !one.barred && one.isReady(family))).includes(candidate);
+    return served.length > 0 || preferred.includes(candidate) || answersDns ? served : undefined;
+  };
+
+  const numbered = summary?.status?.ports ?? [];
+  const result: Omit<View, 'revision'> = { chosen: [], leftOut: [], servicePorts: portNamesOf(summary) };
   // An importer notes the labels that the tiers name, so new tiers are a new view even if they choose the same.
   const differences = preference ? [preference.tiers.join()] : [];
   for (const candidate of candidates) {
-    const { cluster, outOfService, barred, via, tier, frontend } = candidate;
-    const despite = outOfService.includes('Expired') ? 'Expired' : outOfService[0];
-    // No other cluster can answer for a pod's own name. An expiry says that the pod is dead, and a drain does not.
-    const isWhole = cluster === keptWhole || (despite ? headless && despite !== 'Expired' : !preference);
+    const { cluster, barred, via, frontend } = candidate;
     const ports: Choice['ports'] = {};
-    let isPartial = false;
     for (const family of FAMILIES) {
-      const isOffered = candidate.families.includes(family);
-      const serves = (port: string): boolean =>
-        pools.some(
-          (pool) => pool.family === family && pool.port === port && pool.members.includes(candidate),
-        );
-      const served = candidate.ports.filter((port) => isOffered && (isWhole || serves(port)));
-      const hasAll = served.length === candidate.ports.length;
-      if (
-        isOffered &&
-        (isWhole || served.length > 0 || preferred.includes(candidate) || answersDns(candidate, family))
-      )
-        ports[family] = hasAll ? candidate.allPorts : served;
-      if (!ports[family] || !hasAll) differences.push(`${cluster} ${family} ${JSON.stringify(served)}`);
-      isPartial ||= isOffered && !hasAll && !despite;
+      const served = portsServed(candidate, family);
+      const hasAll = served?.length === candidate.ports.length;
+      if (served) ports[family] = hasAll ? candidate.allPorts : served;
+      if (!hasAll) differences.push(`${cluster} ${family} ${JSON.stringify(served ?? [])}`);
     }
     if (barred ?? via)
       differences.push(
-        `${cluster} ${barred ?? JSON.stringify([frontend, summary?.status?.ports?.map(({ port }) => port)])}`,
+        `${cluster} ${barred ?? JSON.stringify([frontend, numbered.map(({ port }) => port)])}`,
       );
-    if (Object.keys(ports).length === 0)
-      result.leftOut.push({ cluster, reason: barred ?? despite ?? 'NotNearest' });
-    else
-      result.chosen.push({
-        cluster,
-        ports,
-        ...(via && { via }),
-        ...(via && frontend?.lacks && { lacksFamily: true }),
-        ...(tier !== undefined && { tier }),
-        ...(isPartial && { isPartial }),
-        ...(despite && { despite }),
-      });
+    if (Object.keys(ports).length > 0) result.chosen.push(describeChoice(candidate, ports));
+    else result.leftOut.push({ cluster, reason: barred ?? whyOutOfService(candidate) ?? 'NotNearest' });
   }
+  if (result.chosen.some(({ via }) => via))
+    result.portNumbers = new Map(numbered.map(({ name = '', port }) => [name, port]));
   const revision = differences.length > 0 ? hash('sha256', differences.sort().join('\n')).slice(0, 10) : '';
-  const portNumbers = result.chosen.some(({ via }) => via)
-    ? new Map(summary?.status?.ports?.map(({ name = '', port }) => [name, port]))
-    : undefined;
-  return { ...result, revision, servicePorts: portNamesOf(summary), portNumbers };
+  return { ...result, revision };
+}
+
+const whyOutOfService = ({ outOfService }: Candidate): Choice['despite'] =>
+  outOfService.includes('Expired') ? 'Expired' : outOfService[0];
+
+function describeChoice(candidate: Candidate, ports: Choice['ports']): Choice {
+  const { cluster, via, frontend, tier, families, allPorts } = candidate;
+  const despite = whyOutOfService(candidate);
+  return {
+    cluster,
+    ports,
+    ...(via && { via }),
+    ...(via && frontend?.lacks && { lacksFamily: true }),
+    ...(tier !== undefined && { tier }),
+    ...(!despite && families.some((family) => ports[family] !== allPorts) && { isPartial: true }),
+    ...(despite && { despite }),
+  };
 }
 
 /** One port in one family. A service with no ports has only the family. */
@@ -196,7 +202,7 @@ export const portsFrom = (seen: View, cluster: string, family: Family): string[]
 
 /** Undefined if that cluster's pods are addressed directly. */
 export const addressesVia = (seen: View, cluster: string, family: Family): string[] | undefined =>
-  choiceOf(seen, cluster)?.via?.filter((ip) => familyOfIp(ip) === family);
+  choiceOf(seen, cluster)?.via?.filter((ip) => familyOf(ip) === family);
 
 /** Tells one way to address a cluster from another. Undefined for its pods. */
 export function addressingOf(seen: View, cluster: string, family: Family): string | undefined {

@@ -1,5 +1,4 @@
 // A service's exporters as its summary describes them, and which of them one importer may use at all.
-import { isIPv6 } from 'node:net';
 import type { Summary } from '../apis.ts';
 import {
   exporterPlacesIn,
@@ -10,12 +9,8 @@ import {
 } from '../summary.ts';
 import type { Preference } from './annotations.ts';
 import type { Frontend } from './frontend.ts';
+import { FAMILIES, type Family, familyOf } from './ip.ts';
 import { isAcross, type Located, tierOf } from './place.ts';
-
-export const FAMILIES = ['IPv4', 'IPv6'] as const;
-export type Family = (typeof FAMILIES)[number];
-
-export const familyOfIp = (ip: string): Family => (isIPv6(ip) ? 'IPv6' : 'IPv4');
 
 /** Stands for all of a service's ports in the fleet API, whose exporters must agree on them. */
 export const EVERY_PORT = '*';
@@ -100,7 +95,7 @@ export function candidateFor(
   if (!importer || !isAcross(importer, exporter)) return { ...exporter, tier, families: FAMILIES };
   const { ips, lacks = 'NoLoadBalancer' } = exporter.frontend ?? {};
   if (headless || !ips) return { ...exporter, families: [], barred: headless ? 'Headless' : lacks };
-  const families = FAMILIES.filter((family) => ips.some((ip) => familyOfIp(ip) === family));
+  const families = FAMILIES.filter((family) => ips.some((ip) => familyOf(ip) === family));
   return { ...exporter, tier, via: ips, families };
 }
 

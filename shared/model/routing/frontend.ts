@@ -1,5 +1,5 @@
 // Where clusters of other networks reach an exported Service: its own load balancer, or one that we made for it.
-import { isIP, SocketAddress } from 'node:net';
+import { isIP } from 'node:net';
 import * as z from 'zod';
 import type { Service } from '../../api/in-member.ts';
 import {
@@ -14,8 +14,8 @@ import {
 import type { KubeObject, ObjectName } from '../../api/object.ts';
 import { parseJson } from '../../api/values.ts';
 import { type Api, APIS } from '../apis.ts';
-import { familyOf, isPrivate, subnets } from '../load-balancer.ts';
 import { ROUTING_KEYS } from './annotations.ts';
+import { asEndpoint, FAMILIES, familyOf, isPrivate } from './ip.ts';
 
 const MOST_ADDRESSES = 16;
 
@@ -32,32 +32,17 @@ export const RECORD_KEYS = [...ROUTING_KEYS, ANNOTATION.frontend];
 export const frontendIn = (record: KubeObject): Frontend | undefined =>
   parseJson(frontend, record.metadata.annotations[ANNOTATION.frontend]);
 
-/** Kubernetes refuses these in an EndpointSlice. */
-const UNROUTABLE = subnets([
-  ['0.0.0.0', 32],
-  ['127.0.0.0', 8],
-  ['169.254.0.0', 16],
-  ['224.0.0.0', 4],
-  ['::', 127],
-  ['fe80::', 10],
-  ['ff00::', 8],
-]);
-
-/** As an EndpointSlice can hold them. */
 export function ingressIpsOf(service: Service): string[] {
-  const given = service.status?.loadBalancer?.ingress?.map(({ ip = '' }) => ip) ?? [];
-  const ips = given
-    .filter((ip) => isIP(ip) && !UNROUTABLE.check(ip, familyOf(ip)))
-    .map((address) => new SocketAddress({ address, family: familyOf(address) }).address);
-  return [...new Set(ips)].sort();
+  const ingress = service.status?.loadBalancer?.ingress ?? [];
+  return [...new Set(ingress.flatMap(({ ip = '' }) => asEndpoint(ip) ?? []))].sort();
 }
 
 /** Undefined for a Service of another type. The address decides, since a cloud ignores the annotations of another. */
 export function frontendOfService(service: Service | undefined, allowsPublic: boolean): Frontend | undefined {
   if (service?.spec.type !== 'LoadBalancer') return undefined;
   const all = ingressIpsOf(service);
-  const ips = [4, 6].flatMap((version) => {
-    const ofFamily = all.filter((ip) => isIP(ip) === version);
+  const ips = FAMILIES.flatMap((family) => {
+    const ofFamily = all.filter((ip) => familyOf(ip) === family);
     return ofFamily.some(isPrivate) || !allowsPublic ? ofFamily.filter(isPrivate) : ofFamily;
   });
   if (ips.length > 0) return { ips: ips.slice(0, MOST_ADDRESSES) };
@@ -77,9 +62,7 @@ export function frontendOf(
   const own = frontendOfService(service, allowsPublic);
   const found = own?.ips ? own : (frontendOfService(made, allowsPublic) ?? own);
   const { ipFamilies = [] } = service.spec;
-  const missing = ipFamilies.filter((family) =>
-    found?.ips?.every((ip) => familyOf(ip) !== family.toLowerCase()),
-  );
+  const missing = ipFamilies.filter((family) => found?.ips?.every((ip) => familyOf(ip) !== family));
   if (missing.length === 0) return found;
   return { ips: missing.length < ipFamilies.length ? found?.ips : undefined, lacks: 'FamilyMissing' };
 }

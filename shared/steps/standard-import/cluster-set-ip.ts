@@ -3,17 +3,10 @@ import { conditionOf, type Finding } from '../../api/conditions.ts';
 import { Service, StandardImport } from '../../api/in-member.ts';
 import { ANNOTATION, isServiceName, quote } from '../../api/names.ts';
 import { fullName, isDeleting } from '../../api/object.ts';
+import { familyOf } from '../../model/routing/ip.ts';
 import { isRefusal } from '../../runtime/step/outcome.ts';
 import { type Action, events, type Plan, planOf, remove, REPLAN, targetOf } from '../../runtime/step/plan.ts';
-import {
-  canBecome,
-  clusterIpsOf,
-  type Derivation,
-  familyOf,
-  importedIps,
-  planDerived,
-  tryDerived,
-} from './derived.ts';
+import { canBecome, clusterIpsOf, type Derivation, importedIps, planDerived, tryDerived } from './derived.ts';
 import { hasOurIps, isMoved, isOwnedBy, usualDerivedName } from '../../model/standard-marks.ts';
 import { type Subject, syncNote, writeImport } from './report.ts';
 

@@ -1,11 +1,11 @@
 // The Service that gives a ServiceImport its addresses, and through which kube-proxy routes to its slices.
-import { isIPv6 } from 'node:net';
 import { Service, StandardImport } from '../../api/in-member.ts';
 import type { ImportSpec } from '../../api/multicluster.ts';
 import { ANNOTATION, isLabelValue, LABEL, MAX_LABEL, withHash } from '../../api/names.ts';
 import { apiVersionOf, fullName } from '../../api/object.ts';
 import { definedOnly, same, without } from '../../api/values.ts';
 import { type OptionalFields, optionalFields } from '../../model/optional-fields.ts';
+import { familyOf } from '../../model/routing/ip.ts';
 import { derivedPortName, isOwnedBy } from '../../model/standard-marks.ts';
 import { type Action, create, ensure, signed, targetOf } from '../../runtime/step/plan.ts';
 
@@ -37,8 +37,6 @@ export interface Derivation {
   /** Addresses that the import's author chose. */
   givenIps: string[];
 }
-
-export const familyOf = (ip: string): string => (isIPv6(ip) ? 'IPv6' : 'IPv4');
 
 export function clusterIpsOf(service: Service | undefined): string[] {
   return service?.spec.clusterIPs?.filter((ip) => ip !== 'None') ?? [];

@@ -4,6 +4,7 @@ import { StandardImport } from '../../api/in-member.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { fullName } from '../../api/object.ts';
 import { without } from '../../api/values.ts';
+import { familyOf } from '../../model/routing/ip.ts';
 import { CROSS_NETWORK, crossNetworkFinding, whyUnusable } from '../../model/routing/reasons.ts';
 import { hasOurIps, isMoved, isOurs, usualDerivedName } from '../../model/standard-marks.ts';
 import type { View } from '../../model/view.ts';
@@ -18,7 +19,6 @@ import {
 } from '../../runtime/step/plan.ts';
 import { type Kept, KEPT_CONDITION, keptFinding } from '../common/kept.ts';
 import { endpointsRefusal } from '../common/refusal.ts';
-import { familyOf } from './derived.ts';
 import type { DesiredImport } from './desired.ts';
 
 export interface Subject {
