@@ -8,6 +8,14 @@ export function same(a: unknown, b: unknown): boolean {
   return a === b || isDeepStrictEqual(stored(a), stored(b));
 }
 
+const byKey = (_key: string, value: unknown): unknown =>
+  value && typeof value === 'object' && !Array.isArray(value)
+    ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+    : value;
+
+/** The same text in whatever order the keys were given. */
+export const sortedJson = (value: unknown): string => JSON.stringify(value, byKey);
+
 export function definedOnly(map: Record<string, string | undefined>): Record<string, string> {
   return Object.fromEntries(
     Object.entries(map).filter((pair): pair is [string, string] => pair[1] !== undefined),

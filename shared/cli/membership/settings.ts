@@ -4,7 +4,7 @@ import * as z from 'zod';
 import type { Member } from '../../api/member.ts';
 import { isLabelValue, isMetadataKey, isNamespaceName } from '../../api/names.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { definedOnly, parseJson } from '../../api/values.ts';
+import { definedOnly, parseJson, sortedJson } from '../../api/values.ts';
 
 /** On the writer role. */
 export const SETTINGS_NOTE = 'fleetwire.dev/member-settings';
@@ -51,11 +51,7 @@ export function withChanges(before: Settings, changes: SettingChanges): Settings
 
 /** Undefined when nothing is set. Keys are sorted, as a server gives them, so that the next join writes the same. */
 export function noteOf(settings: Settings): string | undefined {
-  const text = JSON.stringify(settings, (_key, value: unknown) =>
-    value && typeof value === 'object'
-      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : value,
-  );
+  const text = sortedJson(settings);
   return text === '{}' ? undefined : text;
 }
 

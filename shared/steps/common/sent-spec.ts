@@ -2,17 +2,12 @@
 import { hash } from 'node:crypto';
 import { ANNOTATION } from '../../api/names.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { same } from '../../api/values.ts';
+import { same, sortedJson } from '../../api/values.ts';
 import type { Desired } from '../../runtime/step/plan.ts';
 
 type HubRecord = KubeObject & { spec?: unknown };
 
-const byKey = (_key: string, value: unknown): unknown =>
-  value && typeof value === 'object' && !Array.isArray(value)
-    ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-    : value;
-
-const digestOf = (spec: unknown): string => hash('sha256', JSON.stringify(spec, byKey)).slice(0, 12);
+const digestOf = (spec: unknown): string => hash('sha256', sortedJson(spec)).slice(0, 12);
 
 /** Whether the record has this spec, or what the server made of it with no edit since. */
 export function hasSpec(record: HubRecord, spec: unknown): boolean {

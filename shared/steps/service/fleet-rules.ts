@@ -22,6 +22,8 @@ interface Resolution {
   /** Oldest first, and never empty. */
   accepted: InternalServiceExport[];
   conflicted: InternalServiceExport[];
+  /** The one whose locality annotations apply. */
+  oldestToPrefer: InternalServiceExport | undefined;
   /** The ports were chosen in this pass, not kept. */
   isFresh: boolean;
 }
@@ -53,6 +55,7 @@ function resolve(
     ports,
     accepted,
     conflicted: candidates.filter((record) => !accepted.includes(record)),
+    oldestToPrefer: oldestToPrefer(accepted),
     isFresh: !keeper,
   };
 }
@@ -77,8 +80,8 @@ const canPrefer = (record: InternalServiceExport): boolean => !isByAgents(record
 const exportedAt = ({ metadata }: InternalServiceExport): number =>
   Date.parse(metadata.annotations[ANNOTATION.exportedAt] ?? metadata.creationTimestamp);
 
-const oldestToPrefer = (resolution: Resolution | undefined): InternalServiceExport | undefined =>
-  resolution?.accepted
+const oldestToPrefer = (accepted: readonly InternalServiceExport[]): InternalServiceExport | undefined =>
+  accepted
     .filter(canPrefer)
     .sort((a, b) => exportedAt(a) - exportedAt(b) || (clusterOfRecord(a) < clusterOfRecord(b) ? -1 : 1))[0];
 
@@ -102,7 +105,7 @@ function verdictOn(
     return { status: 'Unknown', reason: 'ServicePendingConflictResolution', message };
   }
   if (resolution.accepted.includes(record)) {
-    const oldest = oldestToPrefer(resolution);
+    const oldest = resolution.oldestToPrefer;
     if (oldest && canPrefer(record) && !same(preferenceOf(record), preferenceOf(oldest))) {
       const message =
         `Service ${service} is exported with ${describePreference(preferenceOf(oldest))}, as its oldest export in cluster ` +
@@ -131,7 +134,7 @@ function judge(observed: Observed, pass: Pick<Pass, 'now' | 'policy'>): Ruling {
     ? resolve(observed, (record) => !awaitsWinner(record, pass))
     : undefined;
   const status = resolution && statusFor(resolution, observed);
-  const oldest = oldestToPrefer(resolution);
+  const oldest = resolution?.oldestToPrefer;
   return {
     status,
     preference: oldest && preferenceOf(oldest),

@@ -6,7 +6,7 @@ import type { KubeObject } from '../../api/object.ts';
 import type { Summary } from '../../model/apis.ts';
 import { isLabelTier, type Placed } from '../../model/routing/place.ts';
 import { preferenceOf } from '../../model/routing/annotations.ts';
-import { copyImportersOf, exporterPlaceIn, importerPlaceIn, listedClusters } from '../../model/summary.ts';
+import { copyImportersOf, exporterPlacesIn, importerPlaceIn, listedClusters } from '../../model/summary.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
 import type { World } from '../../runtime/step/step.ts';
 
@@ -25,14 +25,12 @@ export async function readPlaces(
 ): Promise<Map<string, Placed>> {
   const needsLabels = exports.some((one) => preferenceOf(one)?.tiers.some(isLabelTier));
   const named = world.related(Member).map(({ name }) => name);
+  const [listed, copying] = [listedClusters(summary), copyImportersOf(summary)];
+  const noted = new Map(Object.entries(exporterPlacesIn(summary)));
   // One that is new to the summary is always read: its pods' addresses must not cross while a message is late.
   const suspects = [
-    ...exporters.filter(
-      (one) => !listedClusters(summary).includes(one) || exporterPlaceIn(summary, one).network,
-    ),
-    ...importers.filter(
-      (one) => !copyImportersOf(summary).includes(one) || importerPlaceIn(summary, one).network,
-    ),
+    ...exporters.filter((one) => !listed.includes(one) || noted.get(one)?.network),
+    ...importers.filter((one) => !copying.includes(one) || importerPlaceIn(summary, one).network),
   ];
   const clusters = [...new Set([...exporters, ...importers])].filter(
     (one) => isObjectName(one) && (needsLabels || named.includes(one) || suspects.includes(one)),
