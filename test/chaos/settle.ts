@@ -56,7 +56,7 @@ export async function rest({ fleet, witness }: Rig, looks = STILL_LOOKS) {
     );
 }
 
-/** Scheduled messages are made due instead of waited for, as all would fall due within one resync period. */
+/** Scheduled messages are made due instead of waited for, as all would fall due within one resync period. Gives those left. */
 async function emptyQueue(rig: Rig, looks = STILL_LOOKS) {
   const { queue } = rig.fleet;
   for (let round = 0; ; round++) {
@@ -65,8 +65,7 @@ async function emptyQueue(rig: Rig, looks = STILL_LOOKS) {
       scheduled: queue.scheduled(),
       deadLetters: queue.deadLetters(),
     });
-    if (unfinished.length === 0) return;
-    if (round === MOST_HASTENINGS) throw new Violation(RULES.queue, unfinished);
+    if (unfinished.length === 0 || round === MOST_HASTENINGS) return unfinished;
     queue.hasten();
   }
 }
@@ -74,13 +73,15 @@ async function emptyQueue(rig: Rig, looks = STILL_LOOKS) {
 /** Gives the number of resyncs that it took until `differences` had none. */
 export async function settle(rig: Rig, rule, differences) {
   let resyncs = 0;
-  await emptyQueue(rig);
-  while (differences().length > 0 && resyncs < MOST_RESYNCS) {
+  let unfinished = await emptyQueue(rig);
+  // A key may keep retrying for the sake of another whose message was lost, and only a resync wakes that one.
+  while (differences().length + unfinished.length > 0 && resyncs < MOST_RESYNCS) {
     rig.journal.note(`resync ${++resyncs}, with ${differences().length} differences`);
     if (!(await rig.resync())) throw new Violation(rule, ['a resync failed with no fault in force']);
-    await emptyQueue(rig);
+    unfinished = await emptyQueue(rig);
   }
-  if (differences().length > 0) await emptyQueue(rig, LAST_LOOKS);
+  if (differences().length > 0) unfinished = await emptyQueue(rig, LAST_LOOKS);
+  if (unfinished.length > 0) throw new Violation(RULES.queue, unfinished);
   if (differences().length > 0) throw new Violation(rule, differences());
   rig.oracle.caughtUp();
   return resyncs;
