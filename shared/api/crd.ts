@@ -17,6 +17,8 @@ interface Definition<Fields extends z.ZodRawShape> {
   group?: string;
   clusterScoped?: boolean;
   kind: string;
+  /** The kind with an s, when absent. */
+  plural?: string;
   description: string;
   shortNames?: string[];
   labels?: Record<string, string>;
@@ -47,7 +49,7 @@ export function customKind<Fields extends z.ZodRawShape>(
     group: definition.group ?? FLEET_GROUP,
     version: definition.version,
     kind: definition.kind,
-    plural: `${definition.kind.toLowerCase()}s`,
+    plural: definition.plural ?? `${definition.kind.toLowerCase()}s`,
     namespaced: !definition.clusterScoped,
     schema: z.object({ ...definition.fields, metadata }) as z.ZodType as z.ZodType<Parsed<Fields>>,
     definition,

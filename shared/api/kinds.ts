@@ -8,6 +8,7 @@ import {
   InternalServiceImport,
 } from './records.ts';
 import { MultiClusterService, ServiceExport, ServiceImport } from './services.ts';
+import { SharingPolicy } from './sharing-policy.ts';
 import { TrafficManagerBackend, TrafficManagerProfile } from './traffic-manager.ts';
 
 const FLEET_KINDS = [ServiceExport, ServiceImport, MultiClusterService];
@@ -24,4 +25,5 @@ export const HUB_KINDS: readonly CustomKind[] = [
   TrafficManagerBackend,
   Member,
   ClusterSetService,
+  SharingPolicy,
 ];

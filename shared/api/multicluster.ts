@@ -93,8 +93,23 @@ export const StandardImport = customKind({
   ],
 });
 
-const mergedService = z.object({
+const serviceSettings = z.object({
   type: importType.optional(),
+  ...affinity.shape,
+  ...trafficPolicies.shape,
+  ...exportedMetadata.shape,
+});
+export type ServiceSettings = z.output<typeof serviceSettings>;
+
+const offerGroup = z.object({
+  clusters: atomicList(z.string()),
+  ports: atomicList(importPort),
+  families: atomicList(z.string()),
+  settings: serviceSettings,
+});
+export type OfferGroup = z.output<typeof offerGroup>;
+
+const mergedService = serviceSettings.extend({
   ports: atomicList(importPort).optional().describe("The union of the exports' ports."),
   clusters: keyedList(
     'cluster',
@@ -103,9 +118,11 @@ const mergedService = z.object({
     }),
   ).optional(),
   ipFamilies,
-  ...affinity.shape,
-  ...trafficPolicies.shape,
-  ...exportedMetadata.shape,
+  offers: atomicList(offerGroup)
+    .optional()
+    .describe(
+      'Under a SharingPolicy, what the clusters export, if that differs. Each importer merges those that reach it.',
+    ),
 });
 export type MergedService = z.output<typeof mergedService>;
 

@@ -47,6 +47,10 @@ export const ANNOTATION = {
   copyOf: 'fleetwire.dev/copy-of',
   /** On an imported slice that holds a load balancer in place of pods: its addresses and ports. */
   via: 'fleetwire.dev/via',
+  /** On a summary: the enforced policies that name its service. */
+  sharing: 'fleetwire.dev/sharing',
+  /** On an export's record that the hub has not ruled on: the policies that the export was last told of. */
+  awaitedPolicies: 'fleetwire.dev/awaited-policies',
   /** On a summary: the preference that won. */
   preference: 'fleetwire.dev/preference',
   /** On a summary: each exporter's network, labels and frontend, if it has any. */
@@ -112,7 +116,7 @@ export const ANNOTATION = {
 /** Begins the annotation that a summary has for each importer whose slices we write directly. */
 export const IMPORTER_PREFIX = 'importer.fleetwire.dev/';
 
-/** Begins the annotation that a summary has for each importer with a network, or a label that the tiers name. */
+/** Begins the annotation that a summary has for each importer with a network, or labels that a tier or a policy goes by. */
 export const PLACE_PREFIX = 'place.fleetwire.dev/';
 
 /** Begins the annotation that a summary has for each importer which refuses its ServiceImport. */

@@ -298,12 +298,21 @@ export class KubeClient {
     }
   }
 
-  /** Only a member's word about its own objects is proof, so the hub is not asked. */
+  /**
+   * Only a member's word about its own objects is proof that it has none. A hub whose chart is older than a kind
+   * forbids that kind, since rights are checked first.
+   */
   async #explained(error: unknown, kind: Kind, signal: AbortSignal | undefined): Promise<unknown> {
-    if (!(error instanceof KubeError && error.kindNotServed && kind.inMember)) return error;
+    if (!(error instanceof KubeError && (kind.inMember ? error.kindNotServed : error.status === 403)))
+      return error;
     const get = (path: string): Promise<unknown> => this.request({ method: 'GET', path, signal });
-    const kindUndefined = await isUndefined(kind, get).catch(() => false);
-    return new KubeError(error.message, { status: error.status, kindNotServed: true, kindUndefined });
+    const isUnknown = await isUndefined(kind, get).catch(() => false);
+    if (!isUnknown) return error;
+    return new KubeError(error.message, {
+      status: error.status,
+      kindNotServed: true,
+      kindUndefined: kind.inMember,
+    });
   }
 
   async *#rawPages(

@@ -11,7 +11,10 @@ export interface Summary extends KubeObject {
     ports?: { name?: string; port?: number }[];
     clusters?: { cluster: string; ports?: string[] }[];
     internalTrafficPolicy?: string;
+    offers?: MergedService['offers'];
   };
+  /** Never stored. `summaryFor` puts here the exporters that it takes out. */
+  notAllowed?: string[];
 }
 
 export interface Api<S extends Summary = Summary> {

@@ -8,6 +8,7 @@ import { type Api, FLEET } from './apis.ts';
 import { usableMetadata } from './exported-metadata.ts';
 import { verdictOf } from './records.ts';
 import { ANNOTATION_REASONS, type AnnotationProblem, annotationProblems } from './routing/annotations.ts';
+import { isNotAllowed } from './sharing/allowed.ts';
 import { importBehind } from './standard-marks.ts';
 import { weightOf } from './weight.ts';
 
@@ -103,8 +104,8 @@ export function isExporting(api: Api, serviceExport: HasConditions): boolean {
   const isMistyped = [INVALID_WEIGHT, ...ANNOTATION_REASONS].some((reason) => reason === valid?.reason);
   if (api === FLEET)
     return (valid?.status === 'True' || isMistyped) && verdictOf(api, serviceExport) === 'Accepted';
-  // No verdict can eject a standard export, so its slices need not wait for one.
-  const isRefused = ready?.reason === 'Failed' && !conflict;
+  // No conflict ejects a standard export, so its slices need not wait for a verdict. Importers get them only once it is listed.
+  const isRefused = (ready?.reason === 'Failed' && !conflict) || isNotAllowed(serviceExport);
   return valid?.status === 'True' && !isRefused;
 }
 

@@ -29,6 +29,7 @@ import type {
 } from '../api/records.ts';
 import { type Api, apiOf, STANDARD } from './apis.ts';
 import { PREFERENCE_CONFLICT } from './routing/annotations.ts';
+import { isNotAllowed } from './sharing/allowed.ts';
 
 /** The service that a reference names, unless no ServiceImport could have that name. */
 export function serviceNamed(reference: ServiceName | undefined): ObjectName | undefined {
@@ -77,8 +78,9 @@ export function importedService(record: InternalServiceImport): ObjectName | und
   return serviceNamed(record.spec.serviceImportReference);
 }
 
-/** For an export or its record. Only the fleet API ejects one, and never for its annotations, which change a cluster at a time. */
+/** For an export or its record. A conflict ejects one only in the fleet API, and never for annotations, which change a cluster at a time. */
 export function verdictOf(api: Api, object: HasConditions): 'Accepted' | 'Refused' | undefined {
+  if (isNotAllowed(object)) return 'Refused';
   const { status = 'Unknown', reason } = conditionOf(object, 'Conflict') ?? {};
   if (status === 'Unknown') return undefined;
   return status === 'True' && api !== STANDARD && reason !== PREFERENCE_CONFLICT ? 'Refused' : 'Accepted';

@@ -13,7 +13,8 @@ import { parseJson } from '../api/values.ts';
 import type { Summary } from './apis.ts';
 import { preference, type Preference } from './routing/annotations.ts';
 import { frontend } from './routing/frontend.ts';
-import { place, type Place } from './routing/place.ts';
+import { type Criteria, place, type Place } from './routing/place.ts';
+import { rule, type Rule } from './sharing/rules.ts';
 
 export function listedClusters(summary: Pick<Summary, 'status'> | undefined): string[] {
   return summary?.status?.clusters?.map(({ cluster }) => cluster.toLowerCase()) ?? [];
@@ -57,6 +58,29 @@ export const readyCountsIn = (summary: Summary | undefined): ReadyCounts =>
 
 export const preferenceIn = (summary: Summary | undefined): Preference | undefined =>
   parseJson(preference, summary?.metadata.annotations[ANNOTATION.preference]);
+
+const sharing = z.object({
+  rules: z.array(rule),
+  /** The uid of the CRD that they were read under. A policy that is missing under another was lost, not deleted. */
+  definition: z.string().optional(),
+  /** Each exporter's, oldest first, if any has one. An importer follows the first that reaches it. */
+  preferences: z.array(z.object({ cluster: z.string(), preference: preference.optional() })).optional(),
+  /** The exports know of policies that the hub lacks, so nobody may start to import. */
+  isAwaited: z.boolean().optional(),
+});
+export type Sharing = z.output<typeof sharing>;
+
+export const sharingIn = (summary: Summary | undefined): Sharing | undefined =>
+  parseJson(sharing, summary?.metadata.annotations[ANNOTATION.sharing]);
+
+/** Empty if the service is open. */
+export const rulesIn = (summary: Summary | undefined): Rule[] => sharingIn(summary)?.rules ?? [];
+
+export function criteriaIn(summary: Summary | undefined): Criteria {
+  const { rules = [], preferences } = sharingIn(summary) ?? {};
+  const all = preferences?.map((one) => one.preference) ?? [preferenceIn(summary)];
+  return { rules, preferences: all.filter((one) => !!one) };
+}
 
 const recovering = z.record(z.string(), z.number());
 /** Since when, in milliseconds, by the id of each set of nearest clusters. */

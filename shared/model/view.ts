@@ -15,7 +15,16 @@ import {
 import { FAMILIES, type Family, familyOf } from './routing/ip.ts';
 import { formatPlace, type Located, type Place } from './routing/place.ts';
 import { nearest } from './routing/tiers.ts';
-import { importerPlaceIn, type OutOfService, preferenceIn, recoveringIn } from './summary.ts';
+import { groupsOf } from './sharing/rules.ts';
+import { summaryFor } from './sharing/scope.ts';
+import {
+  directImportersOf,
+  importerPlaceIn,
+  type OutOfService,
+  preferenceIn,
+  recoveringIn,
+  rulesIn,
+} from './summary.ts';
 
 export { EVERY_PORT, isHeadless, portId } from './routing/candidates.ts';
 export { FAMILIES, type Family } from './routing/ip.ts';
@@ -23,7 +32,7 @@ export { FAMILIES, type Family } from './routing/ip.ts';
 /** These are our own choice, so they give way when nothing else is ready. */
 const STANDBY_REASONS = ['Expired', 'Drained', 'ExportDrained', 'NotNearest'] as const;
 
-export type Reason = (typeof STANDBY_REASONS)[number] | NonNullable<Candidate['barred']>;
+export type Reason = (typeof STANDBY_REASONS)[number] | NonNullable<Candidate['barred']> | 'NotAllowed';
 
 export const isStandby = (reason: Reason): boolean => STANDBY_REASONS.some((one) => one === reason);
 
@@ -65,22 +74,41 @@ export interface Firsthand {
 export function view(summary: Summary | undefined, importer?: string, firsthand?: Firsthand): View {
   const place = firsthand?.place ?? importerPlaceIn(summary, importer);
   const located = importer === undefined ? undefined : { ...place, cluster: importer };
-  return choose(summary, exportersOf(summary, firsthand?.stillReady), located);
+  const allowed = located ? summaryFor(summary, located) : summary;
+  return choose(allowed, exportersOf(allowed, firsthand?.stillReady), located);
 }
 
 /** For many importers of one service, of which those in one place see the same. */
 export function viewsOf(summary: Summary | undefined): (importer: string) => View {
-  const exporters = exportersOf(summary);
-  const isOwnSpecial = !!preferenceIn(summary) || summary?.status?.internalTrafficPolicy === 'Local';
+  const scopes = new Map<string | undefined, ReturnType<typeof scopeOf>>();
   const views = new Map<string | undefined, View>();
   return (cluster) => {
     const place = importerPlaceIn(summary, cluster);
+    const scope = scopes.get(place.selectedBy?.join()) ?? scopeOf(summaryFor(summary, place));
+    scopes.set(place.selectedBy?.join(), scope);
+    const { allowed, exporters, isOwnSpecial } = scope;
     const own = exporters.find((one) => one.cluster === cluster);
     const alike = own && (isOwnSpecial || own.network !== place.network) ? cluster : formatPlace(place);
-    const seen = views.get(alike) ?? choose(summary, exporters, { ...place, cluster });
+    const seen = views.get(alike) ?? choose(allowed, exporters, { ...place, cluster });
     views.set(alike, seen);
     return seen;
   };
+}
+
+/** Under a policy, whether some importer has yet to apply its view. */
+export function isPolicyPending(summary: Summary | undefined): boolean {
+  if (rulesIn(summary).length === 0) return false;
+  const viewOf = viewsOf(summary);
+  return [...directImportersOf(summary)].some(([cluster, applied]) => applied !== viewOf(cluster).revision);
+}
+
+function scopeOf(allowed: Summary | undefined): {
+  allowed: Summary | undefined;
+  exporters: Exporter[];
+  isOwnSpecial: boolean;
+} {
+  const isOwnSpecial = !!preferenceIn(allowed) || allowed?.status?.internalTrafficPolicy === 'Local';
+  return { allowed, exporters: exportersOf(allowed), isOwnSpecial };
 }
 
 function choose(
@@ -116,8 +144,15 @@ function choose(
 
   const numbered = summary?.status?.ports ?? [];
   const result: Omit<View, 'revision'> = { chosen: [], leftOut: [], servicePorts: portNamesOf(summary) };
-  // An importer notes the labels that the tiers name, so new tiers are a new view even if they choose the same.
-  const differences = preference ? [preference.tiers.join()] : [];
+  // An importer notes what the tiers and the policies make of its labels, so new ones are a new view even if they choose the same.
+  const differences = [
+    ...(preference ? [preference.tiers.join()] : []),
+    ...(importer ? groupsOf(rulesIn(summary)).map(({ id }) => id) : []),
+  ];
+  for (const cluster of summary?.notAllowed ?? []) {
+    result.leftOut.push({ cluster, reason: 'NotAllowed' });
+    differences.push(`${cluster} NotAllowed`);
+  }
   for (const candidate of candidates) {
     const { cluster, barred, via, frontend } = candidate;
     const ports: Choice['ports'] = {};

@@ -3,6 +3,7 @@ import type { KeyIndex } from '../runtime/index/key-index.ts';
 import { clusterKey, clusterOfKey, formatKey } from '../runtime/step/key.ts';
 import { type Message, messagesFor } from '../runtime/messages/message.ts';
 import type { Trace } from '../runtime/telemetry/trace.ts';
+import { Drip } from './drip.ts';
 import type { Wake } from './watch-group.ts';
 
 export interface Pending {
@@ -34,6 +35,7 @@ export interface Change {
 export class Waker {
   readonly #options: WakerOptions;
   readonly #rechecks = new Map<NodeJS.Timeout, () => void>();
+  readonly #paced = new Drip();
 
   constructor(options: WakerOptions) {
     this.#options = options;
@@ -41,7 +43,7 @@ export class Waker {
 
   /** Those that have not fallen due. */
   get rechecks(): number {
-    return this.#rechecks.size;
+    return this.#rechecks.size + this.#paced.size;
   }
 
   /** The indexes take the change at once. */
@@ -66,7 +68,11 @@ export class Waker {
       };
       for (const { index, keys, rechecks } of noted) {
         wake(index, keys);
-        for (const recheck of rechecks) this.#later(recheck.delayMs, () => wake(index, recheck.keys()));
+        for (const { delayMs, keys: due } of rechecks) {
+          if (delayMs !== undefined) this.#later(delayMs, () => wake(index, due()));
+          else
+            for (const key of due()) this.#paced.add(`${index.step.name}:${key}`, () => wake(index, [key]));
+        }
       }
     };
   }
@@ -81,6 +87,7 @@ export class Waker {
   /** Makes every recheck now. */
   flush(): void {
     for (const recheck of this.#rechecks.values()) recheck();
+    this.#paced.flush();
   }
 
   #later(delayMs: number, work: () => void): void {

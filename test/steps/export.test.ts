@@ -96,7 +96,10 @@ describe('exporting', () => {
       expect.stringContaining('cluster z'),
       0,
     ]);
-    expect(a.events).toMatchObject([{ reason: 'ServiceExportConflictFound', type: 'Warning' }]);
+    expect(a.events).toMatchObject([
+      { reason: 'ExporterAdded' },
+      { reason: 'ServiceExportConflictFound', type: 'Warning' },
+    ]);
 
     model.hub.edit(hubSide.exported('a'), ({ status }) =>
       Object.assign(status.conditions[0], { status: 'False', observedGeneration: 1 }),

@@ -46,6 +46,31 @@ spec:
                   enum:
                     - ClusterSetIP
                     - Headless
+                sessionAffinity:
+                  type: string
+                sessionAffinityConfig:
+                  type: object
+                  properties:
+                    clientIP:
+                      type: object
+                      properties:
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                internalTrafficPolicy:
+                  type: string
+                trafficDistribution:
+                  type: string
+                exportedLabels:
+                  description: Labels for the ServiceImports.
+                  type: object
+                  additionalProperties:
+                    type: string
+                exportedAnnotations:
+                  description: Annotations for the ServiceImports.
+                  type: object
+                  additionalProperties:
+                    type: string
                 ports:
                   description: The union of the exports' ports.
                   type: array
@@ -89,28 +114,76 @@ spec:
                   items:
                     type: string
                   x-kubernetes-list-type: atomic
-                sessionAffinity:
-                  type: string
-                sessionAffinityConfig:
-                  type: object
-                  properties:
-                    clientIP:
-                      type: object
-                      properties:
-                        timeoutSeconds:
-                          type: integer
-                          format: int32
-                internalTrafficPolicy:
-                  type: string
-                trafficDistribution:
-                  type: string
-                exportedLabels:
-                  description: Labels for the ServiceImports.
-                  type: object
-                  additionalProperties:
-                    type: string
-                exportedAnnotations:
-                  description: Annotations for the ServiceImports.
-                  type: object
-                  additionalProperties:
-                    type: string
+                offers:
+                  description: Under a SharingPolicy, what the clusters export, if that differs.
+                    Each importer merges those that reach it.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      clusters:
+                        type: array
+                        items:
+                          type: string
+                        x-kubernetes-list-type: atomic
+                      ports:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                            protocol:
+                              type: string
+                            appProtocol:
+                              type: string
+                            port:
+                              type: integer
+                              format: int32
+                          required:
+                            - port
+                        x-kubernetes-list-type: atomic
+                      families:
+                        type: array
+                        items:
+                          type: string
+                        x-kubernetes-list-type: atomic
+                      settings:
+                        type: object
+                        properties:
+                          type:
+                            type: string
+                            enum:
+                              - ClusterSetIP
+                              - Headless
+                          sessionAffinity:
+                            type: string
+                          sessionAffinityConfig:
+                            type: object
+                            properties:
+                              clientIP:
+                                type: object
+                                properties:
+                                  timeoutSeconds:
+                                    type: integer
+                                    format: int32
+                          internalTrafficPolicy:
+                            type: string
+                          trafficDistribution:
+                            type: string
+                          exportedLabels:
+                            description: Labels for the ServiceImports.
+                            type: object
+                            additionalProperties:
+                              type: string
+                          exportedAnnotations:
+                            description: Annotations for the ServiceImports.
+                            type: object
+                            additionalProperties:
+                              type: string
+                    required:
+                      - clusters
+                      - ports
+                      - families
+                      - settings
+                  x-kubernetes-list-type: atomic

@@ -18,7 +18,7 @@ rules:
     resources: [memberclusters, internalmemberclusters]
     verbs: [list, watch]
   - apiGroups: [fleetwire.dev]
-    resources: [members, clustersetservices]
+    resources: [members, clustersetservices, sharingpolicies]
     verbs: [list, watch]
   - apiGroups: ['']
     resources: [namespaces]
@@ -90,7 +90,10 @@ rules:
     resources: [clustersetservices]
     verbs: [get, list, create, patch, delete]
   - apiGroups: [fleetwire.dev]
-    resources: [members/status, clustersetservices/status]
+    resources: [sharingpolicies]
+    verbs: [get, list]
+  - apiGroups: [fleetwire.dev]
+    resources: [members/status, clustersetservices/status, sharingpolicies/status]
     verbs: [patch]
   # To make a member's namespace again, with its drain, after the hub has lost it.
   - apiGroups: ['']
@@ -109,6 +112,7 @@ rules:
       - trafficmanagerprofiles.networking.fleet.azure.com
       - trafficmanagerbackends.networking.fleet.azure.com
       - members.fleetwire.dev
+      - sharingpolicies.fleetwire.dev
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,12 +1,14 @@
-// Where a cluster is: its network, and those of its labels that a service's tiers name. The hub says both.
+// Where a cluster is: its network, and what a service's tiers and policies make of its labels. The hub says both.
 import * as z from 'zod';
 import type { Member } from '../../api/member.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { type Rule, selectedBy } from '../sharing/rules.ts';
 import type { Preference } from './annotations.ts';
 
 export const place = z.object({
   network: z.string().optional(),
   labels: z.record(z.string(), z.string()).optional(),
+  selectedBy: z.array(z.string()).optional(),
 });
 export type Place = z.output<typeof place>;
 
@@ -15,19 +17,30 @@ export type Placed = KubeObject & { spec?: Pick<Member['spec'], 'network'> };
 
 export const isLabelTier = (tier: string): boolean => tier !== 'cluster' && tier !== 'network';
 
-export function placeOf(cluster: Placed | undefined, preference: Preference | undefined): Place {
-  const labels = Object.entries(cluster?.metadata.labels ?? {})
-    .filter(([key]) => isLabelTier(key) && preference?.tiers.includes(key))
+/** All that tells one service's clusters apart by their labels. */
+export interface Criteria {
+  preferences: readonly Preference[];
+  rules: readonly Rule[];
+}
+
+export const goesByLabels = ({ preferences, rules }: Criteria): boolean =>
+  rules.length > 0 || preferences.some(({ tiers }) => tiers.some(isLabelTier));
+
+export function placeOf(cluster: Placed | undefined, { preferences, rules }: Criteria): Place {
+  const all = cluster?.metadata.labels ?? {};
+  const labels = Object.entries(all)
+    .filter(([key]) => isLabelTier(key) && preferences.some(({ tiers }) => tiers.includes(key)))
     .sort();
   return {
     network: cluster?.spec?.network,
     labels: labels.length > 0 ? Object.fromEntries(labels) : undefined,
+    ...selectedBy(rules, all),
   };
 }
 
 /** For an annotation, which a cluster with nothing to note does not have. */
-export function formatPlace({ network, labels }: Place): string | undefined {
-  return (network ?? labels) ? JSON.stringify({ network, labels }) : undefined;
+export function formatPlace({ network, labels, selectedBy }: Place): string | undefined {
+  return (network ?? labels ?? selectedBy) ? JSON.stringify({ network, labels, selectedBy }) : undefined;
 }
 
 export const labelOf = ({ labels = {} }: Place, key: string): string | undefined =>

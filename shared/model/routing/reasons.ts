@@ -2,10 +2,11 @@
 import type { Finding } from '../../api/conditions.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import type { Summary } from '../apis.ts';
+import { summaryFor } from '../sharing/scope.ts';
 import { importerPlaceIn, importersOf, preferenceIn } from '../summary.ts';
 import { isStandby, type Reason, type View } from '../view.ts';
 import { exportersOf } from './candidates.ts';
-import { isAcross, type Located, tierOf } from './place.ts';
+import { isAcross, tierOf } from './place.ts';
 
 /** On an export or an import, while another network is involved. */
 export const CROSS_NETWORK = 'CrossNetwork';
@@ -20,6 +21,10 @@ const makeOne = (cluster: string): string =>
   `Give the Service an internal load balancer, or run \`fleetwire join ${cluster} --load-balancer\` to have one made`;
 
 export const WORDS: Record<Reason, Words> = {
+  NotAllowed: {
+    state: 'may not reach this cluster under any SharingPolicy',
+    fix: (cluster) => `Make one select ${cluster} among its exporters, and this cluster among its importers.`,
+  },
   Drained: { state: 'is drained', fix: (cluster) => `Run \`fleetwire undrain ${cluster}\`.` },
   ExportDrained: {
     state: 'has drained this export',
@@ -65,13 +70,17 @@ export const WORDS: Record<Reason, Words> = {
   },
 };
 
+/** Left out whatever its network. */
+export const isRuledOut = (reason: Reason | undefined): boolean =>
+  reason === 'OutsideTiers' || reason === 'NotAllowed';
+
 const describeLeftOut = (cluster: string, reason: Reason): string =>
   `Cluster ${cluster} ${WORDS[reason].state}. ${WORDS[reason].fix(cluster)}`;
 
 /** For an import's condition of type `CROSS_NETWORK`. */
 export function crossNetworkFinding({ chosen, leftOut }: View): Finding | undefined {
   const unreachable = [
-    ...leftOut.filter(({ reason }) => !isStandby(reason) && reason !== 'OutsideTiers'),
+    ...leftOut.filter(({ reason }) => !isStandby(reason) && !isRuledOut(reason)),
     ...chosen
       .filter(({ lacksFamily }) => lacksFamily)
       .map(({ cluster }) => ({ cluster, reason: 'FamilyMissing' as const })),
@@ -87,7 +96,8 @@ export function crossNetworkFinding({ chosen, leftOut }: View): Finding | undefi
 
 /** Why an import cannot work however many pods are ready. */
 export function whyUnusable({ chosen, leftOut }: View): Finding | undefined {
-  const [first] = leftOut;
+  // An exporter that was never meant for this cluster is not what went wrong.
+  const first = leftOut.find(({ reason }) => reason !== 'NotAllowed') ?? leftOut[0];
   if (!first || chosen.length > 0 || leftOut.some(({ reason }) => isStandby(reason))) return undefined;
   const causes = leftOut.map(({ cluster, reason }) => describeLeftOut(cluster, reason));
   return {
@@ -99,14 +109,22 @@ export function whyUnusable({ chosen, leftOut }: View): Finding | undefined {
 
 /** The exporters that an importer of another network uses, or would if nearer clusters failed. */
 export function remoteExportersOf(summary: Summary): string[] {
-  const preference = preferenceIn(summary);
   const importers = importersOf(summary).map((cluster) => ({
     ...importerPlaceIn(summary, cluster),
     cluster,
   }));
-  const mayUse = (importer: Located, exporter: Located): boolean =>
-    !preference?.isStrict || tierOf(preference, importer, exporter) < preference.tiers.length;
-  return exportersOf(summary)
-    .filter((exporter) => importers.some((one) => isAcross(one, exporter) && mayUse(one, exporter)))
-    .map(({ cluster }) => cluster);
+  const remote = [...Map.groupBy(importers, ({ selectedBy }) => selectedBy?.join()).values()].flatMap(
+    (alike) => {
+      const allowed = summaryFor(summary, alike[0] ?? {});
+      const preference = preferenceIn(allowed);
+      return exportersOf(allowed).filter((exporter) =>
+        alike.some(
+          (importer) =>
+            isAcross(importer, exporter) &&
+            (!preference?.isStrict || tierOf(preference, importer, exporter) < preference.tiers.length),
+        ),
+      );
+    },
+  );
+  return [...new Set(remote.map(({ cluster }) => cluster))].sort();
 }

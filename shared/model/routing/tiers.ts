@@ -1,7 +1,15 @@
 // How far an importer must look for enough ready endpoints, and how long it waits before it comes back.
 import { hash } from 'node:crypto';
 import type { Summary } from '../apis.ts';
-import { importerPlaceIn, importersOf, preferenceIn, type Recovering, recoveringIn } from '../summary.ts';
+import { summaryFor } from '../sharing/scope.ts';
+import {
+  criteriaIn,
+  importerPlaceIn,
+  importersOf,
+  preferenceIn,
+  type Recovering,
+  recoveringIn,
+} from '../summary.ts';
 import type { Preference } from './annotations.ts';
 import { candidateFor, exportersOf, type Pool, poolsOf, portId } from './candidates.ts';
 
@@ -43,31 +51,42 @@ export function nearest(pools: readonly Pool[], { minReady }: Preference, recove
   }));
 }
 
-/** The circles that have enough ready endpoints, and a wider one that they could spare. */
-function sufficientIn(summary: Summary, preference: Preference): Set<string> {
-  const exporters = exportersOf(summary);
-  const circles = importersOf(summary).flatMap((cluster) => {
-    const importer = { ...importerPlaceIn(summary, cluster), cluster };
-    const candidates = exporters.map((one) => candidateFor(importer, one, { preference, headless: false }));
-    return poolsOf(candidates).flatMap((pool) => circlesOf(pool).slice(0, -1));
-  });
-  return new Set(circles.filter(({ ready }) => ready >= preference.minReady).map(({ id }) => id));
+/** The circles that have enough ready endpoints and a wider one that they could spare, each with its wait for failing back. */
+function sufficientIn(summary: Summary): Map<string, number> {
+  const waits = new Map<string, number>();
+  const importers = importersOf(summary).map((cluster) => ({
+    ...importerPlaceIn(summary, cluster),
+    cluster,
+  }));
+  for (const alike of Map.groupBy(importers, ({ selectedBy }) => selectedBy?.join()).values()) {
+    const allowed = summaryFor(summary, alike[0] ?? {});
+    const [preference, exporters] = [preferenceIn(allowed), exportersOf(allowed)];
+    if (!preference) continue;
+    const circles = alike.flatMap((importer) => {
+      const candidates = exporters.map((one) => candidateFor(importer, one, { preference, headless: false }));
+      return poolsOf(candidates).flatMap((pool) => circlesOf(pool).slice(0, -1));
+    });
+    for (const { id, ready } of circles)
+      if (ready >= preference.minReady) waits.set(id, Math.max(waits.get(id) ?? 0, preference.failbackMs));
+  }
+  return waits;
 }
 
 /** `before` differs from `summary` only in which endpoints were ready, so that nothing else counts as a recovery. */
 export function stillRecovering(summary: Summary, before: Summary, now: Date): Recovering {
-  const preference = preferenceIn(summary);
-  if (!preference) return {};
-  const [was, noted] = [sufficientIn(before, preference), recoveringIn(before)];
-  const since = [...sufficientIn(summary, preference)]
-    .sort()
-    .map((id): [string, number] => [id, was.has(id) ? (noted[id] ?? -Infinity) : now.getTime()]);
-  return Object.fromEntries(since.filter(([, time]) => time + preference.failbackMs > now.getTime()));
+  if (criteriaIn(summary).preferences.length === 0) return {};
+  const [was, noted] = [sufficientIn(before), recoveringIn(before)];
+  const since = [...sufficientIn(summary)].sort().flatMap(([id, waitMs]): [string, number][] => {
+    const time = was.has(id) ? (noted[id] ?? -Infinity) : now.getTime();
+    return time + waitMs > now.getTime() ? [[id, time]] : [];
+  });
+  return Object.fromEntries(since);
 }
 
 /** Until the first tier that is recovering has stayed so for long enough. */
 export function failbackInMs(summary: Summary, now: Date): number | undefined {
-  const times = Object.values(recoveringIn(summary));
-  const { failbackMs = 0 } = preferenceIn(summary) ?? {};
-  return times.length > 0 ? Math.min(...times) + failbackMs - now.getTime() : undefined;
+  const recovering = Object.entries(recoveringIn(summary));
+  if (recovering.length === 0) return undefined;
+  const waits = sufficientIn(summary);
+  return Math.min(...recovering.map(([id, since]) => since + (waits.get(id) ?? 0))) - now.getTime();
 }

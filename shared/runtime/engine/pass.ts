@@ -150,8 +150,7 @@ class Run {
       this.#fanOutWrites += writes;
       this.#messages.push(...messages);
       if (stop.signal.aborted) systems.limiter.timedOut(cluster);
-      if (outcome.type === 'error')
-        log.warn('An importer was left behind', { cluster, error: outcome.message });
+      if (outcome.type === 'error') log.warn('A member was left behind', { cluster, error: outcome.message });
     });
     await mayWrite;
     const timer = setTimeout(() => stop.abort(), deadlineMs);

@@ -10,7 +10,8 @@ import type { Watch } from '../step/watch.ts';
 import type { Logger } from '../telemetry/log.ts';
 import { Groups } from './groups.ts';
 import { MirrorIndex } from './mirror-index.ts';
-import { after, allOf, digestOf, NOTHING, now, type Wakes, WATCH_LAG_MS } from './wakes.ts';
+import { Selections } from './selections.ts';
+import { after, allOf, digestOf, NOTHING, now, paced, type Wakes, WATCH_LAG_MS } from './wakes.ts';
 
 /** All that is kept of an object. */
 interface Entry {
@@ -40,12 +41,14 @@ export class KeyIndex {
   readonly #covers: (cluster: string) => boolean;
   readonly #mirror: MirrorIndex | undefined;
   readonly #entries: Map<Kind, { watch: Watch; byName: Map<string, Entry> }>;
+  readonly #selections: Selections[];
   readonly #byKey = new Groups<Entry>();
   readonly #dependents = new Groups<Entry>();
   readonly #providers = new Groups<Entry>();
   /** The two sides of a broadcast, by subject. Their pairs are keys, which are too many to store. */
   readonly #broadcasts = new Groups<Entry>();
   readonly #broadcastsByKey = new Groups<Entry>();
+  readonly #broadcastsAlsoOn = new Groups<Entry>();
   readonly #receivers = new Groups<Entry>();
 
   constructor(step: Step, log: Logger, covers: (cluster: string) => boolean = () => true) {
@@ -54,12 +57,21 @@ export class KeyIndex {
     this.#log = log;
     this.#mirror = step.mirror && new MirrorIndex(step.mirror, covers);
     this.#entries = new Map(step.watches.map((watch) => [watch.kind, { watch, byName: new Map() }]));
+    this.#selections = step.watches
+      .filter(({ role }) => role === 'selecting')
+      .map((one) => new Selections(one));
   }
 
   /** `object` is absent once it has gone. `member` is where an object of a member's kind lives. */
   note(kind: Kind, name: ObjectName, object: KubeObject | undefined, member?: string): Wakes {
     const watched = this.#entries.get(kind);
     if (!watched && !this.#mirror) return NOTHING;
+    if (watched?.watch.role === 'selecting') {
+      const concerns = this.#selections
+        .find(({ watch }) => watch === watched.watch)
+        ?.note(fullName(name), object);
+      return concerns ? paced(() => this.#byKey.names().filter(concerns)) : NOTHING;
+    }
     const owner = kind.inMember ? member : ownerOnHub(kind, name);
     const covered = owner && this.#covers(owner) ? owner : undefined;
     const mirrored = this.#mirror?.note(kind, name, object, covered) ?? NOTHING;
@@ -99,6 +111,10 @@ export class KeyIndex {
       fewestWith(threshold, group),
     ))
       (related[relatedGroup(entry.watch.kind, entry.isDeleting)] ??= []).push(entry.name);
+    for (const selections of this.#selections) {
+      const revisions = selections.revisionsFor(key);
+      if (revisions.length > 0) related[relatedGroup(selections.watch.kind, false)] = revisions;
+    }
     return { related, ...(this.#mirror && { slices: this.#mirror.hints(key, slices) }) };
   }
 
@@ -145,7 +161,7 @@ export class KeyIndex {
       amount: watch.level?.(object) ?? watch.threshold?.(object) ?? 0,
       key,
       dependsOn: within(watch.dependsOn?.(object)),
-      mentions: within(watch.mentions?.(object)),
+      mentions: within(watch.mentions?.(object) ?? watch.alsoOn?.(object)),
       provides,
     };
   }
@@ -188,6 +204,7 @@ export class KeyIndex {
   #link(entry: Entry, change: 'add' | 'delete'): void {
     if (entry.watch.role === 'broadcast') {
       for (const subject of entry.dependsOn) this.#broadcasts[change](subject, entry);
+      for (const subject of entry.mentions) this.#broadcastsAlsoOn[change](subject, entry);
       this.#broadcastsByKey[change](entry.key, entry);
       return;
     }
@@ -212,6 +229,12 @@ export class KeyIndex {
     );
   }
 
+  #broadcastsAlsoWokenBy({ cluster, provides }: Entry): string[] {
+    return provides
+      .flatMap((subject) => this.#broadcastsAlsoOn.get(subject.slice(cluster.length + 1)))
+      .flatMap((entry) => this.#pairedKeys(entry).filter((key) => key.startsWith(`${cluster}:`)));
+  }
+
   #wokenByLevel(before: Entry, entry: Entry): string[] {
     if (!entry.watch.level || before.amount === entry.amount) return [];
     const dependents = entry.provides.flatMap((subject) => this.#dependents.get(subject));
@@ -226,6 +249,7 @@ export class KeyIndex {
     const keys = entries.flatMap((entry) => [
       wakesOwnKey(entry) ? entry.key : undefined,
       ...this.#pairedKeys(entry),
+      ...this.#broadcastsAlsoWokenBy(entry),
       ...entry.provides.flatMap((subject) => this.#dependents.get(subject)).map(({ key }) => key),
     ]);
     return [...new Set(keys)].filter((key): key is string => key !== undefined && !this.#isDormant(key));

@@ -8,8 +8,8 @@ export const FAN_OUT_MS = 500;
 /** What one change calls for. */
 export interface Wakes {
   keys: string[];
-  /** Each gives the keys that still need a pass after its delay. */
-  rechecks: { delayMs: number; keys: () => string[] }[];
+  /** Each gives the keys that still need a pass after its delay. Without one, they may be many, and are paced. */
+  rechecks: { delayMs?: number; keys: () => string[] }[];
 }
 
 export const NOTHING: Wakes = { keys: [], rechecks: [] };
@@ -20,6 +20,8 @@ export const after = (delayMs: number, keys: () => string[]): Wakes => ({
   keys: [],
   rechecks: [{ delayMs, keys }],
 });
+
+export const paced = (keys: () => string[]): Wakes => ({ keys: [], rechecks: [{ keys }] });
 
 export const allOf = (...all: Wakes[]): Wakes => ({
   keys: [...new Set(all.flatMap(({ keys }) => keys))],

@@ -75,7 +75,9 @@ export class Snapshot implements ClusterReader {
   }
 
   async list<T extends KubeObject>(kind: Kind<T>, namespace?: string, label?: Label): Promise<T[]> {
-    if (!this.#covering(kind, namespace)) return this.#live.list(kind, namespace, label);
+    // The live reader refuses a list with a hole in it.
+    if (this.#covering(kind, namespace)?.invalidObjects.size !== 0)
+      return this.#live.list(kind, namespace, label);
     return this.objects(kind, namespace).filter(
       ({ metadata }) => !label || metadata.labels[label[0]] === label[1],
     );

@@ -25,7 +25,7 @@ interface Provider<T> {
 /** Made only by the functions below, each of which allows the fields that go together. */
 export interface Watch<T extends KubeObject = KubeObject>
   extends Partial<Keyed<T>>, Predicate<T>, Partial<Provider<T>> {
-  role: 'primary' | 'secondary' | 'owned' | 'dependency' | 'broadcast';
+  role: 'primary' | 'secondary' | 'owned' | 'dependency' | 'selecting' | 'broadcast';
   kind: Kind<T>;
   isPrimary?(object: T): boolean;
   ownedFields?(object: T): unknown;
@@ -37,6 +37,11 @@ export interface Watch<T extends KubeObject = KubeObject>
   /** An amount, such as of ready endpoints. A change wakes only the keys whose `threshold` it was or is under. */
   level?(object: T): number;
   wherever?: Kind;
+  /** Subjects in a member that wake a broadcast's key there too. */
+  alsoOn?(object: T): string[];
+  selects?(object: T): (key: Key) => boolean;
+  /** What messages call it. Undefined if they need not name it, and then it only wakes. */
+  revisionOf?(object: T): string | undefined;
 }
 
 /** The objects that the step is for. */
@@ -76,10 +81,20 @@ export function dependency<T extends KubeObject>(
   return { role: 'dependency', kind, ...options };
 }
 
+/** Objects that choose keys by pattern. One may choose very many, so they are woken a few at a time. */
+export function selecting<T extends KubeObject>(
+  kind: Kind<T>,
+  options: Required<Pick<Watch<T>, 'selects' | 'revisionOf'>> & Predicate<T>,
+): Watch {
+  return { role: 'selecting', kind, ...options };
+}
+
 /** A hub object whose key is woken in each member `wherever` an object of that kind provides what it depends on. */
 export function broadcast<T extends KubeObject>(
   kind: Kind<T>,
-  options: Required<Pick<Keyed<T>, 'key' | 'dependsOn'>> & Predicate<T> & { wherever: Kind },
+  options: Required<Pick<Keyed<T>, 'key' | 'dependsOn'>> &
+    Predicate<T> &
+    Pick<Watch<T>, 'alsoOn'> & { wherever: Kind },
 ): Watch {
   return { role: 'broadcast', kind, ...options };
 }

@@ -12,6 +12,7 @@ import { isRecordOf } from '../../model/export-record.ts';
 import { exportKindOf, judgeExport } from '../../model/exportable.ts';
 import { exportedService } from '../../model/records.ts';
 import { asksToDrain, routingInForce } from '../../model/routing/annotations.ts';
+import { isRuledOn, rememberedPolicies } from '../../model/sharing/allowed.ts';
 import { unlessUndefined } from '../../runtime/step/errors.ts';
 import type { ClusterReader, World } from '../../runtime/step/step.ts';
 import { liveOne, locateRecord } from './placement.ts';
@@ -80,6 +81,7 @@ export async function isHubBehind(
   const stored = record?.spec;
   if (testimony.state === 'withdrawn') return !!stored;
   if (!stored || !isRecordOf(api, stored, testimony, false)) return true;
+  if (!isRuledOn(record) && rememberedPolicies(testimony.serviceExport).length > 0) return true;
   const routing = Object.entries(routingInForce(testimony.serviceExport, record));
   if (routing.some(([key, value]) => record.metadata.annotations[key] !== value)) return true;
   return (

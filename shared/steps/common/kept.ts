@@ -7,6 +7,7 @@ import type { KubeObject, ObjectName } from '../../api/object.ts';
 import type { Api } from '../../model/apis.ts';
 import { departureKey, goneFrom, isGone, withdrawalKey } from '../../model/departures.ts';
 import { verdictOf } from '../../model/records.ts';
+import { isNotAllowed } from '../../model/sharing/allowed.ts';
 import { AGAIN, DONE, type Outcome } from '../../runtime/step/outcome.ts';
 import { type Action, writeCountOf } from '../../runtime/step/plan.ts';
 import type { World } from '../../runtime/step/step.ts';
@@ -46,6 +47,9 @@ export async function whyKept(
 ): Promise<Kept | undefined> {
   if (await isAboutToBeListed(api, world.hub, cluster, service))
     return { cluster, reason: 'HubBehind', isPassing: true };
+  const record = await readExportRecord(api, world, cluster, service);
+  // A policy needs no word from the cluster that it refuses.
+  if (record && isNotAllowed(record)) return undefined;
   const testimony = await askExporter(api, world, cluster, service);
   if (testimony.state === 'withdrawn') return undefined;
   if (testimony.state === 'exporting') {

@@ -2,7 +2,8 @@
 import { Member } from '../../api/member.ts';
 import type { Summary } from '../../model/apis.ts';
 import { placeOf } from '../../model/routing/place.ts';
-import { preferenceIn } from '../../model/summary.ts';
+import { summaryFor } from '../../model/sharing/scope.ts';
+import { criteriaIn } from '../../model/summary.ts';
 import { view, type View } from '../../model/view.ts';
 import { dependency } from '../../runtime/step/watch.ts';
 
@@ -14,5 +15,9 @@ export const placeWatch = dependency(Member, {
   changesWhen: ({ metadata, spec }) => [metadata.labels, spec.network],
 });
 
+/** Only what the policies let reach this member. */
+export const allowedTo = <S extends Summary | undefined>(member: Member, summary: S): S =>
+  summaryFor(summary, placeOf(member, criteriaIn(summary)));
+
 export const viewFrom = (member: Member, summary: Summary | undefined): View =>
-  view(summary, member.metadata.name, { place: placeOf(member, preferenceIn(summary)) });
+  view(summary, member.metadata.name, { place: placeOf(member, criteriaIn(summary)) });

@@ -16,6 +16,7 @@ import { readExportRecord } from './exporter.ts';
 import { type Kept, whyKept, whyRecordInDoubt } from './kept.ts';
 
 interface ImportChange {
+  /** As the policies let the importer see it. */
   summary: Summary | undefined;
   /** The clusters that the import has, and those that the hub gives it. */
   had: string[];
@@ -30,7 +31,9 @@ export async function whyImportIsKept(
   service: ObjectName,
   { summary, had, given, isRespecified }: ImportChange,
 ): Promise<Kept[]> {
-  const dropped = had.filter((cluster) => !given.includes(cluster));
+  const dropped = had.filter(
+    (cluster) => !given.includes(cluster) && !summary?.notAllowed?.includes(cluster),
+  );
   const kept = (await mapInTurns(dropped, (cluster) => whyKept(api, world, cluster, service))).filter(
     (one) => !!one,
   );

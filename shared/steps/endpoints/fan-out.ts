@@ -3,6 +3,7 @@ import { ANNOTATION } from '../../api/names.ts';
 import { fullName, type ObjectName } from '../../api/object.ts';
 import { same } from '../../api/values.ts';
 import { FLEET } from '../../model/apis.ts';
+import { lacksPolicyOf } from '../../model/sharing/scope.ts';
 import {
   familyOfRecord,
   inView,
@@ -38,9 +39,10 @@ const formerAddresses = (changes: readonly RecordChange[]): Set<string> =>
   new Set(changes.flatMap(({ before }) => readyInRecord(before)));
 
 export function fanOutOf(exporter: Observed, all: readonly RecordChange[]): FanOut | undefined {
-  const { cluster, service, summary } = exporter;
+  const { cluster, service, summary, serviceExport } = exporter;
   const changed = all.filter(({ before, after }) => !same(before, after));
   if (changed.length === 0 || !listedClusters(summary).includes(cluster)) return undefined;
+  if (serviceExport && lacksPolicyOf(summary, serviceExport)) return undefined;
   // An importer must have the slice that an address moved to, however long ago that was recorded.
   const former = formerAddresses(changed);
   const changes = all.filter((one) => changed.includes(one) || sharesAddress(one.after, former));

@@ -14,6 +14,7 @@ import {
   judgeExport,
   PENDING_VERDICT,
 } from '../../model/exportable.ts';
+import { ALLOWED } from '../../model/sharing/allowed.ts';
 import { liveOne, removeAll, removeSurplus } from '../common/placement.ts';
 import { ENDPOINTS_REFUSED, REFUSED, refused } from '../common/refusal.ts';
 import type { ExportApi } from './export-api.ts';
@@ -25,7 +26,9 @@ const SENTENCE_END = /\.(?: |$)/;
 /** A finding, and the Event that goes with it when it is new. */
 type Told = Finding & { event: string; from?: string };
 
-type Findings = { Valid: Told } & Partial<Record<'Conflict' | typeof REFUSED, Finding | Told | undefined>>;
+type Findings = { Valid: Told } & Partial<
+  Record<'Conflict' | typeof ALLOWED | typeof REFUSED, Finding | Told | undefined>
+>;
 
 const valid = (message: string, event = 'ValidServiceExport'): Told => ({
   status: 'True',
@@ -97,7 +100,7 @@ function planExport(
 ): Plan {
   const { service, serviceExport, record, keepsAdditions } = observed;
   const name = fullName(observed.name);
-  const { written, verdict, previous, samples, remark, refusal, outcome, ifRefused } = publish(
+  const { written, verdict, previous, allowance, samples, remark, refusal, outcome, ifRefused } = publish(
     observed,
     weight,
     pass,
@@ -112,6 +115,7 @@ function planExport(
   const findings = (trouble: string | undefined, Conflict: Findings['Conflict']): Findings => ({
     Valid,
     Conflict,
+    [ALLOWED]: allowance,
     [REFUSED]: trouble ? { ...refused(trouble), event: 'WriteRefused' } : undefined,
   });
   const told =
@@ -148,6 +152,7 @@ function tell(serviceExport: ServiceExport, given: Findings, { now }: Pass): Act
   const findings = {
     Valid: given.Valid,
     Conflict: given.Conflict,
+    [ALLOWED]: given[ALLOWED],
     [REFUSED]: given[REFUSED],
     ...(!given.Conflict && { [ENDPOINTS_REFUSED]: undefined }),
   };

@@ -9,6 +9,7 @@ import { loadBalancerOf } from '../../model/load-balancer.ts';
 import { verdictOf } from '../../model/records.ts';
 import { allowsPublicAddress, routingInForce } from '../../model/routing/annotations.ts';
 import { frontendOf } from '../../model/routing/frontend.ts';
+import { ALLOWED, isNotAllowed, isRuledOn, rememberedPolicies } from '../../model/sharing/allowed.ts';
 import { isRefusal, type Outcome } from '../../runtime/step/outcome.ts';
 import type { Action, Plan } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
@@ -25,6 +26,8 @@ export interface Publication {
   verdict: Condition | undefined;
   /** What the export was last told. It stands until there is another, even if the hub has lost the record. */
   previous: Condition | undefined;
+  /** What the policies say of it. It keeps what it was last told while the hub has no word on that. */
+  allowance: Condition | undefined;
   samples: Action[];
   /** About its public IP. */
   remark?: string;
@@ -59,12 +62,16 @@ export function publish(
     hasNoAnswer && (live ? ANNOTATION.publicIpUnknown in live.metadata.annotations : !!previous);
   const routing = routingInForce(serviceExport, live);
   const frontend = frontendOf(service, observed.loadBalancer, allowsPublicAddress(routing));
+  const remembered = rememberedPolicies(serviceExport);
+  const awaited = live && isRuledOn(live) ? [] : remembered;
+  const lastVerdict = live || isNotAllowed(serviceExport) ? undefined : verdictOf(api, serviceExport);
   const annotations = {
     ...routing,
     ...(!live && api === FLEET && { [ANNOTATION.exportedAt]: serviceExport.metadata.creationTimestamp }),
     [ANNOTATION.frontend]: frontend && JSON.stringify(frontend),
     [ANNOTATION.publicIpUnknown]: isIpUnknown ? 'true' : undefined,
-    ...(!live && verdictOf(api, serviceExport) === 'Refused' && { [ANNOTATION.lastVerdict]: 'Refused' }),
+    [ANNOTATION.awaitedPolicies]: awaited.join() || undefined,
+    ...(lastVerdict && { [ANNOTATION.lastVerdict]: lastVerdict }),
   };
   const written = put(record, withSpec(live, spec, { labels: api.labels, annotations }), [FINALIZER.export]);
 
@@ -76,6 +83,9 @@ export function publish(
     written,
     verdict,
     previous,
+    allowance:
+      (live && conditionOf(live, ALLOWED)) ??
+      (remembered.length > 0 ? conditionOf(serviceExport, ALLOWED) : undefined),
     refusal: live && conditionOf(live, REFUSED)?.message,
     samples: ms === undefined ? [] : [{ type: 'sample', sample: { of: 'export', origin: cluster, ms } }],
     ...judgeLookup(service, publicIp),

@@ -4,6 +4,7 @@ import { type Service, StandardExport } from '../../api/in-member.ts';
 import { fullName, isDeleting } from '../../api/object.ts';
 import { STANDARD } from '../../model/apis.ts';
 import { describeProblem, type Judgement, judgeExport } from '../../model/exportable.ts';
+import { ALLOWED } from '../../model/sharing/allowed.ts';
 import { type Action, type Note, type Plan, planOf } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import { liveOne, removeAll, removeSurplus } from '../common/placement.ts';
@@ -13,7 +14,7 @@ import type { Observed } from './observe.ts';
 import { ifNotWithdrawn, publish } from './publish.ts';
 import { tellExport } from './status.ts';
 
-type Findings = Record<'Valid' | 'Ready' | 'Conflict', Finding | undefined>;
+type Findings = Record<'Valid' | 'Ready' | 'Conflict' | typeof ALLOWED, Finding | undefined>;
 
 const failed = (message: string): Finding => ({ status: 'False', reason: 'Failed', message });
 
@@ -27,7 +28,7 @@ function plan(observed: Observed<StandardExport>, pass: Pass): Plan {
   const reason = refusal.reason === 'ExternalName' ? 'InvalidServiceType' : 'NoService';
   const Valid = { status: 'False', reason, message: describeProblem(refusal) } as const;
   const tellWhy = (message: string): Action[] =>
-    tell(serviceExport, { Valid, Ready: failed(message), Conflict: undefined }, pass);
+    tell(serviceExport, { Valid, Ready: failed(message), Conflict: undefined, Allowed: undefined }, pass);
   return { ...planOf([removeAll(record), tellWhy(Valid.message)]), ifFailed: ifNotWithdrawn(tellWhy) };
 }
 
@@ -41,25 +42,33 @@ function planExport(
   const Valid = { status: 'True', reason: 'Valid', message: `Service ${name} is valid for export.` } as const;
   const tellFailure = (cause: string, Conflict?: Finding): Action[] => {
     const Ready = failed(`Service ${name} could not be exported: ${cause}`);
-    return tell(serviceExport, { Valid, Ready, Conflict }, pass);
+    return tell(
+      serviceExport,
+      { Valid, Ready, Conflict, Allowed: conditionOf(serviceExport, ALLOWED) },
+      pass,
+    );
   };
   if (!observed.keepsAdditions)
     return planOf([tellFailure("the hub's CRDs cannot hold this API's exports. Install Fleetwire's.")]);
 
   const weight = asked ?? liveOne(record)?.spec?.weight;
   const publication = publish(observed, weight, pass);
-  const Conflict = publication.verdict ?? publication.previous;
+  const Allowed = publication.allowance;
+  const barred = Allowed?.status === 'False' ? Allowed : undefined;
+  // An export that reaches nobody is in conflict with nobody.
+  const Conflict = barred ? undefined : (publication.verdict ?? publication.previous);
   const mistakes = [
     ...[...(weightProblem ? [weightProblem.message] : []), ...metadataProblems].map(failed),
     ...annotationProblems,
   ];
   const refusal = publication.refusal ?? endpointsRefusal(serviceExport);
-  const Ready = refusal ? failed(refusal) : readiness(name, Conflict, mistakes, publication.remark);
+  const Ready =
+    barred ?? (refusal ? failed(refusal) : readiness(name, Conflict, mistakes, publication.remark));
   return {
     ...planOf(
       [
         publication.written,
-        [...tell(serviceExport, { Valid, Ready, Conflict }, pass), ...removeSurplus(record)],
+        [...tell(serviceExport, { Valid, Ready, Conflict, Allowed }, pass), ...removeSurplus(record)],
         publication.samples,
       ],
       publication.outcome,

@@ -1,16 +1,20 @@
 // What the hub has answered to a member's import, and whether that can be believed.
+import { conditionOf } from '../../api/conditions.ts';
 import { LocalServiceImport } from '../../api/in-member.ts';
-import { isActive } from '../../api/member.ts';
+import { isActive, type Member } from '../../api/member.ts';
 import { hubNamespaceOf } from '../../api/names.ts';
 import { fullName, type ObjectName } from '../../api/object.ts';
 import type { InternalServiceImport } from '../../api/records.ts';
 import { importStatus, type ImportStatus, ServiceImport } from '../../api/services.ts';
 import { same } from '../../api/values.ts';
-import { FLEET } from '../../model/apis.ts';
+import { FLEET, type Summary } from '../../model/apis.ts';
 import { heldElsewhere, lastVerdictOf } from '../../model/records.ts';
-import { claimsOf, listedClusters } from '../../model/summary.ts';
+import { POLICIES_UNAVAILABLE, whyNotImported } from '../../model/sharing/allowed.ts';
+import { summaryFor } from '../../model/sharing/scope.ts';
+import { claimsOf, importerPlaceIn, listedClusters, rulesIn } from '../../model/summary.ts';
 import type { World } from '../../runtime/step/step.ts';
 import type { Kept } from '../common/kept.ts';
+import { allowedTo } from '../common/place.ts';
 import { clustersWhileKept, portsWhileKept, whyImportIsKept } from '../common/summary-behind.ts';
 
 export type Answer =
@@ -24,14 +28,14 @@ export type Answer =
 export const localStatus = importStatus.omit({ ipFamilies: true });
 
 interface Import {
-  cluster: string;
+  member: Member;
   service: ObjectName;
   record: InternalServiceImport | undefined;
   present: ImportStatus | undefined;
 }
 
 export async function readAnswer(world: World, subject: Import): Promise<Answer> {
-  const { service, record, present } = subject;
+  const { member, service, record, present } = subject;
   const had = listedClusters({ status: present });
   const status = record?.status?.clusters?.length ? record.status : undefined;
   if (status && (had.length === 0 || same(localStatus.parse(status), present)))
@@ -42,7 +46,8 @@ export async function readAnswer(world: World, subject: Import): Promise<Answer>
     clusters: undefined,
   });
   const isRespecified = !!status && !same(specOf(status), specOf(present));
-  const summary = !status || isRespecified ? await world.hub.get(ServiceImport, service) : undefined;
+  const whole = await world.hub.get(ServiceImport, service);
+  const summary = allowedTo<(ServiceImport & Summary) | undefined>(member, whole);
   const given = listedClusters(status ? { status } : summary);
   // An answer is written after its summary.
   if (isRespecified && !same(specOf(status), specOf(summary?.status))) return { type: 'awaited' };
@@ -53,25 +58,38 @@ export async function readAnswer(world: World, subject: Import): Promise<Answer>
     return { type: 'served', status: { ...present, clusters, ports }, kept };
   }
   if (status) return { type: 'served', status, kept };
-  if (given.length > 0) return awaitClaim(world, subject, summary);
+  const refusal = record && conditionOf(record, 'Imported');
+  if (refusal?.reason === POLICIES_UNAVAILABLE && had.length === 0)
+    return { type: 'nothing', why: refusal.message };
+  if (given.length > 0) return awaitClaim(world, subject, whole);
+  if (summary?.notAllowed?.length)
+    return { type: 'nothing', why: whyNotImported(rulesIn(summary), service, member.metadata.name) };
   const why = `No cluster exports service ${fullName(service)}. Create a ServiceExport beside it in one.`;
   return { type: 'nothing', why };
 }
 
 async function awaitClaim(
   world: World,
-  { cluster, service, record, present }: Import,
+  { member, service, record, present }: Import,
   summary: ServiceImport | undefined,
 ): Promise<Answer> {
   const claims = claimsOf(summary);
-  const holders = claims === 'corrupt' || hubNamespaceOf(cluster) in claims ? [] : Object.values(claims);
+  const reaching = listedClusters(allowedTo(member, summary));
+  const isRival = (holder: string): boolean =>
+    listedClusters(summaryFor(summary, importerPlaceIn(summary, holder.toLowerCase()))).some((one) =>
+      reaching.includes(one),
+    );
+  const holders =
+    claims === 'corrupt' || hubNamespaceOf(member.metadata.name) in claims
+      ? []
+      : Object.values(claims).filter(isRival);
   if (holders.length === 0 || world.policy.importPolicy === 'shared') return { type: 'awaited' };
   // The hub lost this cluster's claim, or has an old one of another's.
   const isReturning = !record || lastVerdictOf(record) !== 'Refused';
   const hasEnded = async (holder: string): Promise<boolean> => {
-    const member = await world.member(holder.toLowerCase(), 'briefly');
-    if (!member || !isActive(member.object)) return false;
-    return member.reader.get(LocalServiceImport, service).then(
+    const other = await world.member(holder.toLowerCase(), 'briefly');
+    if (!other || !isActive(other.object)) return false;
+    return other.reader.get(LocalServiceImport, service).then(
       (theirs) => !theirs,
       () => false,
     );

@@ -6,12 +6,14 @@ import type { InternalServiceExport } from '../../api/records.ts';
 import type { ImportStatus, ServiceImport, ServicePort } from '../../api/services.ts';
 import { same } from '../../api/values.ts';
 import { FLEET } from '../../model/apis.ts';
+import { mergeOf } from '../../model/merge.ts';
 import { describeDifference, samePorts } from '../../model/ports.ts';
 import { clusterOfRecord, lastVerdictOf, referenceProblem, standsAccepted } from '../../model/records.ts';
 import { describePreference, PREFERENCE_CONFLICT, preferenceOf } from '../../model/routing/annotations.ts';
 import { listedClusters } from '../../model/summary.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import { isByAgents } from '../common/kept.ts';
+import { audiencesOf } from './admission.ts';
 import type { Observed as AnyObserved } from './observe.ts';
 import type { Rules, Ruling } from './rules.ts';
 
@@ -22,8 +24,9 @@ interface Resolution {
   /** Oldest first, and never empty. */
   accepted: InternalServiceExport[];
   conflicted: InternalServiceExport[];
-  /** The one whose locality annotations apply. */
-  oldestToPrefer: InternalServiceExport | undefined;
+  /** Oldest first. An importer follows the locality annotations of the first that reaches it. */
+  preferring: InternalServiceExport[];
+  audiences: string[][];
   /** The ports were chosen in this pass, not kept. */
   isFresh: boolean;
 }
@@ -38,9 +41,10 @@ function exportProblem(record: InternalServiceExport): string | undefined {
 
 /** The accepted ports stay while any export has them; otherwise the oldest export's win. */
 function resolve(
-  { exports, summary }: Observed,
+  observed: Observed,
   mayWin: (record: InternalServiceExport) => boolean,
 ): Resolution | undefined {
+  const { exports, summary } = observed;
   const candidates = exports.filter((record) => !isDeleting(record) && !exportProblem(record)).sort(byAge);
   const current = summary?.status?.ports ?? [];
   const keeper =
@@ -55,7 +59,8 @@ function resolve(
     ports,
     accepted,
     conflicted: candidates.filter((record) => !accepted.includes(record)),
-    oldestToPrefer: oldestToPrefer(accepted),
+    preferring: thosePreferring(accepted),
+    audiences: audiencesOf(observed, accepted.map(clusterOfRecord)),
     isFresh: !keeper,
   };
 }
@@ -80,10 +85,10 @@ const canPrefer = (record: InternalServiceExport): boolean => !isByAgents(record
 const exportedAt = ({ metadata }: InternalServiceExport): number =>
   Date.parse(metadata.annotations[ANNOTATION.exportedAt] ?? metadata.creationTimestamp);
 
-const oldestToPrefer = (accepted: readonly InternalServiceExport[]): InternalServiceExport | undefined =>
+const thosePreferring = (accepted: readonly InternalServiceExport[]): InternalServiceExport[] =>
   accepted
     .filter(canPrefer)
-    .sort((a, b) => exportedAt(a) - exportedAt(b) || (clusterOfRecord(a) < clusterOfRecord(b) ? -1 : 1))[0];
+    .sort((a, b) => exportedAt(a) - exportedAt(b) || (clusterOfRecord(a) < clusterOfRecord(b) ? -1 : 1));
 
 function verdictOn(
   record: InternalServiceExport,
@@ -105,8 +110,11 @@ function verdictOn(
     return { status: 'Unknown', reason: 'ServicePendingConflictResolution', message };
   }
   if (resolution.accepted.includes(record)) {
-    const oldest = resolution.oldestToPrefer;
-    if (oldest && canPrefer(record) && !same(preferenceOf(record), preferenceOf(oldest))) {
+    const oldest = resolution.audiences
+      .filter((clusters) => clusters.includes(clusterOfRecord(record)))
+      .map((clusters) => resolution.preferring.find((one) => clusters.includes(clusterOfRecord(one))))
+      .find((one) => one && !same(preferenceOf(record), preferenceOf(one)));
+    if (oldest && canPrefer(record)) {
       const message =
         `Service ${service} is exported with ${describePreference(preferenceOf(oldest))}, as its oldest export in cluster ` +
         `${clusterOfRecord(oldest)} says, and this one has ${describePreference(preferenceOf(record))}. Make the annotations the same.`;
@@ -134,11 +142,13 @@ function judge(observed: Observed, pass: Pick<Pass, 'now' | 'policy'>): Ruling {
     ? resolve(observed, (record) => !awaitsWinner(record, pass))
     : undefined;
   const status = resolution && statusFor(resolution, observed);
-  const oldest = resolution?.oldestToPrefer;
   return {
     status,
-    preference: oldest && preferenceOf(oldest),
-    answer: status ?? {},
+    preferences: (resolution?.preferring ?? []).map((one) => ({
+      cluster: clusterOfRecord(one),
+      preference: preferenceOf(one),
+    })),
+    answerFor: (exporters) => mergeOf(status, exporters) ?? {},
     isFresh: !!resolution?.isFresh,
     refused: resolution?.conflicted ?? [],
     verdictOn: (record) => verdictOn(record, resolution, observed),

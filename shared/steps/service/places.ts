@@ -4,8 +4,9 @@ import { Member } from '../../api/member.ts';
 import { hubNamespaceOf, isObjectName } from '../../api/names.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { Summary } from '../../model/apis.ts';
-import { isLabelTier, type Placed } from '../../model/routing/place.ts';
+import { goesByLabels, type Placed } from '../../model/routing/place.ts';
 import { preferenceOf } from '../../model/routing/annotations.ts';
+import type { Rule } from '../../model/sharing/rules.ts';
 import { copyImportersOf, exporterPlacesIn, importerPlaceIn, listedClusters } from '../../model/summary.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
 import type { World } from '../../runtime/step/step.ts';
@@ -13,6 +14,7 @@ import type { World } from '../../runtime/step/step.ts';
 interface Subject {
   summary: Summary | undefined;
   exports: readonly KubeObject[];
+  rules: readonly Rule[];
   exporters: readonly string[];
   /** Those that ask for the service and may need copies on the hub. */
   importers: readonly string[];
@@ -21,9 +23,9 @@ interface Subject {
 /** A cluster that is absent has no network and no label that matters. */
 export async function readPlaces(
   world: World,
-  { summary, exports, exporters, importers }: Subject,
+  { summary, exports, rules, exporters, importers }: Subject,
 ): Promise<Map<string, Placed>> {
-  const needsLabels = exports.some((one) => preferenceOf(one)?.tiers.some(isLabelTier));
+  const needsLabels = goesByLabels({ rules, preferences: exports.flatMap((one) => preferenceOf(one) ?? []) });
   const named = world.related(Member).map(({ name }) => name);
   const [listed, copying] = [listedClusters(summary), copyImportersOf(summary)];
   const noted = new Map(Object.entries(exporterPlacesIn(summary)));

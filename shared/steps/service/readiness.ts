@@ -5,6 +5,7 @@ import { EndpointSliceExport } from '../../api/records.ts';
 import { same } from '../../api/values.ts';
 import type { Api, Summary } from '../../model/apis.ts';
 import { clusterOfRecord, isSliceRecordOf } from '../../model/records.ts';
+import type { Criteria } from '../../model/routing/place.ts';
 import {
   readinessOf,
   readyAddresses,
@@ -13,9 +14,9 @@ import {
   sliceContentOf,
 } from '../../model/slice-content.ts';
 import {
+  criteriaIn,
   type OutOfService,
   outOfServiceIn,
-  preferenceIn,
   type ReadyCounts,
   readyCountsIn,
   type ReadyPorts,
@@ -26,7 +27,11 @@ import { getAll } from '../common/reading.ts';
 
 /** A service's slices wake it only then. */
 export const needsReadiness = (summary: Summary | undefined): boolean =>
-  Object.keys(outOfServiceIn(summary)).length > 0 || !!preferenceIn(summary);
+  Object.keys(outOfServiceIn(summary)).length > 0 || criteriaIn(summary).preferences.length > 0;
+
+/** How far ready endpoints must be counted. Undefined without a preference. */
+export const mostMinReady = ({ preferences }: Criteria): number | undefined =>
+  preferences.length > 0 ? Math.max(...preferences.map(({ minReady }) => minReady)) : undefined;
 
 /** By exporter, enough of its slices' records to show what it has ready. */
 export type Samples = ReadonlyMap<string, readonly EndpointSliceExport[]>;

@@ -10,10 +10,10 @@ import type { Observed } from './observe.ts';
 export interface Ruling {
   /** For the summary. Undefined when no export stands. */
   status: Summary['status'];
-  /** The oldest export's. A headless service has none. */
-  preference: Preference | undefined;
-  /** The status of each importer's record. */
-  answer: object;
+  /** Of the exports that can have one, oldest first. The first holds, and a headless service has none. */
+  preferences: { cluster: string; preference: Preference | undefined }[];
+  /** The status of the record of an importer that these exporters reach. */
+  answerFor(exporters: readonly string[]): object;
   /** The winner was chosen in this pass, so the verdicts are written before the summary. */
   isFresh: boolean;
   /** Exports that wait for the winner to leave. */
@@ -23,6 +23,7 @@ export interface Ruling {
 
 export interface Rules<S extends Summary> {
   api: Api<S>;
+  /** It is given only the exports that the policies admit. */
   judge(observed: Observed<S>, pass: Pick<Pass, 'now' | 'policy'>): Ruling;
   /** Whether this step notes in the summary which importers are served directly. If not, they do it themselves. */
   namesImporters: boolean;

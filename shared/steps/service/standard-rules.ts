@@ -1,17 +1,19 @@
 // The standard API's rules: exports are merged, the oldest wins each dispute, and all of them are told.
 import type { Finding } from '../../api/conditions.ts';
-import type { ClusterSetService } from '../../api/multicluster.ts';
+import type { ClusterSetService, ServiceSettings } from '../../api/multicluster.ts';
 import { fullName } from '../../api/object.ts';
 import { same } from '../../api/values.ts';
 import { STANDARD } from '../../model/apis.ts';
-import { merge, type Offer, offerProblem, offersOf, type Settings } from '../../model/merge.ts';
+import { groupOffers, merge, type Offer, offerProblem, offersOf } from '../../model/merge.ts';
 import { describeDifference, samePorts } from '../../model/ports.ts';
+import { clusterOfRecord } from '../../model/records.ts';
 import { describePreference, PREFERENCE_CONFLICT } from '../../model/routing/annotations.ts';
+import { audiencesOf } from './admission.ts';
 import type { Observed } from './observe.ts';
 import type { Rules, Ruling } from './rules.ts';
 
 /** Each comes whole from the oldest export. */
-const CONFLICTS: [field: keyof Settings, reason: string][] = [
+const CONFLICTS: [field: keyof ServiceSettings, reason: string][] = [
   ['type', 'TypeConflict'],
   ['sessionAffinity', 'SessionAffinityConflict'],
   ['sessionAffinityConfig', 'SessionAffinityConfigConflict'],
@@ -59,35 +61,52 @@ function disputesOf(oldest: Offer, offers: readonly Offer[]): { reason: string; 
   ];
 }
 
-function verdictOf(service: string, offers: readonly Offer[]): Finding {
+function verdictOf(service: string, offers: readonly Offer[], isGoverned: boolean): Finding {
+  const exports = `exports of service ${service}${isGoverned ? ' that reach the same importers' : ''}`;
   const [oldest] = offers;
   const disputes = oldest ? disputesOf(oldest, offers) : [];
   if (!oldest || disputes.length === 0)
-    return { status: 'False', reason: 'NoConflicts', message: `All exports of service ${service} agree.` };
+    return { status: 'False', reason: 'NoConflicts', message: `All ${exports} agree.` };
   return {
     status: 'True',
     reason: disputes.map(({ reason }) => reason).join(),
     message: [
-      `The exports of service ${service} disagree, and the oldest, in cluster ${oldest.cluster}, wins each clash.`,
+      `The ${exports} disagree, and the oldest, in cluster ${oldest.cluster}, wins each clash.`,
       ...disputes.map(({ what }) => what),
       'Make them the same.',
     ].join(' '),
   };
 }
 
-function judge({ service, exports }: Observed<ClusterSetService>): Ruling {
+function judge(observed: Observed<ClusterSetService>): Ruling {
+  const { service, exports, policies } = observed;
   const offers = offersOf(exports);
-  const verdict = verdictOf(fullName(service), offers);
+  const merged = merge(offers);
+  const exporters = offers.map(({ cluster }) => cluster);
+  const conflicts = audiencesOf(observed, exporters)
+    .map((clusters) => {
+      const among = offers.filter(({ cluster }) => clusters.includes(cluster));
+      return { clusters, verdict: verdictOf(fullName(service), among, policies.rules.length > 0) };
+    })
+    .filter(({ verdict }) => verdict.status === 'True');
+  const agreement = verdictOf(fullName(service), [], policies.rules.length > 0);
+  const status = merged && { ...merged, offers: policies.rules.length > 0 ? groupOffers(offers) : undefined };
   return {
-    status: merge(offers),
-    preference: offers[0]?.settings.type === 'Headless' ? undefined : offers[0]?.preference,
+    status,
+    preferences: offers.map(({ cluster, settings, preference }) => ({
+      cluster,
+      preference: settings.type === 'Headless' ? undefined : preference,
+    })),
     // Importers read the summary itself, so that a change is one write however many they are.
-    answer: {},
+    answerFor: () => ({}),
     isFresh: false,
     refused: [],
     verdictOn: (record) => {
       const message = offerProblem(record);
-      return message ? { status: 'Unknown', reason: 'Invalid', message } : verdict;
+      if (message) return { status: 'Unknown', reason: 'Invalid', message };
+      return (
+        conflicts.find(({ clusters }) => clusters.includes(clusterOfRecord(record)))?.verdict ?? agreement
+      );
     },
   };
 }

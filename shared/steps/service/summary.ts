@@ -3,7 +3,7 @@ import { ANNOTATION, FINALIZER, hubNamespaceOf, IMPORTER_PREFIX, PLACE_PREFIX } 
 import { fullName, metadata } from '../../api/object.ts';
 import { same } from '../../api/values.ts';
 import type { Api, Summary } from '../../model/apis.ts';
-import { formatPlace, placeOf } from '../../model/routing/place.ts';
+import { formatPlace } from '../../model/routing/place.ts';
 import { claimsOf, directImportersOf, listedClusters, placedImportersOf } from '../../model/summary.ts';
 import {
   type Action,
@@ -16,7 +16,7 @@ import {
   signed,
   targetOf,
 } from '../../runtime/step/plan.ts';
-import { annotated, type Annotations, factsOf, unlessEmpty, withRecovering } from './facts.ts';
+import { annotated, type Annotations, factsOf, placeFor, unlessEmpty, withRecovering } from './facts.ts';
 import type { Observed } from './observe.ts';
 import type { Ruling } from './rules.ts';
 
@@ -34,10 +34,11 @@ function claimAnnotations({ summary }: Observed, importers: readonly string[]): 
 /** Once it is named, a direct importer keeps the values of its own. */
 function importerAnnotations(
   namesImporters: boolean,
-  { summary, directImporters, places }: Observed,
-  { preference }: Ruling,
+  observed: Observed,
+  ruling: Ruling,
   importers: readonly string[],
 ): Annotations {
+  const { summary, directImporters } = observed;
   const applied = directImportersOf(summary);
   const direct = namesImporters
     ? directImporters.filter((cluster) => importers.includes(cluster))
@@ -52,7 +53,7 @@ function importerAnnotations(
     ]),
     ...others.map((cluster) => [
       PLACE_PREFIX + cluster,
-      importers.includes(cluster) ? formatPlace(placeOf(places.get(cluster), preference)) : undefined,
+      importers.includes(cluster) ? formatPlace(placeFor(observed, ruling, cluster)) : undefined,
     ]),
   ]) as Annotations;
 }
@@ -82,7 +83,9 @@ export function planSummary(
   const [{ service, summary }, { status, isFresh, refused }] = [observed, ruling];
   const present = summary ?? UNWRITTEN;
   const changes = {
-    [ANNOTATION.conflictedExports]: unlessEmpty(refused.map((one) => fullName(one.metadata))),
+    [ANNOTATION.conflictedExports]: unlessEmpty(
+      [...refused, ...observed.admission.refused].map((one) => fullName(one.metadata)),
+    ),
     ...factsOf(observed, ruling),
     ...claimAnnotations(observed, importers),
     ...importerAnnotations(namesImporters, observed, ruling, importers),

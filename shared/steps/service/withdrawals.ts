@@ -26,13 +26,14 @@ export async function readWithdrawals(
   api: Api,
   world: World,
   summary: Summary | undefined,
-  exports: readonly InternalServiceExport[],
+  { exports, refused }: Record<'exports' | 'refused', readonly InternalServiceExport[]>,
 ): Promise<Withdrawals | undefined> {
   const { hub } = world;
   const isOwnDoing = async (record: InternalServiceExport): Promise<boolean> => {
     const cluster = clusterOfRecord(record);
     const wasServing = listedClusters(summary).includes(cluster) || verdictOf(api, record) === 'Accepted';
-    const mayEnd = isDeleting(record) || (api === FLEET && !standsAccepted(record));
+    const mayEnd =
+      isDeleting(record) || refused.includes(record) || (api === FLEET && !standsAccepted(record));
     if (!cluster || !wasServing || !mayEnd) return false;
     const member = await hub.get(Member, { namespace: '', name: cluster }).catch(unlessNotServed);
     if (member && isAgentless(member)) return false;

@@ -13,6 +13,7 @@ import { PLACE, placeWatch } from '../common/place.ts';
 import { endpointsRefusal } from '../common/refusal.ts';
 import { importedService } from '../../model/records.ts';
 import { derivedNameOf, importBehind, isMoved, isOurs } from '../../model/standard-marks.ts';
+import { exporterPlacesIn, rulesIn, sharingIn } from '../../model/summary.ts';
 import { observe } from './observe.ts';
 import { plan } from './plan.ts';
 
@@ -25,7 +26,15 @@ export const standardImportStep: Step = {
       wherever: LocalNamespace,
       key: (summary) => (summary.status?.clusters?.length ? STANDARD.serviceOf(summary) : undefined),
       dependsOn: (summary) => [STANDARD.serviceOf(summary).namespace],
-      changesWhen: ({ status }) => status,
+      // A cluster that the policies refuse has nothing of the service, so nothing else wakes it when they stop.
+      alsoOn: (summary) => (rulesIn(summary).length > 0 ? [PLACE] : []),
+      changesWhen: (summary) => [
+        summary.status,
+        sharingIn(summary),
+        Object.entries(exporterPlacesIn(summary)).flatMap(([cluster, { selectedBy }]) =>
+          selectedBy ? [cluster, selectedBy] : [],
+        ),
+      ],
     }),
     dependency(LocalNamespace, { provides: ({ metadata }) => [metadata.name] }),
     owned(StandardImport, {

@@ -8,14 +8,22 @@ import { STANDARD } from '../../model/apis.ts';
 import { importedService } from '../../model/records.ts';
 import { isFromOtherNamespace } from '../../model/slice-marks.ts';
 import { derivedNameOf, isMoved, isOurs, usualDerivedName } from '../../model/standard-marks.ts';
-import { claimantsOf, directImportersOf, isServedDirectly, listedClusters } from '../../model/summary.ts';
+import {
+  claimantsOf,
+  directImportersOf,
+  importersOf,
+  isServedDirectly,
+  listedClusters,
+} from '../../model/summary.ts';
 import type { View } from '../../model/view.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
+import type { Outcome } from '../../runtime/step/outcome.ts';
 import type { ClusterReader, World } from '../../runtime/step/step.ts';
 import type { Kept } from '../common/kept.ts';
 import type { Site } from '../common/per-member.ts';
-import { viewFrom } from '../common/place.ts';
+import { allowedTo, viewFrom } from '../common/place.ts';
 import { locateRecord, type Placement } from '../common/placement.ts';
+import { unlessPoliciesNoted } from '../common/policies.ts';
 import { getAll, installedSchema } from '../common/reading.ts';
 import { whyImportIsKept } from '../common/summary-behind.ts';
 import { isRespecified } from './desired.ts';
@@ -26,7 +34,9 @@ export interface Observed {
   hasNamespace: boolean;
   summary: ClusterSetService | undefined;
   view: View;
-  /** Undefined while no cluster exports the service. */
+  /** Set while the import may not be made, because the summary may lack a policy. */
+  waiting: Outcome | undefined;
+  /** Undefined while no cluster exports the service to this one. */
   merged: MergedService | undefined;
   serviceImport: StandardImport | undefined;
   /** Ours and others', at each name that the derived Service has, had or should have. */
@@ -65,7 +75,7 @@ export async function observe(
   const where = { api: STANDARD, hubNamespace, service: name, related: world.related(InternalServiceImport) };
   // An import that was written by hand can have a name that no export can.
   const canBeExported = isShortName(importName);
-  const [home, summary, serviceImport, relay] = await Promise.all([
+  const [home, whole, serviceImport, relay] = await Promise.all([
     reader.get(LocalNamespace, { namespace: '', name: namespace }),
     canBeExported ? hub.get(ClusterSetService, STANDARD.summaryName(name)).catch(unlessNotServed) : undefined,
     reader.get(StandardImport, name),
@@ -73,6 +83,7 @@ export async function observe(
     // Asked for now so that the reads overlap; the reader keeps the answers.
     readServices(likely),
   ]);
+  const summary = allowedTo(member, whole);
   const merged = summary?.status?.clusters?.length ? summary.status : undefined;
   const chosen = [
     serviceImport && derivedNameOf(serviceImport),
@@ -99,7 +110,9 @@ export async function observe(
         isRespecified: !!merged && isRespecified(serviceImport, merged, pruned),
       })
     : [];
+  const isNew = merged && hasNamespace && !serviceImport && !importersOf(summary).includes(cluster);
   return {
+    waiting: isNew ? await unlessPoliciesNoted(hub, name, summary) : undefined,
     cluster,
     name,
     hasNamespace,

@@ -67,6 +67,7 @@ function planImport(observed: Observed, now: Date): Plan {
 
   if (!serviceImport) {
     if (!merged) return planOf([[...underived, ...removeAll(record)]]);
+    if (observed.waiting) return planOf([], observed.waiting);
     const { spec, labels, annotations } = desiredImport(name, merged);
     // A derived Service that outlived its import gives the new one the same name and addresses.
     const chosen = { [ANNOTATION.derivedService]: derived[0]?.metadata.name };

@@ -21,6 +21,7 @@ import { isRouteBehind } from './route-behind.ts';
 
 export interface Subject {
   service: ObjectName;
+  /** As the policies let the importer see it. */
   summary: Summary | undefined;
   view: View;
   link: LinkState;
@@ -44,6 +45,7 @@ export async function pairOf(
   const following = { ...pair, spec: seen?.spec };
   if (link === 'ended' || (live ? isFromOtherNamespace(api, live) : !seen || link === 'pending'))
     return following;
+  if (summary?.notAllowed?.includes(exporter)) return following;
   if (!listedClusters(summary).includes(exporter)) {
     const kept = live && (await whyKept(api, world, exporter, service));
     const why = kept?.reason === 'ClusterUnreachable' ? kept.outOfService : undefined;

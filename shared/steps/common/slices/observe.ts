@@ -8,14 +8,15 @@ import { same } from '../../../api/values.ts';
 import { type Api, FLEET, type Summary } from '../../../model/apis.ts';
 import { clusterOfRecord, isSliceRecordOf } from '../../../model/records.ts';
 import { type Place, placeOf } from '../../../model/routing/place.ts';
+import { summaryFor } from '../../../model/sharing/scope.ts';
 import { inView, readyInRecord } from '../../../model/slice-content.ts';
 import { formatRevision, provenanceOf, sourceRevisionOf } from '../../../model/slice-marks.ts';
 import {
+  criteriaIn,
   directImportersOf,
   isServedDirectly,
   listedClusters,
   NO_VIEW,
-  preferenceIn,
 } from '../../../model/summary.ts';
 import { mapInTurns } from '../../../runtime/step/concurrency.ts';
 import { unlessNotServed } from '../../../runtime/step/errors.ts';
@@ -67,7 +68,7 @@ export async function observe(api: Api, world: World, site: Site, service: Objec
     observed.spillsTo === 'outOfService' ||
     (coverage !== 'all' && changes.some((change) => isRelinked(observed, change)));
   const exporters = needsAll
-    ? listedClusters(observed.summary)
+    ? listedClusters(summaryFor(observed.summary, observed.place))
     : await exportersToList(world, observed, changes);
   if (!needsAll && exporters.length === 0)
     return { ...observed, isComplete: pending === observed.view.revision };
@@ -100,8 +101,8 @@ function isRelinked({ link }: Observed, change: SliceChange): boolean {
 }
 
 /** The changes that follow a record, and not the going of its cluster. */
-function followingRecords({ summary }: Observed, changes: readonly SliceChange[]): SliceChange[] {
-  const listed = listedClusters(summary);
+function followingRecords({ summary, place }: Observed, changes: readonly SliceChange[]): SliceChange[] {
+  const listed = listedClusters(summaryFor(summary, place));
   return changes.filter(
     ({ pair, isReplaced, content }) => listed.includes(exporterOf(pair)) && (content || !isReplaced),
   );
@@ -189,20 +190,26 @@ async function read(
       return { record, spec: stored && isSliceRecordOf(api, service, stored) ? stored.spec : undefined };
     },
   );
-  const place = placeOf(site.object, preferenceIn(standIn));
+  const place = placeOf(site.object, criteriaIn(standIn));
+  const allowed = summaryFor(standIn, place);
   const subject = { service, importer, place, link };
-  const spill = await fenceAndSpill(api, world, { ...subject, summary: standIn }, records, locateSlices);
+  const spill = await fenceAndSpill(api, world, { ...subject, summary: allowed }, records, locateSlices);
+  const requester = await readRequester(api, reader, service);
+  const isNoted = directImportersOf(summary).has(importer);
   // The standard API's importers name themselves. The service step names the fleet API's, as it grants their claims.
   const isDirect =
     api === FLEET
-      ? directImportersOf(summary).has(importer)
-      : link !== 'ended' && listedClusters(summary).length > 0 && isServedDirectly(summary, importer, relay);
+      ? isNoted
+      : link !== 'ended' &&
+        (isNoted || !!requester) &&
+        listedClusters(allowed).length > 0 &&
+        isServedDirectly(summary, importer, relay);
   return {
     api,
     ...subject,
     ...spill,
     summary,
-    requester: await readRequester(api, reader, service),
+    requester,
     isDirect,
     isComplete: false,
   };

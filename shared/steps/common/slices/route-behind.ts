@@ -13,7 +13,8 @@ import {
 } from '../../../model/routing/annotations.ts';
 import { frontendOf } from '../../../model/routing/frontend.ts';
 import { placeOf } from '../../../model/routing/place.ts';
-import { exporterPlaceIn, preferenceIn } from '../../../model/summary.ts';
+import { lacksPolicyOf } from '../../../model/sharing/scope.ts';
+import { criteriaIn, exporterPlaceIn, preferenceIn } from '../../../model/summary.ts';
 import { choiceOf, isHeadless, type View, whyLeftOut } from '../../../model/view.ts';
 import type { World } from '../../../runtime/step/step.ts';
 import { askExporter, readExportRecord } from '../exporter.ts';
@@ -37,8 +38,8 @@ export async function isRouteBehind(
   const member = await world.member(exporter, 'briefly');
   const { frontend, ...place } = exporterPlaceIn(summary, exporter);
   if (!member) return !!live && !!(await whyRecordInDoubt(api, world, exporter, service));
-  if (!same(place, placeOf(member.object, preferenceIn(summary)))) return true;
-  if (!live && (await lacksStrictTiers(api, world, { service, summary, exporter }))) return true;
+  if (!same(place, placeOf(member.object, criteriaIn(summary)))) return true;
+  if (!live && (await lacksRestriction(api, world, { service, summary, exporter }))) return true;
   // Pod addresses must go at once if their network is another, and only a load balancer's are the exporter's to tell.
   const choice = choiceOf(view, exporter);
   const isAcross = choice ? !!choice.via : whyLeftOut(view, exporter) !== 'OutsideTiers';
@@ -53,14 +54,16 @@ export async function isRouteBehind(
   );
 }
 
-/** The export asks for tiers that nothing may leave, and has not been told that an older one overrules it. */
-async function lacksStrictTiers(
+/** The export knows of a policy, or asks for tiers that nothing may leave and has not been told that an older one overrules it. */
+async function lacksRestriction(
   api: Api,
   world: World,
   { service, summary, exporter }: Omit<Subject, 'view' | 'live'>,
 ): Promise<boolean> {
   const testimony = await askExporter(api, world, exporter, service);
-  if (testimony.state !== 'exporting' || isHeadless(summary)) return false;
+  if (testimony.state !== 'exporting') return false;
+  if (lacksPolicyOf(summary, testimony.serviceExport)) return true;
+  if (isHeadless(summary)) return false;
   const [asked, noted] = [preferenceOf(testimony.serviceExport), preferenceIn(summary)];
   const isOverruled = conditionOf(testimony.serviceExport, 'Conflict')?.reason.includes(PREFERENCE_CONFLICT);
   return !!asked?.isStrict && !isOverruled && !(noted?.isStrict && same(noted.tiers, asked.tiers));

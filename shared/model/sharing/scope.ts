@@ -1,0 +1,36 @@
+// A service's summary as the policies let one importer see it.
+import type { HasConditions } from '../../api/conditions.ts';
+import { ANNOTATION } from '../../api/names.ts';
+import { definedOnly } from '../../api/values.ts';
+import type { Summary } from '../apis.ts';
+import { mergeOf } from '../merge.ts';
+import { exporterPlacesIn, listedClusters, rulesIn, sharingIn } from '../summary.ts';
+import { rememberedPolicies } from './allowed.ts';
+import { mayReach, type Selected } from './rules.ts';
+
+/** It lists only the exports that reach the importer, and its ports, settings and preference follow from those alone. */
+export function summaryFor<S extends Summary | undefined>(summary: S, importer: Selected): S {
+  const { rules = [], preferences = [] } = sharingIn(summary) ?? {};
+  if (!summary || summary.notAllowed || rules.length === 0) return summary;
+  const places = new Map(Object.entries(exporterPlacesIn(summary)));
+  const { reaching = [], notAllowed = [] } = Object.groupBy(listedClusters(summary), (cluster) =>
+    mayReach(rules, places.get(cluster) ?? {}, importer) ? 'reaching' : 'notAllowed',
+  );
+  const { preference } = preferences.find(({ cluster }) => reaching.includes(cluster)) ?? {};
+  const annotations = definedOnly({
+    ...summary.metadata.annotations,
+    [ANNOTATION.preference]: preference && JSON.stringify(preference),
+  });
+  return {
+    ...summary,
+    metadata: { ...summary.metadata, annotations },
+    status: mergeOf(summary.status, reaching),
+    notAllowed,
+  };
+}
+
+/** The export was told of a policy that the summary lacks, so the summary may have come from a backup. */
+export function lacksPolicyOf(summary: Summary | undefined, serviceExport: HasConditions): boolean {
+  const known = rulesIn(summary).map(({ name }) => name);
+  return rememberedPolicies(serviceExport).some((name) => !known.includes(name));
+}

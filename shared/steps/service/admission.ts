@@ -1,0 +1,164 @@
+// Which exports the policies let be judged at all, and which of them reach which importers.
+import { conditionOf, type Finding } from '../../api/conditions.ts';
+import { fullName, isDeleting, type KubeObject, type ObjectName } from '../../api/object.ts';
+import type { InternalServiceExport } from '../../api/records.ts';
+import { apiOf, type Summary } from '../../model/apis.ts';
+import { PENDING_VERDICT } from '../../model/exportable.ts';
+import { clusterOfRecord, verdictOf } from '../../model/records.ts';
+import type { Placed } from '../../model/routing/place.ts';
+import {
+  ALLOWED,
+  allowanceOf,
+  awaitedPolicies,
+  isRuledOn,
+  listPolicies,
+  POLICIES_UNAVAILABLE,
+} from '../../model/sharing/allowed.ts';
+import { keysOf } from '../../model/sharing/match.ts';
+import {
+  groupsOf,
+  mayExport,
+  mayReach,
+  rulesOfExporter,
+  type Selected,
+  selectedBy,
+} from '../../model/sharing/rules.ts';
+import { exporterPlaceIn, importerPlaceIn, importersOf, listedClusters } from '../../model/summary.ts';
+import type { Pass } from '../../runtime/step/step.ts';
+import { isByAgents } from '../common/kept.ts';
+import type { Policies } from './policies.ts';
+
+interface Subject {
+  service: ObjectName;
+  summary: Summary | undefined;
+  exports: readonly InternalServiceExport[];
+  imports: readonly KubeObject[];
+  policies: Policies;
+  places: ReadonlyMap<string, Placed>;
+}
+
+export interface Admission {
+  /** Nothing else has a say in the service. Those that are being deleted are among them. */
+  admitted: InternalServiceExport[];
+  refused: InternalServiceExport[];
+  /** What the policies add to a record's conditions, or put in place of its verdict. */
+  findingsOn(record: InternalServiceExport): Record<string, Finding | undefined>;
+  selected(cluster: string): Selected;
+  /** Why no cluster may start to import the service just now. */
+  importsWait: string | undefined;
+}
+
+export function admit(subject: Subject, { now, policy }: Pick<Pass, 'now' | 'policy'>): Admission {
+  const { service, summary, exports, policies, places } = subject;
+  const { rules, missing } = policies;
+  const selected = (cluster: string): Selected => selectedIn(subject, cluster);
+  const listed = listedClusters(summary);
+  const everyoneWaits = whyEveryoneWaits(subject);
+
+  const whyWaiting = (record: InternalServiceExport): string | undefined => {
+    const cluster = clusterOfRecord(record);
+    // A cluster's own memory of a policy can keep it out, and never in.
+    if (isDeleting(record) || listed.includes(cluster)) return undefined;
+    if (everyoneWaits !== undefined || rules.length === 0) return everyoneWaits;
+    if (lacksMember(subject, cluster))
+      return `The hub has no Member ${cluster}, by whose labels the SharingPolicies go. Join the cluster again.`;
+    const joinedAt = Date.parse(places.get(cluster)?.metadata.creationTimestamp ?? '');
+    const isBeingRestored = now.getTime() - joinedAt < policy.unknownClusterWaitMs;
+    const names = missing.get(record);
+    return names && isBeingRestored ? describeMissing(service, cluster, names) : undefined;
+  };
+  const { admitted = [], refused = [] } = Object.groupBy(exports, (record) => {
+    if (whyWaiting(record)) return 'waiting';
+    return isDeleting(record) || mayExport(rules, selected(clusterOfRecord(record))) ? 'admitted' : 'refused';
+  });
+
+  const findingsOn: Admission['findingsOn'] = (record) => {
+    const cluster = clusterOfRecord(record);
+    const [waiting, awaited] = [whyWaiting(record), awaitedPolicies(record)];
+    const why = waiting ?? (rules.length === 0 || policies.failure ? everyoneWaits : undefined);
+    if (why !== undefined && (waiting ?? !isRuledOn(record))) {
+      const message = `${why} ${listPolicies(awaited)}`;
+      return {
+        ...(waiting && !verdictOf(apiOf(record), record) && { Conflict: unknown(PENDING_VERDICT, why) }),
+        ...(awaited.length > 0 && { [ALLOWED]: unknown(POLICIES_UNAVAILABLE, message) }),
+      };
+    }
+    if (rules.length === 0 && awaited.length === 0 && !conditionOf(record, ALLOWED)) return {};
+    const allowance = allowanceOf(rules, service, { ...selected(cluster), cluster }, describeLost(policies));
+    return {
+      [ALLOWED]: allowance,
+      // The reference's agents know of no other way to be refused.
+      ...(allowance.status === 'False' && { Conflict: { ...allowance, status: 'True' } }),
+    };
+  };
+  return { admitted, refused, findingsOn, selected, importsWait: everyoneWaits };
+}
+
+const unknown = (reason: string, message: string): Finding => ({ status: 'Unknown', reason, message });
+
+function whyEveryoneWaits({ service, policies: { rules, missing, failure } }: Subject): string | undefined {
+  if (failure)
+    return `The hub's SharingPolicies cannot be read, so nothing new is allowed: ${failure.message}. Run \`fleetwire doctor\`.`;
+  const [first] = rules.length === 0 ? missing : [];
+  return first && describeMissing(service, clusterOfRecord(first[0]), first[1]);
+}
+
+const RESTORE = 'To end one for good, apply it with mode Audit, and then delete it.';
+
+const describeMissing = (service: ObjectName, cluster: string, names: readonly string[]): string =>
+  `Cluster ${cluster} knows service ${fullName(service)} to be under SharingPolicy ${names.join(', ')}, which the hub lacks. ` +
+  `Nothing new is allowed until that is applied again. ${RESTORE}`;
+
+const describeLost = ({ lost }: Policies): string =>
+  lost.length > 0
+    ? `The hub has lost SharingPolicy ${lost.slice(0, 5).join(', ')}, which holds as it was. Apply it again. ${RESTORE} `
+    : '';
+
+/** We wrote a record of its, so it had a Member, and a restore may not have come to that yet. */
+function lacksMember({ exports, imports, places }: Subject, cluster: string): boolean {
+  const isOurs = [...exports, ...imports].some((one) => clusterOfRecord(one) === cluster && !isByAgents(one));
+  return isOurs && places.get(cluster)?.metadata.name !== cluster;
+}
+
+function selectedIn(subject: Subject, cluster: string): Selected {
+  const { summary, places, policies } = subject;
+  if (policies.rules.length === 0) return {};
+  if (!lacksMember(subject, cluster))
+    return selectedBy(policies.rules, places.get(cluster)?.metadata.labels ?? {});
+  const noted = [exporterPlaceIn(summary, cluster), importerPlaceIn(summary, cluster)].flatMap(
+    (one) => one.selectedBy ?? [],
+  );
+  const ids = groupsOf(policies.rules)
+    .filter((group) => noted.includes(group.id) || keysOf(group).length === 0)
+    .map(({ id }) => id);
+  return ids.length > 0 ? { selectedBy: ids } : {};
+}
+
+/** Sets of exporters that some importer has together, or would have by one policy. The largest first. */
+export function audiencesOf(
+  {
+    summary,
+    policies: { rules },
+    admission,
+  }: Pick<Subject, 'summary' | 'policies'> & { admission: Admission },
+  exporters: readonly string[],
+): string[][] {
+  if (rules.length === 0) return [[...exporters]];
+  const selected = new Map(exporters.map((cluster) => [cluster, admission.selected(cluster)]));
+  const where = (isIn: (exporter: Selected) => boolean): string[] =>
+    exporters.filter((cluster) => isIn(selected.get(cluster) ?? {}));
+  const places = importersOf(summary).map((cluster) => importerPlaceIn(summary, cluster));
+  const audiences = [
+    ...rules
+      .filter(({ importers }) => importers)
+      .map((one) => where((x) => rulesOfExporter([one], x).length > 0)),
+    ...[...new Map(places.map((place) => [place.selectedBy?.join(), place])).values()].map((importer) =>
+      where((exporter) => mayReach(rules, exporter, importer)),
+    ),
+  ];
+  const distinct = new Map(audiences.map((clusters) => [clusters.join(), clusters]));
+  return [...distinct.keys()]
+    .sort()
+    .map((key) => distinct.get(key) ?? [])
+    .sort((a, b) => b.length - a.length);
+}
