@@ -7,7 +7,12 @@ import { type Cluster, type ClusterHost, kubeconfigOf } from './clusters.ts';
 const CONTROLLERS = {
   namespaces: ['namespace'],
   garbage: ['garbage-collector'],
-  accounts: ['serviceaccount', 'serviceaccount-token', 'root-ca-certificate-publisher'],
+  accounts: [
+    'serviceaccount',
+    'serviceaccount-token',
+    'root-ca-certificate-publisher',
+    'clusterrole-aggregation',
+  ],
   workloads: ['deployment', 'replicaset', 'statefulset', 'endpointslice'],
 };
 export type ControllerGroup = keyof typeof CONTROLLERS;

@@ -156,5 +156,17 @@ export const WRITE_RIGHTS: readonly Right[] = [
   { ...on(ClusterRole, ['get', 'delete']), name: WRITER_ROLE },
 ];
 
+const WRITTEN_BY_TEAMS = [ServiceExport, StandardExport, MultiClusterService];
+
+/** What `join` adds to Kubernetes' own `view` role. */
+export const VIEW_RIGHTS: readonly Right[] = [...WRITTEN_BY_TEAMS, LocalServiceImport, StandardImport].map(
+  (kind) => on(kind, ['get', 'list', 'watch']),
+);
+
+/** And to `edit`. Imports and statuses are Fleetwire's to write. */
+export const EDIT_RIGHTS: readonly Right[] = WRITTEN_BY_TEAMS.map((kind) =>
+  on(kind, ['create', 'update', 'patch', 'delete', 'deletecollection']),
+);
+
 /** To note its drains. A member that an earlier release joined lacks this, and works without it. */
 export const DRAIN_RIGHT: Right = { ...on(ClusterRole, ['patch']), name: WRITER_ROLE };

@@ -75,6 +75,7 @@ describe('join --dry-run', () => {
     const [forMember, forHub] = [await dryRun(['--only', 'member']), await dryRun(['--only', 'hub'])];
     expect(forMember.stdout + forHub.stdout).toBe(stdout);
     expect(forHub.objects.map(({ kind }) => kind)).toEqual(['Namespace', 'Member']);
+    expect(forMember.stdout).toMatch(/name: fleetwire-view[^]*name: fleetwire-edit/);
     expect(calls).toBe(before);
   });
 

@@ -5,9 +5,12 @@ import { Member } from '../../shared/api/member.ts';
 import { checkNote } from '../../shared/cli/doctor/members.ts';
 import { chooseSettings } from '../../shared/cli/join/choose-settings.ts';
 import { PRESETS } from '../../shared/cli/join/load-balancers.ts';
+import { readPolicies } from '../../shared/cli/join/policy-labels.ts';
 import { checkStorable } from '../../shared/cli/join/survey.ts';
+import { installUserRoles } from '../../shared/cli/join/user-roles.ts';
 import { noteOf, SETTINGS_NOTE } from '../../shared/cli/membership/settings.ts';
 import { REGION } from '../../shared/cli/pod-network/nodes.ts';
+import { KubeError } from '../../shared/kube/errors.ts';
 import { member, withMeta } from '../support/manifests.ts';
 
 const WEST = { network: 'west', loadBalancers: PRESETS.aks, labels: { env: 'prod', team: 'shop' } };
@@ -18,7 +21,8 @@ const memberWith = ({ labels = {}, ...spec }) =>
 const roleWith = (note) => ({
   metadata: { annotations: { 'fleetwire.dev/made-for': 'a', [SETTINGS_NOTE]: note } },
 });
-const choose = (asked, present) => chooseSettings('a', asked, { regions: [], ...present });
+const choose = (asked, present) =>
+  chooseSettings('a', asked, { regions: [], policies: { selectors: [] }, ...present });
 
 describe('with a Member', () => {
   const present = { member: memberWith(WEST), role: roleWith(noteOf(WEST)) };
@@ -106,6 +110,63 @@ describe('the region', () => {
     expect(choose({}, present).settings).toEqual({ withoutRegion: true });
     expect(choose({ labels: { [REGION]: 'us' } }, present).settings).toEqual({ labels: { [REGION]: 'us' } });
   });
+});
+
+describe('a label that a SharingPolicy goes by', () => {
+  const role = roleWith(noteOf(WEST));
+  const policies = { selectors: [{ matchLabels: { env: 'dev', [REGION]: 'eastus' } }] };
+  const labelsOf = (asked, present) => choose(asked, { policies, ...present }).settings.labels;
+  const failing = (details) =>
+    readPolicies({ list: () => Promise.reject(new KubeError('refused', details)) });
+
+  test('is not taken from the note, unlike the others', () => {
+    expect(() => labelsOf({}, { role })).toThrow(/it has env=prod, and .* give --label env=prod; else/);
+    expect(labelsOf({ labels: { env: 'prod' } }, { role })).toEqual(WEST.labels);
+    expect(labelsOf({ labels: { env: undefined } }, { role })).toEqual({ team: 'shop' });
+    expect(labelsOf({}, { role, member: memberWith({ labels: { env: 'dev' } }) })).toEqual({ env: 'dev' });
+  });
+
+  test('nor from the Nodes, even for a Member that exists', () => {
+    for (const member of [undefined, memberWith({})])
+      expect(() => labelsOf({}, { member, regions: ['eastus'] })).toThrow(`give --label ${REGION}=eastus`);
+    expect(labelsOf({ labels: { [REGION]: undefined } }, { regions: ['eastus'] })).toBeUndefined();
+    expect(() => labelsOf({}, { regions: ['a b'] })).toThrow(`--label ${REGION}=VALUE`);
+  });
+
+  test('may be any label if the policies cannot be read, and none if the hub has no such kind', async () => {
+    const unread = await failing({ status: 403 });
+    expect(() => labelsOf({}, { role, policies: unread })).toThrow(
+      /cannot be read \(refused\).* --label env=prod --label team=shop;/,
+    );
+    expect(labelsOf({ labels: { env: 'dev' } }, { policies: unread })).toEqual({ env: 'dev' });
+    expect(labelsOf({}, { role, policies: await failing({ kindNotServed: true }) })).toEqual(WEST.labels);
+  });
+
+  test("goes from the cluster's hub namespace to its new Member, unless the note says otherwise", () => {
+    const namespace = { metadata: { labels: { env: 'dev', other: 'x' } } };
+    expect(labelsOf({}, { namespace })).toEqual({ env: 'dev' });
+    expect(labelsOf({}, { namespace, member: memberWith({}) })).toBeUndefined();
+    expect(() => labelsOf({}, { namespace, role })).toThrow('env=prod');
+  });
+
+  test('is remarked on when lacking it selects a new Member', async () => {
+    const importers = { matchExpressions: [{ key: 'env', operator: 'NotIn', values: ['dev'] }] };
+    const read = await readPolicies({ list: () => Promise.resolve([{ spec: { importers } }]) });
+    expect(choose({}, { policies: read }).notes).toEqual([expect.stringContaining('gets no label env')]);
+    expect(choose({ labels: { env: 'dev' } }, { policies: read }).notes).toEqual([]);
+  });
+});
+
+test("someone who may not grant the users' roles is warned, and any other failure stops the join", async () => {
+  const lines = [];
+  const install = (status) => {
+    const create = () => Promise.reject(new KubeError('refused', { status }));
+    const cluster = { title: 'west', get: () => Promise.resolve(), create };
+    return installUserRoles(cluster as never, { name: 'a' }, (line) => lines.push(line));
+  };
+  await install(403);
+  expect(lines.join()).toMatch(/^warning: you may not write ClusterRole fleetwire-view.*fleetwire-edit/);
+  await expect(install(500)).rejects.toThrow('refused');
 });
 
 test('the note does not depend on the order of keys, and is absent when nothing is set', () => {

@@ -75,7 +75,9 @@ test("RT-11: leaving removes what is ours and keeps the user's, and both command
   const { stdout, ...dryRun } = await succeed(fleet, 'leave', NAME, '--context', NAME, '--dry-run');
   expect(dryRun.stderr).toContain(lastExporter);
   const doomed = parseAllDocuments(stdout).map((document) => label(document.toJS()));
-  expect(doomed).toEqual(expect.arrayContaining([`Member ${NAME}`, 'ClusterRole fleetwire-writer']));
+  expect(doomed).toEqual(
+    expect.arrayContaining([`Member ${NAME}`, 'ClusterRole fleetwire-writer', 'ClusterRole fleetwire-edit']),
+  );
   expect(doomed).not.toContain(`CustomResourceDefinition ${EXPORTS}`);
   expect(await versions(fleet)).toEqual(before);
 
@@ -118,7 +120,7 @@ test('what join made is owned by the Member or the writer role, so that it is co
   };
   expect(ownedBy(`Member ${NAME}`)).toEqual(['Namespace', 'Secret']);
   expect(ownedBy('ClusterRole fleetwire-writer').join(' ')).toBe(
-    'ClusterRole ClusterRoleBinding ClusterRoleBinding ServiceAccount',
+    'ClusterRole ClusterRole ClusterRole ClusterRoleBinding ClusterRoleBinding ServiceAccount',
   );
 });
 
@@ -257,4 +259,29 @@ test('Fleetwire may read no Secret, and write no pod or namespace', async ({ fle
     expect(await may(verb, 'services', 'default')).toBe(true);
     for (const resource of ['pods', 'namespaces']) expect(await may(verb, resource, 'default')).toBe(false);
   }
+});
+
+test("Kubernetes' own roles let teams read imports and write exports, and no more", async ({ fleet }) => {
+  const admin = adminOf(fleet.members[2]);
+  onTestFinished(admin.close);
+  const rightsOf = async (role) =>
+    (await admin.call('GET', `/apis/rbac.authorization.k8s.io/v1/clusterroles/${role}`)).rules
+      .filter(({ apiGroups }) => /fleet|multicluster/.test(apiGroups[0]))
+      .map(({ apiGroups, resources, verbs }) => `${verbs.join()} ${resources.join()}.${apiGroups.join()}`)
+      .sort();
+  const written = [
+    EXPORTS,
+    'serviceexports.multicluster.x-k8s.io',
+    'multiclusterservices.networking.fleet.azure.com',
+  ];
+  const reads = [
+    ...written,
+    'serviceimports.multicluster.x-k8s.io',
+    'serviceimports.networking.fleet.azure.com',
+  ].map((resource) => `get,list,watch ${resource}`);
+  const writes = written.map((resource) => `create,update,patch,delete,deletecollection ${resource}`);
+  await until(async () => {
+    expect(await rightsOf('view')).toEqual(reads.toSorted());
+    for (const role of ['edit', 'admin']) expect(await rightsOf(role)).toEqual([...reads, ...writes].sort());
+  });
 });

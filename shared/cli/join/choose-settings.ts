@@ -1,6 +1,8 @@
 // The flags win. Then comes the Member, or the cluster's own note if there is none, and last what the Nodes say.
+// A label that a SharingPolicy goes by is never taken from those two, which the cluster's administrators can write.
 import type { Member } from '../../api/member.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { labelOf } from '../../model/routing/place.ts';
 import { describe } from '../common/manifest.ts';
 import { someOf } from '../inspect/output.ts';
 import { writerRole } from '../membership/manifests.ts';
@@ -15,12 +17,16 @@ import {
 } from '../membership/settings.ts';
 import { REGION } from '../pod-network/nodes.ts';
 import { extendsPreset } from './load-balancers.ts';
+import { absenceWarnings, checkClaims, type Policies, selectedLabels } from './policy-labels.ts';
 
 export interface Present {
   member: Member | undefined;
   role: KubeObject | undefined;
   /** Those that the cluster's Nodes name. */
   regions: readonly string[];
+  policies: Policies;
+  /** Its namespace on the hub. */
+  namespace: KubeObject | undefined;
 }
 
 export interface Choice {
@@ -32,7 +38,7 @@ export interface Choice {
 }
 
 export function chooseSettings(name: string, asked: SettingChanges, present: Present): Choice {
-  const { member, role, regions } = present;
+  const { member, role, regions, policies, namespace } = present;
   const noted = notedOn(role);
   if (!noted && !member && asked.network === undefined) {
     throw new Error(
@@ -43,8 +49,17 @@ export function chooseSettings(name: string, asked: SettingChanges, present: Pre
   const before = member ? settingsOf(member) : (noted ?? {});
   const notes = member ? disagreement(name, before, noted, asked) : restoration(name, before, asked);
 
-  const labels = { ...asked.labels };
-  const hasRegion = withChanges(before, asked).labels?.[REGION] !== undefined;
+  // Until it has a Member, the policies judge a cluster by these.
+  const inherited = Object.entries(member ? {} : selectedLabels(policies, namespace)).filter(
+    ([key, value]) => !Object.hasOwn(asked.labels ?? {}, key) && (labelOf(before, key) ?? value) === value,
+  );
+  if (inherited.length > 0) {
+    const pairs = inherited.map((pair) => pair.join('=')).join(', ');
+    notes.push(`Labelling ${name} ${pairs}, as its namespace on the hub is`);
+  }
+  const labels = { ...Object.fromEntries(inherited), ...asked.labels };
+  const vouched = new Set([...Object.keys(member?.metadata.labels ?? {}), ...Object.keys(labels)]);
+  const hasRegion = withChanges(before, { labels }).labels?.[REGION] !== undefined;
   const withoutRegion = !hasRegion && (REGION in labels || noted?.withoutRegion);
   if (!hasRegion && !withoutRegion && regions.length > 0) {
     if (regions.length === 1) labels[REGION] = regions[0];
@@ -62,6 +77,9 @@ export function chooseSettings(name: string, asked: SettingChanges, present: Pre
     labels,
   };
   const settings = { ...withChanges(before, changes), withoutRegion: withoutRegion || undefined };
+  const claims = Object.entries(settings.labels ?? {}).filter(([key]) => !vouched.has(key));
+  checkClaims(name, claims, policies);
+  if (!member) notes.push(...absenceWarnings(name, vouched, policies));
   if (asked.network && !settings.loadBalancers) {
     notes.push(
       `Without --load-balancer, other networks can reach only those Services of ${name} that have a load balancer of their own`,

@@ -32,6 +32,7 @@ import { poll } from '../common/poll.ts';
 import { checkMembership, checkWritable, type Ids } from './preflight.ts';
 import { survey, type SurveyOptions } from './survey.ts';
 import { tokenFor } from './token.ts';
+import { installUserRoles } from './user-roles.ts';
 
 export interface JoinOptions extends SurveyOptions {
   /** The current context of each is used. */
@@ -150,6 +151,7 @@ async function grantAccess(joining: Joining): Promise<string | undefined> {
   const mark = { name, owner: ownerOf(writerRole, role) };
   // In order, because only those who may bind any role can bind one that does not exist yet.
   for (const manifest of accessObjects(auth, systemNamespace)) await ensure(member, manifest, mark);
+  await installUserRoles(member, mark, joining.progress);
   if (auth.type !== 'token') return undefined;
   return tokenFor(member, {
     systemNamespace,

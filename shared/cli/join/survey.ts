@@ -5,12 +5,13 @@ import { resourceOf } from '../../api/object.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { lookUp } from '../common/manifest.ts';
 import { printable } from '../inspect/output.ts';
-import { writerRole } from '../membership/manifests.ts';
+import { hubNamespace, writerRole } from '../membership/manifests.ts';
 import type { SettingChanges, Settings } from '../membership/settings.ts';
 import { readNodes } from '../pod-network/nodes.ts';
 import { type Choice, chooseSettings } from './choose-settings.ts';
 import { conflictWarnings } from './conflicts.ts';
 import { type ContextOf, networkWarnings } from './network-warnings.ts';
+import { readPolicies } from './policy-labels.ts';
 
 export interface SurveyOptions extends SettingChanges {
   name: string;
@@ -22,12 +23,20 @@ export async function survey(
   { hub, member }: { hub: KubeClient; member: KubeClient },
   { name, contextOf, ...asked }: SurveyOptions,
 ): Promise<Choice> {
-  const [existing, role, nodes] = await Promise.all([
+  const [existing, role, nodes, policies, namespace] = await Promise.all([
     hub.get(Member, { namespace: '', name }),
     lookUp(member, writerRole),
     readNodes(member),
+    readPolicies(hub),
+    lookUp(hub, hubNamespace(name)),
   ]);
-  const choice = chooseSettings(name, asked, { member: existing, role, regions: nodes.regions });
+  const choice = chooseSettings(name, asked, {
+    member: existing,
+    role,
+    regions: nodes.regions,
+    policies,
+    namespace,
+  });
   await checkStorable(hub, choice.settings);
   const joiner = { ...nodes, name, network: choice.settings.network };
   const [conflicts, ofNetwork] = await Promise.all([

@@ -19,6 +19,7 @@ import {
   hubNamespace,
   hubSecret,
   memberCrds,
+  userRoles,
   writerRole,
 } from '../membership/manifests.ts';
 import { poll } from '../common/poll.ts';
@@ -146,7 +147,7 @@ async function uninstall(member: Remover, { systemNamespace }: LeaveOptions): Pr
   // Whichever way Fleetwire signed in, these are all the names.
   const access = [...accessObjects({ type: 'token' }, systemNamespace), accountTokenSecret(systemNamespace)];
   // The writer role last, so that an interrupted run can be repeated.
-  for (const manifest of [...access.reverse(), writerRole]) await member.removeIfOurs(manifest);
+  for (const manifest of [...userRoles, ...access.reverse(), writerRole]) await member.removeIfOurs(manifest);
   for (const kind of MEMBER_KINDS) {
     await member.removeIfOurs(named(CustomResourceDefinition, resourceOf(kind)), () =>
       kindInUse(member, kind),

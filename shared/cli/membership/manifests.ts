@@ -3,9 +3,11 @@ import { customResourceDefinition } from '../../api/crd.ts';
 import { Namespace, Secret } from '../../api/foreign.ts';
 import {
   DRAIN_RIGHT,
+  EDIT_RIGHTS,
   READ_RIGHTS,
   READER_ROLE,
   type Right,
+  VIEW_RIGHTS,
   WRITE_RIGHTS,
   WRITER_ROLE,
 } from '../../api/in-member.ts';
@@ -85,6 +87,18 @@ export function accessObjects(auth: Auth, systemNamespace: string): Manifest[] {
     binding(writerRole, writers),
   ];
 }
+
+function aggregated(name: string, rights: readonly Right[], into: readonly string[]): Manifest {
+  const manifest = role(name, rights);
+  const labels = Object.fromEntries(into.map((one) => [`${RBAC}/aggregate-to-${one}`, 'true']));
+  return { ...manifest, metadata: { name, labels: { ...manifest.metadata.labels, ...labels } } };
+}
+
+/** For the cluster's users, and Fleetwire works without them. The writer role owns these too. */
+export const userRoles: readonly Manifest[] = [
+  aggregated('fleetwire-view', VIEW_RIGHTS, ['view', 'edit', 'admin']),
+  aggregated('fleetwire-edit', EDIT_RIGHTS, ['edit', 'admin']),
+];
 
 /** The member's token controller fills it with a token that does not expire. */
 export function accountTokenSecret(systemNamespace: string): Manifest {

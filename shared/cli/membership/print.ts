@@ -13,6 +13,7 @@ import {
   memberCrds,
   memberObject,
   type Membership,
+  userRoles,
   writerRole,
 } from './manifests.ts';
 import { noteOf, SETTINGS_NOTE } from './settings.ts';
@@ -34,6 +35,7 @@ export function memberPart({ name, auth, systemNamespace, settings }: Membership
       named(Namespace, systemNamespace),
       { ...writerRole, metadata: { ...writerRole.metadata, annotations } },
       ...accessObjects(auth, systemNamespace),
+      ...userRoles,
     ],
   );
 }
