@@ -49,8 +49,8 @@ export const ANNOTATION = {
   via: 'fleetwire.dev/via',
   /** On a summary: the enforced policies that name its service. */
   sharing: 'fleetwire.dev/sharing',
-  /** On an export's record that the hub has not ruled on: the policies that the export was last told of. */
-  awaitedPolicies: 'fleetwire.dev/awaited-policies',
+  /** On an export's record, for when the hub has lost them: the policies that last decided on it. */
+  lastPolicies: 'fleetwire.dev/last-policies',
   /** On a summary: the preference that won. */
   preference: 'fleetwire.dev/preference',
   /** On a summary: each exporter's network, labels and frontend, if it has any. */

@@ -41,8 +41,8 @@ export class ModelCluster {
   deletingCrds: string[] = [];
   /** Such as `patch services`. */
   denied: string[] = [];
-  /** The names of CRDs that are being deleted. */
-  deletingCrds: string[] = [];
+  /** By name, for those that were installed again. */
+  crdUids: Record<string, string> = {};
   readonly #memory;
   readonly #host;
 
@@ -216,7 +216,13 @@ export class ModelCluster {
     const deletionTimestamp = this.deletingCrds.includes(name) ? 'now' : undefined;
     return {
       ...crd,
-      metadata: { name, uid: name, resourceVersion: '1', creationTimestamp: '', deletionTimestamp },
+      metadata: {
+        name,
+        uid: this.crdUids[name] ?? name,
+        resourceVersion: '1',
+        creationTimestamp: '',
+        deletionTimestamp,
+      },
     };
   }
 

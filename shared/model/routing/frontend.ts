@@ -27,7 +27,7 @@ export const frontend = z.object({
 export type Frontend = z.output<typeof frontend>;
 
 /** The annotations of an export's record that its cluster writes. */
-export const RECORD_KEYS = [ANNOTATION.awaitedPolicies, ...ROUTING_KEYS, ANNOTATION.frontend];
+export const RECORD_KEYS = [...ROUTING_KEYS, ANNOTATION.frontend];
 
 export const frontendIn = (record: KubeObject): Frontend | undefined =>
   parseJson(frontend, record.metadata.annotations[ANNOTATION.frontend]);

@@ -1,7 +1,9 @@
 // The condition that tells an export, and its record, what the policies say of it.
+import * as z from 'zod';
 import { conditionOf, type Finding, type HasConditions } from '../../api/conditions.ts';
 import { ANNOTATION, isShortName } from '../../api/names.ts';
-import { fullName, type ObjectName } from '../../api/object.ts';
+import { fullName, type KubeObject, type ObjectName } from '../../api/object.ts';
+import { parseJson } from '../../api/values.ts';
 import { type Rule, rulesOfExporter, type Selected } from './rules.ts';
 
 export const ALLOWED = 'Allowed';
@@ -59,14 +61,29 @@ export const isRuledOn = (record: HasConditions): boolean =>
 export const isGoverned = (object: HasConditions): boolean =>
   (conditionOf(object, ALLOWED)?.reason ?? NO_POLICY) !== NO_POLICY;
 
-/** Those that last decided on an export. It still knows them when the hub does not. */
-export function rememberedPolicies(serviceExport: HasConditions): string[] {
-  const [, names] = NAMES.exec(conditionOf(serviceExport, ALLOWED)?.message ?? '') ?? [];
-  return names?.split(', ').filter(isShortName) ?? [];
+export function policiesIn(allowance: Finding | undefined): string[] {
+  const [, names] = NAMES.exec(allowance?.message ?? '') ?? [];
+  return names?.split(', ').filter(isShortName).slice(0, MOST_NAMES) ?? [];
 }
 
-/** For a record that is new, or older than the policies: those that the hub must have before it judges it. */
-export function awaitedPolicies(record: HasConditions): string[] {
-  const names = isRuledOn(record) ? undefined : record.metadata.annotations[ANNOTATION.awaitedPolicies];
-  return names?.split(',').filter(isShortName) ?? [];
-}
+/** Those that last decided on an export. It still knows them when the hub does not. */
+export const rememberedPolicies = (serviceExport: HasConditions): string[] =>
+  policiesIn(conditionOf(serviceExport, ALLOWED));
+
+const lastPolicies = z.object({
+  names: z.array(z.string().refine(isShortName)).max(MOST_NAMES),
+  /** The uid of their CRD, if the hub noted them itself. */
+  definition: z.string().optional(),
+});
+type LastPolicies = z.output<typeof lastPolicies>;
+
+export const lastPoliciesOf = ({ metadata }: KubeObject): LastPolicies | undefined =>
+  parseJson(lastPolicies, metadata.annotations[ANNOTATION.lastPolicies]);
+
+export const noteOfPolicies = (names: string[], definition?: string): Record<string, string | undefined> => ({
+  [ANNOTATION.lastPolicies]: names.length > 0 ? JSON.stringify({ names, definition }) : undefined,
+});
+
+/** For a record that is new, restored or older than the policies: those that the hub must have before it judges it. */
+export const awaitedPolicies = (record: HasConditions): string[] =>
+  (isRuledOn(record) ? undefined : lastPoliciesOf(record)?.names) ?? [];

@@ -9,7 +9,14 @@ import { loadBalancerOf } from '../../model/load-balancer.ts';
 import { verdictOf } from '../../model/records.ts';
 import { allowsPublicAddress, routingInForce } from '../../model/routing/annotations.ts';
 import { frontendOf } from '../../model/routing/frontend.ts';
-import { ALLOWED, isNotAllowed, isRuledOn, rememberedPolicies } from '../../model/sharing/allowed.ts';
+import {
+  ALLOWED,
+  isNotAllowed,
+  isRuledOn,
+  lastPoliciesOf,
+  noteOfPolicies,
+  rememberedPolicies,
+} from '../../model/sharing/allowed.ts';
 import { isRefusal, type Outcome } from '../../runtime/step/outcome.ts';
 import type { Action, Plan } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
@@ -63,21 +70,26 @@ export function publish(
   const routing = routingInForce(serviceExport, live);
   const frontend = frontendOf(service, observed.loadBalancer, allowsPublicAddress(routing));
   const remembered = rememberedPolicies(serviceExport);
-  const awaited = live && isRuledOn(live) ? [] : remembered;
+  const knowsPolicies = !!live && (isRuledOn(live) || !!lastPoliciesOf(live));
   const lastVerdict = live || isNotAllowed(serviceExport) ? undefined : verdictOf(api, serviceExport);
   const annotations = {
     ...routing,
     ...(!live && api === FLEET && { [ANNOTATION.exportedAt]: serviceExport.metadata.creationTimestamp }),
     [ANNOTATION.frontend]: frontend && JSON.stringify(frontend),
     [ANNOTATION.publicIpUnknown]: isIpUnknown ? 'true' : undefined,
-    [ANNOTATION.awaitedPolicies]: awaited.join() || undefined,
+    ...(!knowsPolicies && noteOfPolicies(remembered)),
     ...(lastVerdict && { [ANNOTATION.lastVerdict]: lastVerdict }),
   };
   const written = put(record, withSpec(live, spec, { labels: api.labels, annotations }), [FINALIZER.export]);
 
   const onRecord = live && written.length === 0 ? conditionOf(live, 'Conflict') : undefined;
   const verdict = onRecord?.observedGeneration === live?.metadata.generation ? onRecord : undefined;
-  const isNews = verdict && verdict.status !== 'Unknown' && verdict.status !== previous?.status;
+  const isNews =
+    live &&
+    !isNotAllowed(live) &&
+    verdict &&
+    verdict.status !== 'Unknown' &&
+    verdict.status !== previous?.status;
   const ms = isNews ? durationSince(spec.serviceReference, now) : undefined;
   return {
     written,

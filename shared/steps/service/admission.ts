@@ -1,6 +1,6 @@
 // Which exports the policies let be judged at all, and which of them reach which importers.
 import { conditionOf, type Finding } from '../../api/conditions.ts';
-import { fullName, isDeleting, type KubeObject, type ObjectName } from '../../api/object.ts';
+import { byAge, fullName, isDeleting, type KubeObject, type ObjectName } from '../../api/object.ts';
 import type { InternalServiceExport } from '../../api/records.ts';
 import { apiOf, type Summary } from '../../model/apis.ts';
 import { PENDING_VERDICT } from '../../model/exportable.ts';
@@ -91,7 +91,7 @@ export function admit(subject: Subject, { now, policy }: Pick<Pass, 'now' | 'pol
       ...(allowance.status === 'False' && { Conflict: { ...allowance, status: 'True' } }),
     };
   };
-  return { admitted, refused, findingsOn, selected, importsWait: everyoneWaits };
+  return { admitted, refused: refused.sort(byAge), findingsOn, selected, importsWait: everyoneWaits };
 }
 
 const unknown = (reason: string, message: string): Finding => ({ status: 'Unknown', reason, message });

@@ -8,11 +8,10 @@ import { same } from '../../api/values.ts';
 import { apiOf, type Summary } from '../../model/apis.ts';
 import { clusterOfRecord, verdictOf } from '../../model/records.ts';
 import {
-  ALLOWED,
   awaitedPolicies,
   isNotAllowed,
+  lastPoliciesOf,
   POLICIES_UNAVAILABLE,
-  rememberedPolicies,
 } from '../../model/sharing/allowed.ts';
 import { byName, isEnforced, type Rule, rulesFor } from '../../model/sharing/rules.ts';
 import { claimantsOf, listedClusters, sharingIn } from '../../model/summary.ts';
@@ -81,11 +80,10 @@ async function readAfresh(
   const crd = found && !isDeleting(found) ? found.metadata : undefined;
   const lost = crd && crd.uid === noted.definition ? [] : absent;
 
-  // With every export refused there is no summary, and only their verdicts tell of the policies.
+  // With every export refused there is no summary, and only the records tell of the policies.
   const knownTo = (record: InternalServiceExport): string[] => {
-    const refusedAt = isNotAllowed(record) && conditionOf(record, ALLOWED)?.lastTransitionTime;
-    const isOlder = !!refusedAt && noted.rules.length === 0 && (!crd || refusedAt < crd.creationTimestamp);
-    return isOlder ? rememberedPolicies(record) : awaitedPolicies(record);
+    const { names = [], definition } = lastPoliciesOf(record) ?? {};
+    return isNotAllowed(record) && definition !== crd?.uid ? names : awaitedPolicies(record);
   };
   const rules = [...current, ...lost].sort(byName);
   const missing = exports
