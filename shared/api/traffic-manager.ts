@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { conditions } from './conditions.ts';
 import { conditionColumn, customKind, SHORT_NAME } from './crd.ts';
-import type { ObjectOf } from './object.ts';
+import type { ObjectName, ObjectOf } from './object.ts';
 import { atomicList, type CelRule, dateTime, immutable, int64, keyedList, rules } from './schema.ts';
 
 /** The longest probe timeout that Azure allows for each interval, which is also its default. */
@@ -249,8 +249,13 @@ const backendFields = {
         description: 'A TrafficManagerProfile in this namespace.',
       }),
       backend: z
-        .object({ name: z.string() })
-        .meta({ ...rules(immutable('spec.backend')), description: 'A ServiceImport in this namespace.' }),
+        .object({
+          name: z.string(),
+          namespace: dnsLabel()
+            .optional()
+            .describe("When absent: the backend's own. Another needs a SharingPolicy that allows it."),
+        })
+        .meta({ ...rules(immutable('spec.backend')), description: 'An exported service.' }),
       weight: int64()
         .min(0)
         .max(MAX_WEIGHT)
@@ -295,3 +300,11 @@ export const TrafficManagerBackend = customKind({
   ],
 });
 export type TrafficManagerBackend = ObjectOf<typeof TrafficManagerBackend>;
+
+export const serviceOfBackend = ({ metadata, spec }: TrafficManagerBackend): ObjectName => ({
+  namespace: spec.backend.namespace ?? metadata.namespace,
+  name: spec.backend.name,
+});
+
+export const isCrossNamespace = (backend: TrafficManagerBackend): boolean =>
+  serviceOfBackend(backend).namespace !== backend.metadata.namespace;

@@ -70,12 +70,18 @@ spec:
                   properties:
                     name:
                       type: string
+                    namespace:
+                      description: "When absent: the backend's own. Another needs a SharingPolicy that
+                        allows it."
+                      type: string
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                   required:
                     - name
                   x-kubernetes-validations:
                     - rule: self == oldSelf
                       message: spec.backend is immutable
-                  description: A ServiceImport in this namespace.
+                  description: An exported service.
                 weight:
                   default: 1
                   description: Split among the exporting clusters by their own weights. 0 removes
@@ -393,12 +399,18 @@ spec:
                   properties:
                     name:
                       type: string
+                    namespace:
+                      description: "When absent: the backend's own. Another needs a SharingPolicy that
+                        allows it."
+                      type: string
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                   required:
                     - name
                   x-kubernetes-validations:
                     - rule: self == oldSelf
                       message: spec.backend is immutable
-                  description: A ServiceImport in this namespace.
+                  description: An exported service.
                 weight:
                   default: 1
                   description: Split among the exporting clusters by their own weights. 0 removes

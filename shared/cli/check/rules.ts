@@ -9,7 +9,7 @@ import {
 import { ANNOTATION } from '../../api/names.ts';
 import { fullName, type KubeObject, type ObjectName, splitName } from '../../api/object.ts';
 import type { ServicePort } from '../../api/services.ts';
-import { TrafficManagerBackend, TrafficManagerProfile } from '../../api/traffic-manager.ts';
+import { serviceOfBackend, TrafficManagerBackend, TrafficManagerProfile } from '../../api/traffic-manager.ts';
 import { type Api, APIS, FLEET, STANDARD, subjectOf } from '../../model/apis.ts';
 import { causeOf, describeProblem, isInternal, judgeExport, type Refusal } from '../../model/exportable.ts';
 import { describeDifference, samePorts } from '../../model/ports.ts';
@@ -82,8 +82,7 @@ export function findMistakes(manifests: readonly Manifest[], live: Live | undefi
   return [...new Map(all.map((problem) => [JSON.stringify(problem), problem])).values()];
 }
 
-const serviceOf = ({ metadata, spec }: TrafficManagerBackend): string =>
-  fullName({ ...metadata, name: spec.backend.name });
+const serviceOf = (backend: TrafficManagerBackend): string => fullName(serviceOfBackend(backend));
 
 const REFUSED_FIELD: Record<Refusal['reason'], string[]> = {
   NoService: [],

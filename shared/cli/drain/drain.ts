@@ -5,7 +5,7 @@ import { isActive, isDrained, Member } from '../../api/member.ts';
 import { ANNOTATION, hubNamespaceOf } from '../../api/names.ts';
 import { fullName, isDeleting, type ObjectName } from '../../api/object.ts';
 import { EndpointSliceExport, EndpointSliceImport } from '../../api/records.ts';
-import { TrafficManagerBackend } from '../../api/traffic-manager.ts';
+import { serviceOfBackend, TrafficManagerBackend } from '../../api/traffic-manager.ts';
 import { same } from '../../api/values.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { apiOf, APIS, subjectOf, type Summary } from '../../model/apis.ts';
@@ -95,8 +95,7 @@ export async function trafficTo(hub: ClusterReader, cluster: string, drained: bo
   }
   for (const backend of await listAll(hub, TrafficManagerBackend)) {
     const state = drainStateOf(backend, cluster);
-    const staysDrained =
-      drained || drainedAnyway.has(fullName({ ...backend.metadata, name: backend.spec.backend.name }));
+    const staysDrained = drained || drainedAnyway.has(fullName(serviceOfBackend(backend)));
     if (clustersBehind(backend).includes(cluster) && state === (staysDrained ? 'serving' : 'disabled'))
       pending.push(`TrafficManagerBackend ${fullName(backend.metadata)}`);
   }

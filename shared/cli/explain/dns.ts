@@ -16,7 +16,9 @@ export function dnsLinks(evidence: Evidence): Node[] {
 function backendLinks(backend: TrafficManagerBackend, evidence: Evidence): Node[] {
   const { profile: named, weight } = backend.spec;
   const what = `TrafficManagerProfile ${named.name}`;
-  const profile = evidence.profiles.find(({ metadata }) => metadata.name === named.name);
+  const profile = evidence.profiles.find(
+    ({ metadata }) => metadata.namespace === backend.metadata.namespace && metadata.name === named.name,
+  );
   if (!profile)
     return [
       broken(

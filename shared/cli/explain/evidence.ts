@@ -11,7 +11,7 @@ import {
   StandardImport,
 } from '../../api/in-member.ts';
 import { isDeleting, isSameName, type Kind, type KubeObject, type ObjectName } from '../../api/object.ts';
-import { TrafficManagerBackend, TrafficManagerProfile } from '../../api/traffic-manager.ts';
+import { serviceOfBackend, TrafficManagerBackend, TrafficManagerProfile } from '../../api/traffic-manager.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { Snapshot } from '../../runtime/resync/snapshot.ts';
 import { APIS } from '../../model/apis.ts';
@@ -110,9 +110,9 @@ export async function gather(
     clusters,
     hubHasNamespace: namespaces.some((one) => one.metadata.name === service.namespace && !isDeleting(one)),
     backends: hub
-      .objects(TrafficManagerBackend, service.namespace)
-      .filter(({ spec }) => spec.backend.name === service.name),
-    profiles: hub.objects(TrafficManagerProfile, service.namespace),
+      .objects(TrafficManagerBackend)
+      .filter((backend) => isSameName(serviceOfBackend(backend), service)),
+    profiles: hub.objects(TrafficManagerProfile),
     leader,
   };
 }

@@ -1,7 +1,12 @@
 // A drained cluster's endpoints are disabled, but only while its clients have somewhere else to go.
 import type { Finding } from '../../api/conditions.ts';
 import { quote } from '../../api/names.ts';
-import type { RoutingMethod, TrafficManagerBackend } from '../../api/traffic-manager.ts';
+import { isSameName } from '../../api/object.ts';
+import {
+  type RoutingMethod,
+  serviceOfBackend,
+  type TrafficManagerBackend,
+} from '../../api/traffic-manager.ts';
 import type { AzureEndpoint } from '../../azure/traffic-manager.ts';
 import { DRAINED_PREFIX } from '../../model/dns-drain.ts';
 import type { Candidate } from './desired/candidates.ts';
@@ -40,7 +45,7 @@ function whyUnfit(other: Candidate, drained: Candidate): string | undefined {
   if (!readyPorts)
     return drained.actual && !isEnabled(drained.actual) ? undefined : 'is not known to have ready endpoints';
   if (readyPorts.length === 0) return 'has no ready endpoints';
-  if (other.backend.spec.backend.name !== drained.backend.spec.backend.name) return undefined;
+  if (!isSameName(serviceOfBackend(other.backend), serviceOfBackend(drained.backend))) return undefined;
   const lacking = drained.readyPorts?.find((port) => !readyPorts.includes(port));
   return lacking === undefined ? undefined : `has no ready endpoints for port ${quote(lacking)}`;
 }

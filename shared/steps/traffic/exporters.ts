@@ -3,8 +3,8 @@ import { dependency, type Watch } from '../../runtime/step/watch.ts';
 import { ANNOTATION, hubNamespaceOf, isNamespacedName } from '../../api/names.ts';
 import { byAge, fullName, type ObjectName } from '../../api/object.ts';
 import { EndpointSliceExport, InternalServiceExport } from '../../api/records.ts';
-import type { TrafficManagerBackend } from '../../api/traffic-manager.ts';
-import { APIS, STANDARD } from '../../model/apis.ts';
+import { serviceOfBackend, type TrafficManagerBackend } from '../../api/traffic-manager.ts';
+import { APIS, STANDARD, type Summary } from '../../model/apis.ts';
 import {
   clusterOfRecord,
   exportedService,
@@ -12,24 +12,31 @@ import {
   isSliceRecordOf,
   usualRecordName,
 } from '../../model/records.ts';
+import { isNotAllowed } from '../../model/sharing/allowed.ts';
 import { readyPortsOf, sliceContentOf } from '../../model/slice-content.ts';
 import {
   clustersThatAre,
   drainedClusters,
+  exporterPlacesIn,
   listedClusters,
   outOfServiceIn,
   readyPortsIn,
+  sharingIn,
 } from '../../model/summary.ts';
 import { EVERY_PORT, FAMILIES, portId } from '../../model/view.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
 import { mapInTurns } from '../../runtime/step/concurrency.ts';
 import type { World } from '../../runtime/step/step.ts';
 import { findRecords, getAll } from '../common/reading.ts';
+import { allowedTo, clustersIn, type Found } from './allowed.ts';
 
+/** As the policies let one backend see them. */
 export interface Exporters {
-  /** Whether the hub has a summary of the service. */
-  isKnown: boolean;
+  /** One for each API in which the hub has one. */
+  summaries: Summary[];
   listed: string[];
+  /** The clusters that the backend may not use. Nothing else here tells of them. */
+  refused: string[];
   exports: InternalServiceExport[];
   drained: string[];
   expired: string[];
@@ -37,16 +44,15 @@ export interface Exporters {
   readyPorts: ReadonlyMap<string, string[]>;
 }
 
-export function serviceOfBackend({ metadata, spec }: TrafficManagerBackend): ObjectName {
-  return { namespace: metadata.namespace, name: spec.backend.name };
-}
-
 /** A cluster loses its endpoint only once its export's verdict agrees, so an edit of the list takes no traffic away. */
 export function exportingClusters({ listed, exports }: Exporters): string[] {
   return [...new Set([...listed, ...exports.filter(isAccepted).map(clusterOfRecord).filter(Boolean)])];
 }
 
-export function exportOf(cluster: string, { exports }: Exporters): InternalServiceExport | undefined {
+export function exportOf(
+  cluster: string,
+  { exports }: Pick<Exporters, 'exports'>,
+): InternalServiceExport | undefined {
   const own = exports.filter(({ metadata }) => metadata.namespace === hubNamespaceOf(cluster)).sort(byAge);
   return own.find(isAccepted) ?? own[0];
 }
@@ -68,6 +74,10 @@ export const exporterWatches: Watch[] = [
         listedClusters(summary),
         drainedClusters(summary).length > 0 && readyPortsIn(summary),
         outOfServiceIn(summary),
+        sharingIn(summary) && [
+          sharingIn(summary)?.rules,
+          Object.entries(exporterPlacesIn(summary)).map(([cluster, { selectedBy }]) => [cluster, selectedBy]),
+        ],
       ],
     }),
   ),
@@ -79,6 +89,7 @@ export const exporterWatches: Watch[] = [
       const address = [publicIPResourceID, isDNSLabelConfigured, isInternalLoadBalancer, loadBalancer];
       return [
         isAccepted(record),
+        isNotAllowed(record),
         type,
         weight,
         address,
@@ -89,11 +100,11 @@ export const exporterWatches: Watch[] = [
 ];
 
 /** `clusters` are known to have exported it, whatever the message names. */
-export async function readExporters(
+export async function readInEachApi(
   world: World,
   service: ObjectName,
   clusters: readonly string[],
-): Promise<Exporters> {
+): Promise<Found[]> {
   const { hub } = world;
   const usual = APIS.flatMap((api) =>
     clusters.map((cluster) => usualRecordName(api, hubNamespaceOf(cluster), service)),
@@ -101,24 +112,36 @@ export async function readExporters(
   const named = [...world.related(InternalServiceExport), ...usual.filter(isNamespacedName)];
   // Exports first: one that has gone was taken off the summary before it went.
   await getAll(hub, InternalServiceExport, named);
-  const found = await Promise.all(
+  return Promise.all(
     APIS.map(async (api) => {
       const reading = hub.get(api.summary, api.summaryName(service));
       const summary = await (api === STANDARD ? reading.catch(unlessNotServed) : reading);
-      const expectedIn = listedClusters(summary).map(hubNamespaceOf);
+      const expectedIn = clustersIn(summary).map(hubNamespaceOf);
       const search = { api, kind: InternalServiceExport, service, serviceOf: exportedService, named };
       return { summary, exports: await findRecords(hub, { ...search, expectedIn }) };
     }),
   );
+}
+
+export async function readExporters(world: World, backend: TrafficManagerBackend): Promise<Exporters> {
+  const clusters = backend.status?.endpoints?.flatMap(({ from }) => from?.cluster ?? []) ?? [];
+  const found = (await readInEachApi(world, serviceOfBackend(backend), clusters)).map((one) =>
+    allowedTo(backend, one),
+  );
+  const summaries = found.flatMap(({ summary }) => summary ?? []);
+  const listed = new Set(found.flatMap((one) => one.listed));
+  const refused = new Set(found.flatMap((one) => one.refused)).difference(listed);
+  const isAllowed = (cluster: string): boolean => !refused.has(cluster);
   const readyPorts = new Map<string, string[]>();
-  for (const [cluster, ports] of found.flatMap(({ summary }) => Object.entries(readyPortsIn(summary) ?? {})))
-    readyPorts.set(cluster, [...(readyPorts.get(cluster) ?? []), ...ports]);
+  for (const [cluster, ports] of summaries.flatMap((one) => Object.entries(readyPortsIn(one) ?? {})))
+    if (isAllowed(cluster)) readyPorts.set(cluster, [...(readyPorts.get(cluster) ?? []), ...ports]);
   return {
-    isKnown: found.some(({ summary }) => summary),
-    listed: [...new Set(found.flatMap(({ summary }) => listedClusters(summary)))],
-    exports: found.flatMap(({ exports }) => exports),
-    drained: [...new Set(found.flatMap(({ summary }) => drainedClusters(summary)))],
-    expired: found.flatMap(({ summary }) => clustersThatAre(summary, 'Expired')),
+    summaries,
+    listed: [...listed],
+    refused: [...refused].sort(),
+    exports: found.flatMap(({ exports }) => exports).filter((one) => isAllowed(clusterOfRecord(one))),
+    drained: [...new Set(summaries.flatMap(drainedClusters))].filter(isAllowed),
+    expired: summaries.flatMap((one) => clustersThatAre(one, 'Expired')).filter(isAllowed),
     readyPorts,
   };
 }

@@ -1,9 +1,9 @@
 // One profile with all its backends. Azure has no ETags, so their writes must share a session.
 import { primary } from '../../runtime/step/watch.ts';
 import { fullName } from '../../api/object.ts';
-import { TrafficManagerBackend, TrafficManagerProfile } from '../../api/traffic-manager.ts';
+import { serviceOfBackend, TrafficManagerBackend, TrafficManagerProfile } from '../../api/traffic-manager.ts';
 import type { Step } from '../../runtime/step/step.ts';
-import { exporterWatches, serviceOfBackend } from './exporters.ts';
+import { exporterWatches } from './exporters.ts';
 import { keyOfBackend, observe, type Observed } from './observe.ts';
 import { plan } from './plan.ts';
 

@@ -1,6 +1,12 @@
 // How our objects and their Azure resources find each other.
 import { ANNOTATION, isShortName, quote } from '../../api/names.ts';
-import type { TrafficManagerBackend, TrafficManagerProfile } from '../../api/traffic-manager.ts';
+import type { ObjectName } from '../../api/object.ts';
+import {
+  isCrossNamespace,
+  serviceOfBackend,
+  type TrafficManagerBackend,
+  type TrafficManagerProfile,
+} from '../../api/traffic-manager.ts';
 import type { AzureEndpoint } from '../../azure/traffic-manager.ts';
 
 // Azure ignores case, and changes it.
@@ -25,8 +31,19 @@ const prefixOf = (uid: string): string => `fleet-${uid}#`.toLowerCase();
 export const notedUidsOf = ({ metadata }: TrafficManagerBackend): string[] =>
   metadata.annotations[ANNOTATION.endpointOwners]?.split(',') ?? [];
 
+/** The backend's service in its endpoints' names. No Kubernetes name has an underscore, and Azure allows no slash. */
+export function servicePartOf(backend: TrafficManagerBackend): string {
+  const { namespace, name } = serviceOfBackend(backend);
+  return isCrossNamespace(backend) ? `${namespace}_${name}` : name;
+}
+
+export function serviceInPart(part: string, ownNamespace: string): ObjectName {
+  const [name = '', namespace = ownNamespace] = part.split('_').reverse();
+  return { namespace, name };
+}
+
 export function endpointName(backend: TrafficManagerBackend, cluster: string): string {
-  return `${prefixOf(backend.metadata.uid)}${backend.spec.backend.name}#${cluster}`;
+  return `${prefixOf(backend.metadata.uid)}${servicePartOf(backend)}#${cluster}`;
 }
 
 export function owns(backend: TrafficManagerBackend, endpoint: AzureEndpoint): boolean {

@@ -11,6 +11,10 @@ export interface ObservedBackend {
   source: Exporters | { failure: Failure };
   /** The clusters of which the hub's word is in doubt. */
   kept: Kept[];
+  /** Why some of them are, if it is the policies that cannot be relied on. */
+  policyDoubt?: string | undefined;
+  /** Why none of its endpoints may change yet. */
+  awaitsPolicy?: string | undefined;
 }
 
 export interface ObservedProfile {

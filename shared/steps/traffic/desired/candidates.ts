@@ -1,6 +1,11 @@
 // The endpoint that one export would have under one backend's settings, before other endpoints are considered.
 import type { ExportSpec } from '../../../api/records.ts';
-import type { EndpointSettings, RoutingMethod, TrafficManagerBackend } from '../../../api/traffic-manager.ts';
+import {
+  type EndpointSettings,
+  isCrossNamespace,
+  type RoutingMethod,
+  type TrafficManagerBackend,
+} from '../../../api/traffic-manager.ts';
 import type { AzureEndpoint } from '../../../azure/traffic-manager.ts';
 import { endpointName, endpointOf, nameOf } from '../names.ts';
 import { isEnabled, isExternal, targetKindOf } from '../rules.ts';
@@ -38,8 +43,8 @@ export interface Unusable {
 
 const REFERENCE_FIELDS = ['profile', 'backend', 'weight'];
 
-export const isPlainBackend = ({ spec }: TrafficManagerBackend): boolean =>
-  Object.keys(spec).every((field) => REFERENCE_FIELDS.includes(field));
+export const isPlainBackend = (backend: TrafficManagerBackend): boolean =>
+  !isCrossNamespace(backend) && Object.keys(backend.spec).every((field) => REFERENCE_FIELDS.includes(field));
 
 export function ownSettings({ spec }: TrafficManagerBackend, cluster: string): EndpointSettings | undefined {
   return spec.clusters?.find(({ name }) => name === cluster);

@@ -1,15 +1,14 @@
 // Which exports each backend wants in Azure, or why it must wait.
 import type { Finding } from '../../../api/conditions.ts';
-import { quote } from '../../../api/names.ts';
 import { isDeleting } from '../../../api/object.ts';
-import type { TrafficManagerBackend } from '../../../api/traffic-manager.ts';
+import { isCrossNamespace, type TrafficManagerBackend } from '../../../api/traffic-manager.ts';
 import type { AzureFailure } from '../../../azure/arm.ts';
 import { DONE, type Outcome } from '../../../runtime/step/outcome.ts';
 import { exportingClusters, exportOf, readyPortNames } from '../exporters.ts';
 import { isAccepted } from '../../../model/records.ts';
 import { type Exporter, isSelected } from './candidates.ts';
 import type { ObservedBackend } from '../observed.ts';
-import { pending } from '../report.ts';
+import { describeService, pending } from '../report.ts';
 
 /** Azure is left as it is. */
 export interface Wait {
@@ -22,32 +21,46 @@ export interface Wait {
 /** The backend's endpoints in Azure become those of these exporters. */
 export interface Intent {
   backend: TrafficManagerBackend;
-  reason: 'deleting' | 'noServiceImport' | 'zeroWeight' | 'exported';
+  reason: 'deleting' | 'noServiceImport' | 'notAllowed' | 'zeroWeight' | 'exported';
   weight: number;
   exporters: Exporter[];
+  /** The clusters that a policy takes away, even if nothing else would serve. */
+  refused: string[];
+  policyDoubt?: string | undefined;
 }
 
 /** `weight` is the one in force, which during a shift is not the spec's. */
 export function intentOf(
-  { backend, source, kept }: ObservedBackend,
+  { backend, source, kept, policyDoubt, awaitsPolicy }: ObservedBackend,
   weight = backend.spec.weight,
 ): Wait | Intent {
   const wait = (message: string, outcome: Outcome = DONE): Wait => ({
     backend,
-    finding: pending(`ServiceImport ${quote(backend.spec.backend.name)} ${message}`),
+    finding: pending(`${describeService(backend)} ${message}`),
     outcome,
   });
-  const withdraw = (reason: Intent['reason']): Intent => ({ backend, reason, weight, exporters: [] });
+  const inDoubt = kept.map(({ cluster }) => cluster);
+  const refused = 'refused' in source ? source.refused.filter((cluster) => !inDoubt.includes(cluster)) : [];
+  const withdraw = (reason: Intent['reason']): Intent => ({
+    backend,
+    reason,
+    weight,
+    exporters: [],
+    refused,
+  });
 
   if (isDeleting(backend)) return withdraw('deleting');
   if ('failure' in source)
     return wait(`or its exports could not be read: ${source.failure.message}`, source.failure);
+  if (awaitsPolicy && backend.spec.weight > 0)
+    return { backend, finding: pending(awaitsPolicy), outcome: DONE };
   // With an accepted export, a missing ServiceImport is about to be made again.
   const isAwaited = source.exports.some(isAccepted);
-  if (!source.isKnown && !isAwaited && kept.length === 0) return withdraw('noServiceImport');
+  const hasNothing = source.listed.length === 0 && !isAwaited && kept.length === 0;
+  if (hasNothing && (isCrossNamespace(backend) || refused.length > 0)) return withdraw('notAllowed');
+  if (hasNothing && source.summaries.length === 0) return withdraw('noServiceImport');
   if (weight === 0) return withdraw('zeroWeight');
   if (source.listed.length === 0 && (isAwaited || kept.length === 0)) return wait('lists no cluster yet.');
-  const inDoubt = kept.map(({ cluster }) => cluster);
   const exporters = [...new Set([...exportingClusters(source), ...inDoubt])]
     .filter((cluster) => isSelected(backend, cluster))
     .sort()
@@ -59,5 +72,5 @@ export function intentOf(
       readyPorts: readyPortNames(cluster, source),
     }))
     .filter(({ cluster, spec }) => (spec ? spec.weight !== 0 : inDoubt.includes(cluster)));
-  return { backend, reason: 'exported', weight, exporters };
+  return { backend, reason: 'exported', weight, exporters, refused, policyDoubt };
 }

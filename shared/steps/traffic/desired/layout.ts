@@ -1,5 +1,5 @@
 // What all the backends ask for, made into one set of endpoints that Azure accepts.
-import type { RoutingMethod, TrafficManagerBackend } from '../../../api/traffic-manager.ts';
+import type { RoutingMethod } from '../../../api/traffic-manager.ts';
 import type { AzureEndpoint, AzureProfile } from '../../../azure/traffic-manager.ts';
 import { familyFor } from './addresses.ts';
 import { admit, limitFor } from './admission.ts';
@@ -27,9 +27,7 @@ export interface WantedEndpoint extends Candidate {
 }
 
 /** The backend's endpoints in Azure become exactly the wanted ones. */
-export interface Sync {
-  backend: TrafficManagerBackend;
-  reason: Intent['reason'];
+export interface Sync extends Pick<Intent, 'backend' | 'reason' | 'refused' | 'policyDoubt'> {
   wanted: WantedEndpoint[];
   unusable: Unusable[];
   /** Named in its spec, but with no usable export. They may be yet to come, or misspelt. */
@@ -116,7 +114,8 @@ export function layOut(
         })
       : undefined;
 
-  const syncs = intents.map(({ backend, reason, weight, candidates, unusable, absent, awaited }): Sync => {
+  const syncs = intents.map((intent): Sync => {
+    const { backend, reason, refused, policyDoubt, weight, candidates, unusable, absent, awaited } = intent;
     const own = admitted.filter((candidate) => candidate.backend === backend);
     // The reference also counts the clusters whose endpoints Azure refuses.
     const sharers = isPlainBackend(backend) ? candidates : own;
@@ -135,6 +134,8 @@ export function layOut(
     return {
       backend,
       reason,
+      refused,
+      policyDoubt,
       wanted,
       unusable,
       absent,

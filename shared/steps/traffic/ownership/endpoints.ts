@@ -6,7 +6,7 @@ import { TrafficManagerBackend } from '../../../api/traffic-manager.ts';
 import type { AzureEndpoint } from '../../../azure/traffic-manager.ts';
 import { type Action, ensure, targetOf } from '../../../runtime/step/plan.ts';
 import { isSelected } from '../desired/candidates.ts';
-import { clusterOfEndpoint, notedUidsOf, originOf, owns } from '../names.ts';
+import { clusterOfEndpoint, notedUidsOf, originOf, owns, servicePartOf } from '../names.ts';
 import type { ObservedBackend } from '../observed.ts';
 import { noteFrom } from '../report.ts';
 import { isEnabled } from '../rules.ts';
@@ -41,7 +41,7 @@ function claimOf(
   owned: readonly AzureEndpoint[],
 ): number {
   const isOfService = (endpoint: AzureEndpoint): boolean =>
-    originOf(endpoint)?.service === backend.spec.backend.name;
+    originOf(endpoint)?.service === servicePartOf(backend);
   if (isDeleting(backend) || !left.every(isOfService)) return 0;
   const remembered = backend.status?.endpoints?.map((entry) => originOf(entry)?.uid) ?? [];
   if ([...remembered, ...notedUidsOf(backend)].includes(uid)) return Number.MAX_SAFE_INTEGER;

@@ -1,14 +1,14 @@
 // Which Azure profile is an object's: the one that it made, or that of an earlier object of its name on this hub.
 import { conditionOf } from '../../../api/conditions.ts';
-import { isResourceGroupName, isShortName, quote } from '../../../api/names.ts';
+import { isNamespaceName, isResourceGroupName, isShortName, quote } from '../../../api/names.ts';
 import { fullName, isDeleting } from '../../../api/object.ts';
 import type { TrafficManagerProfile } from '../../../api/traffic-manager.ts';
 import type { AzureProfile, ProfileRead } from '../../../azure/traffic-manager.ts';
 import type { World } from '../../../runtime/step/step.ts';
 import { leadsTo } from '../desired/addresses.ts';
 import { relativeDnsName } from '../desired/azure-profile.ts';
-import { exportOf, readExporters } from '../exporters.ts';
-import { isProfileName, lastProfileName, originOf, profileName, sameText } from '../names.ts';
+import { exportOf, readInEachApi } from '../exporters.ts';
+import { isProfileName, lastProfileName, originOf, profileName, sameText, serviceInPart } from '../names.ts';
 import type { ObservedProfile } from '../observed.ts';
 import { HUB_TAG, OWNER_TAG, tagOf } from './tags.ts';
 
@@ -84,9 +84,10 @@ async function servesOurFleet(
   const isInStatus = name === lastProfileName(object);
   for (const endpoint of endpoints) {
     const origin = originOf(endpoint);
-    if (!origin || !isShortName(origin.service)) continue;
-    const service = { namespace: object.metadata.namespace, name: origin.service };
-    const spec = exportOf(origin.cluster, await readExporters(world, service, [origin.cluster]))?.spec;
+    const service = origin && serviceInPart(origin.service, object.metadata.namespace);
+    if (!service || !isNamespaceName(service.namespace) || !isShortName(service.name)) continue;
+    const exports = (await readInEachApi(world, service, [origin.cluster])).flatMap((one) => one.exports);
+    const spec = exportOf(origin.cluster, { exports })?.spec;
     if (spec && (isInStatus || leadsTo(endpoint, spec))) return true;
   }
   return isInStatus && !endpoints.some(originOf);

@@ -1,16 +1,19 @@
 // What a backend is told once Azure is as near to its intent as this pass can bring it.
 import type { Finding } from '../../../api/conditions.ts';
 import { counted } from '../../../api/counted.ts';
-import { FINALIZER, quote } from '../../../api/names.ts';
+import { FINALIZER } from '../../../api/names.ts';
 import { hasFinalizer, isDeleting } from '../../../api/object.ts';
 import {
   type EndpointStatus,
+  isCrossNamespace,
   type RoutingMethod,
   TrafficManagerBackend,
 } from '../../../api/traffic-manager.ts';
+import { NOT_ALLOWED } from '../../../model/sharing/allowed.ts';
 import { AGAIN, DONE, type Outcome, retryFor, worstOf } from '../../../runtime/step/outcome.ts';
 import { type Action, events, targetOf } from '../../../runtime/step/plan.ts';
 import { type Situation, setStatus } from './backend-status.ts';
+import { describeRefusal } from '../allowed.ts';
 import { drainFindings } from '../drain.ts';
 import {
   type Change,
@@ -20,9 +23,10 @@ import {
   isSynced,
   lastAttempt,
 } from '../writes/difference.ts';
+import { isSelected } from '../desired/candidates.ts';
 import type { Wait } from '../desired/intent.ts';
 import { nameOf, owns } from '../names.ts';
-import { hold, invalid, noteFrom, pending, type Report } from '../report.ts';
+import { describeService, hold, invalid, noteFrom, pending, type Report } from '../report.ts';
 import { isEnabled } from '../rules.ts';
 import type { Shift } from './shift.ts';
 
@@ -123,7 +127,7 @@ export function reportSync(
   );
 
   const notes = own
-    .filter(({ attempt }) => !attempt.failure && sync.reason === 'exported')
+    .filter(({ attempt }) => !attempt.failure && (sync.reason === 'exported' || sync.reason === 'notAllowed'))
     .map(
       ({ name, attempt }) =>
         `${attempt.write.verb === 'putEndpoint' ? 'Wrote' : 'Deleted'} endpoint ${name}.`,
@@ -134,17 +138,25 @@ export function reportSync(
   return [...written, ...events(target, notes)];
 }
 
-const remarkOn = ({ absent }: Difference['sync']): string =>
-  absent.length > 0 ? ` Named in spec.clusters, but with no usable export: ${absent.join(', ')}.` : '';
+function remarkOn({ backend, absent, refused }: Difference['sync']): string {
+  const list = (what: string, clusters: readonly string[]): string =>
+    clusters.length > 0 ? ` ${what}: ${clusters.join(', ')}.` : '';
+  // Who else exports another namespace's service is not the backend's to know.
+  const named = isCrossNamespace(backend) ? [] : refused.filter((cluster) => isSelected(backend, cluster));
+  return (
+    list('Named in spec.clusters, but with no usable export', absent) +
+    list('Allowed by no SharingPolicy', named)
+  );
+}
 
 function findingOn({ sync }: Difference, refused: ReturnType<typeof failuresOf>): Finding {
   const { backend, reason, wanted, unusable, blocked } = sync;
-  if (reason === 'noServiceImport') {
-    const name = quote(backend.spec.backend.name);
+  if (reason === 'noServiceImport')
     return invalid(
-      `ServiceImport ${name} does not exist in this namespace. Export the service from a member cluster.`,
+      `${describeService(backend)} does not exist in this namespace. Export the service from a member cluster.`,
     );
-  }
+  if (reason === 'notAllowed')
+    return { status: 'False', reason: NOT_ALLOWED, message: describeRefusal(backend) };
   if (reason === 'zeroWeight') return accepted('The weight is 0, so the backend has no endpoints.');
   const problems = [
     refused[0] &&
@@ -154,9 +166,10 @@ function findingOn({ sync }: Difference, refused: ReturnType<typeof failuresOf>)
       `${counted(unusable.length, 'cluster')} cannot be used; in cluster ${unusable[0].cluster}, ${unusable[0].cause}.`,
   ].filter(Boolean);
   if (problems.length > 0) return invalid(problems.join(' '));
+  if (sync.policyDoubt) return pending(sync.policyDoubt);
   if (sync.awaited.length > 0)
     return pending(
-      `ServiceImport ${quote(backend.spec.backend.name)} lists ${sync.awaited.join(', ')}, whose latest export is not on the hub.`,
+      `${describeService(backend)} lists ${sync.awaited.join(', ')}, whose latest export is not on the hub.`,
     );
   return accepted(`${counted(wanted.length, 'endpoint')} accepted.${remarkOn(sync)}`);
 }

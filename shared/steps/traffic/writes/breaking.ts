@@ -49,7 +49,7 @@ function awaitsSuccessor(
 }
 
 /** Old endpoints stay while their replacements may yet arrive, or if nothing else would serve. */
-export function mustKeepOld(own: Difference, layout: Layout, all: readonly Difference[]): boolean {
+function mustKeepOld(own: Difference, layout: Layout, all: readonly Difference[]): boolean {
   const { waits } = layout;
   if (awaitsSuccessor(own, layout, all)) return true;
   if (own.puts.length > 0 && (mayStillArrive(own) || !isServing(own))) return true;
@@ -61,4 +61,18 @@ export function mustKeepOld(own: Difference, layout: Layout, all: readonly Diffe
     waits.some(({ backend, finding }) => finding.status === 'Unknown' && backend.spec.weight > 0) ||
     all.some(({ puts, sync }) => puts.length + sync.blocked.length + sync.awaited.length > 0)
   );
+}
+
+export const isRefused = ({ sync }: Difference, actual: AzureEndpoint): boolean =>
+  sync.refused.includes(clusterOfEndpoint(actual) ?? '');
+
+/** Those that may be made now. A policy may leave the profile empty, so it waits only for a put that is being retried. */
+export function dueDeletes(
+  own: Difference,
+  layout: Layout,
+  all: readonly Difference[],
+): Difference['deletes'] {
+  if (!mustKeepOld(own, layout, all)) return own.deletes;
+  if (!all.some(isServing) && mayStillArrive(own)) return [];
+  return own.deletes.filter(({ actual }) => isRefused(own, actual));
 }

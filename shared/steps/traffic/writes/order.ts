@@ -9,7 +9,7 @@ import type {
 } from '../../../azure/traffic-manager.ts';
 import type { AzureAttempt } from '../../../runtime/step/step.ts';
 import { limitFor } from '../desired/admission.ts';
-import { leavesClientsServed, mustKeepOld } from './breaking.ts';
+import { dueDeletes, isRefused, leavesClientsServed } from './breaking.ts';
 import {
   type Difference,
   differencesOf,
@@ -151,12 +151,10 @@ function singleWrites(scene: Scene): AzureWrite[] {
     isBasic && !isTooRisky
       ? deletable(untried.flatMap((wanted) => obstaclesTo(wanted, scene))).slice(0, 1)
       : [];
-  const unwanted = all
-    .filter((own) => !mustKeepOld(own, layout, all))
-    .flatMap(({ sync, deletes }) =>
-      deletes
-        .map(({ actual }) => actual)
-        .filter((actual) => sync.reason === 'deleting' || !isHandingOver(actual)),
-    );
+  const unwanted = all.flatMap((own) =>
+    dueDeletes(own, layout, all)
+      .map(({ actual }) => actual)
+      .filter((actual) => own.sync.reason === 'deleting' || isRefused(own, actual) || !isHandingOver(actual)),
+  );
   return (obstacle.length > 0 ? obstacle : deletable(unwanted)).map((actual) => deleteOf(address, actual));
 }

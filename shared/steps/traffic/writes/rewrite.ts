@@ -6,7 +6,7 @@ import type {
   EndpointWrite,
   ProfileAddress,
 } from '../../../azure/traffic-manager.ts';
-import { leavesClientsServed, mustKeepOld } from './breaking.ts';
+import { dueDeletes, leavesClientsServed } from './breaking.ts';
 import { type Difference, differencesOf, type EndpointAttempt } from './difference.ts';
 import type { Layout, WantedEndpoint } from '../desired/layout.ts';
 import { nameOf } from '../names.ts';
@@ -52,10 +52,8 @@ export function rewriteOf(
   make((all) => puts(all, (wanted) => leavesClientsServed(wanted, after, all)));
   make((all) =>
     all
-      .filter((own) => !mustKeepOld(own, after, all))
-      .flatMap(({ deletes }) =>
-        deletes.flatMap(({ actual, attempt }) => (attempt ? [] : deleteOf(profile, actual))),
-      ),
+      .flatMap((own) => dueDeletes(own, after, all))
+      .flatMap(({ actual, attempt }) => (attempt ? [] : deleteOf(profile, actual))),
   );
   return { endpoints: after.endpoints, parts };
 }
