@@ -181,6 +181,7 @@ describe('refusals', () => {
       [own({ regions: ['DE', 'DE'] }), 'Duplicate'],
       [own({ subnets: ['10.0.0.0/33'] }), 'must be of type cidr'],
       [backend({ subnets: ['10.0.0.0'] }, version), 'must be of type cidr'],
+      [backend({ backend: { name: 'web', namespace: 'a.b' } }, version), 'spec.backend.namespace'],
       [backend({ target: 'Nested' }, version), 'target'],
       [backend({ otherClusters: 'Exclude' }, version), 'at least one entry in clusters'],
       [backend({ shift: { step: 0, intervalInSeconds: 60 } }, version), 'step'],

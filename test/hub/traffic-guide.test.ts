@@ -5,6 +5,7 @@ import { parseAllDocuments } from 'yaml';
 import {
   azureProfile,
   meanwhile,
+  openShop,
   quiet,
   record,
   runResync,
@@ -173,4 +174,22 @@ test('routing by geography, reached from a live weighted profile, and on to addr
     stateOf(await hub.read(backend), 'Accepted'),
   ]).toEqual(['True/Programmed', 'True/Accepted']);
   expect([counts(), refusals]).toEqual([[3], []]);
+});
+
+test('a shared ingress controller', async ({ fleet, hub, shop }) => {
+  const [[written], [profileManifest, named]] = await recipe('A shared ingress controller', { hub, shop });
+  const ingress = await openShop(fleet, hub, `ingress-${shop.namespace}`, 'nginx');
+  const spec = { ...written.spec, namespaces: [ingress.namespace], backendNamespaces: [shop.namespace] };
+  const policy = { ...written, metadata: { name: ingress.namespace }, spec };
+  named.spec.backend.namespace = ingress.namespace;
+  const profile = await hub.create(await ingress.loadBalanced('a'), profileManifest);
+  const backend = await hub.create(named);
+  await expect.poll(async () => stateOf(await hub.read(backend), 'Accepted')).toBe('False/NotAllowed');
+  await expect(hub.set(backend, { '/spec/backend/namespace': 'other' })).rejects.toThrow('immutable');
+
+  await hub.create(policy);
+  await expect.poll(() => weightsOf(fleet, profile)).toEqual({ a: 1 });
+  await expect.poll(async () => stateOf(await hub.read(backend), 'Accepted')).toBe('True/Accepted');
+  await hub.remove(policy);
+  await expect.poll(() => weightsOf(fleet, profile)).toEqual({});
 });
