@@ -144,7 +144,7 @@ export const LOAD_BALANCER_SLICE_MANAGER = 'load-balancer.fleetwire.dev';
 
 export const DEFAULT_SYSTEM_NAMESPACE = 'fleet-system';
 
-const DNS_LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
+export const DNS_LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
 const LABEL_PATTERN = new RegExp(`^${DNS_LABEL}$`);
 const SUBDOMAIN_PATTERN = new RegExp(`^${DNS_LABEL}(\\.${DNS_LABEL})*$`);
 

@@ -32,3 +32,27 @@ export function rules(...list: CelRule[]): Record<string, unknown> {
 export function immutable(field: string): CelRule {
   return { rule: 'self == oldSelf', message: `${field} is immutable` };
 }
+
+/** One rule in both its forms, which must agree: the API server's, and that of `check` and of every read. */
+export function validated<Schema extends z.ZodType>(
+  schema: Schema,
+  holds: (value: z.output<Schema>) => boolean,
+  rule: CelRule,
+): Schema {
+  return schema.refine(holds, rule.message).meta(rules(rule));
+}
+
+/**
+ * Has the API server refuse an unknown field, which it would drop unless the client asks for strict validation.
+ * A rule cannot name such a field, but it can count them.
+ */
+export function closed<Schema extends z.ZodObject>(schema: Schema): Schema {
+  const fields = Object.keys(schema.shape);
+  return schema.meta({
+    'x-kubernetes-preserve-unknown-fields': true,
+    ...rules({
+      rule: `dyn(self).size() == ${fields.map((field) => `(has(self.${field}) ? 1 : 0)`).join(' + ')}`,
+      message: `unknown field: the only fields here are ${fields.join(', ')}`,
+    }),
+  });
+}
