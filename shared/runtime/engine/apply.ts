@@ -127,7 +127,8 @@ export class Applier {
     const { namespace, name, uid } = this.#revision(target);
     const now = timestamp(new Date());
     const event = {
-      metadata: { namespace, generateName: `${name.slice(0, 200)}-` },
+      // Kubernetes keeps the Events of cluster-scoped objects in this namespace.
+      metadata: { namespace: namespace || 'default', generateName: `${name.slice(0, 200)}-` },
       involvedObject: { apiVersion: apiVersionOf(target.kind), kind: target.kind.kind, namespace, name, uid },
       type,
       reason,

@@ -105,7 +105,11 @@ export class KeyIndex {
     const alike = (entry: Entry): unknown =>
       entry.watch.namesOneOfEach ? `${entry.name.split('/', 1).join()} ${entry.digest ?? ''}` : entry;
     const related: Related = {};
-    const named = [...own, ...this.#providersOf(own, 'dependsOn'), ...this.#providersOf(own, 'mentions')];
+    const named = [
+      ...own,
+      ...this.#providersOf(own, 'dependsOn'),
+      ...this.#providersOf(own, 'mentions'),
+    ].filter(({ watch }) => !watch.isListed);
     const threshold = Math.max(0, ...own.map(({ amount }) => amount));
     for (const entry of [...Map.groupBy(new Set(named), alike).values()].flatMap((group) =>
       fewestWith(threshold, group),
@@ -124,8 +128,10 @@ export class KeyIndex {
     const keys = (): string[] => this.#wokenBy(changed);
     const isSame = !!entry && before?.uid === entry.uid && before.isDeleting === entry.isDeleting;
     const isUnchanged = isSame && before.digest === entry.digest;
-    if (watch?.role !== 'owned')
-      return now(isUnchanged && sameLinks(before, entry) ? this.#wokenByLevel(before, entry) : keys());
+    if (watch?.role !== 'owned') {
+      const woken = isUnchanged && sameLinks(before, entry) ? this.#wokenByLevel(before, entry) : keys();
+      return watch?.isListed && woken.length > 0 ? paced(() => woken) : now(woken);
+    }
 
     // A deletion cannot be signed. Ours mostly leave nothing of their key behind.
     if (!entry || (entry.isDeleting && !isSame))

@@ -42,6 +42,7 @@ export interface Watch<T extends KubeObject = KubeObject>
   selects?(object: T): (key: Key) => boolean;
   /** What messages call it. Undefined if they need not name it, and then it only wakes. */
   revisionOf?(object: T): string | undefined;
+  isListed?: boolean;
 }
 
 /** The objects that the step is for. */
@@ -97,6 +98,11 @@ export function broadcast<T extends KubeObject>(
     Pick<Watch<T>, 'alsoOn'> & { wherever: Kind },
 ): Watch {
   return { role: 'broadcast', kind, ...options };
+}
+
+/** For a kind that the pass lists. Messages name none of its objects, and changes wait a moment to share a pass. */
+export function listed(watch: Watch): Watch {
+  return { ...watch, isListed: true };
 }
 
 /** What is wrong with a step's watches, if anything. */

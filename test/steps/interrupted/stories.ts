@@ -15,6 +15,7 @@ import {
 } from '../../support/manifests.ts';
 import { DERIVED_SERVICE } from '../../support/standard.ts';
 import { backend, drain, each, lb, only, profile } from '../../support/traffic.ts';
+import { policy } from '../governed.ts';
 import { addressed, move, steered } from '../placed.ts';
 
 /** Its name, what is done, and for how long scheduled messages are then delivered. */
@@ -354,6 +355,17 @@ export const STORIES: Record<string, Story> = {
       ['the networks are joined', ({ model }) => move(model, 'b', { network: 'west' }), MINUTE],
       ['and parted', ({ model }) => move(model, 'b', {})],
       ['the new load balancer is public', ({ a }) => a.apply(addressed(a.read(MADE), '20.0.0.1'))],
+    ],
+  },
+  "policies' statuses": {
+    members: ['a'],
+    given: ({ a }) => a.apply(service(), standardExport()),
+    changes: [
+      [
+        'two are audited',
+        ({ hub }) =>
+          hub.apply(policy('closed', { mode: 'Audit' }), policy('open', { mode: 'Audit', exporters: {} })),
+      ],
     ],
   },
   'a preference': {
