@@ -12,10 +12,13 @@ import { checkPodNetworks } from '../../shared/cli/pod-network/findings.ts';
 import { noNodes, readNodes, REGION } from '../../shared/cli/pod-network/nodes.ts';
 import { findOverlaps } from '../../shared/cli/pod-network/overlaps.ts';
 import { KubeError } from '../../shared/kube/errors.ts';
+import { policy } from '../steps/governed.ts';
+import { FLEET, service } from '../steps/importers.ts';
+import { balanced, placedFleet, steered } from '../steps/placed.ts';
 import { member, namespace, serviceManifests, withMeta } from '../support/manifests.ts';
 import { Model } from '../support/model.ts';
 
-const { slice, exported, imported } = serviceManifests('shop');
+const { slice } = serviceManifests('shop');
 const AKS = { 'kubernetes.azure.com/cluster': 'MC_shop' };
 const STORED = { name: 'one', uid: 'u', resourceVersion: '1', creationTimestamp: '' };
 
@@ -179,11 +182,19 @@ describe('join', () => {
 });
 
 describe('doctor', () => {
-  async function warningsWith({ exporter = {}, importer = {}, type = 'ClusterIP' }) {
-    const { hub } = new Model();
-    hub.apply(member('a', { network: 'west', ...exporter }), member('b', importer));
-    hub.apply(exported('a', { type }), imported('b'));
-    return linesOf(checkLoadBalancers(await snapshotOf(hub.client, HUB_VIEW_KINDS)));
+  async function warningsWith({
+    exporter = {},
+    importer = {},
+    exported = service(),
+    settings = {},
+    onHub = [],
+  }) {
+    const { model, a, b } = placedFleet({ a: { network: 'west', ...exporter }, b: importer });
+    model.hub.apply(...onHub);
+    a.apply(exported, steered(FLEET, settings));
+    b.apply(...FLEET.asks);
+    await model.settle();
+    return linesOf(checkLoadBalancers(await snapshotOf(model.hub.client, HUB_VIEW_KINDS)));
   }
 
   test('asks for load balancers only where another network imports a Service that has none', async () => {
@@ -192,7 +203,12 @@ describe('doctor', () => {
     ]);
     expect(await warningsWith({ exporter: { loadBalancers: {} } })).toEqual([]);
     expect(await warningsWith({ importer: { network: 'west' } })).toEqual([]);
-    expect(await warningsWith({ type: 'LoadBalancer' })).toEqual([]);
+    expect(await warningsWith({ exported: balanced('10.1.0.4') })).toEqual([]);
+  });
+
+  test('nor for an importer that policies or strict tiers keep from it anyway', async () => {
+    expect(await warningsWith({ onHub: [policy('p', { exporters: {} })] })).toEqual([]);
+    expect(await warningsWith({ settings: { prefer: 'network', fallback: 'none' } })).toEqual([]);
   });
 
   test('gives no tick for agents, an edited Member or an empty subscription', () => {

@@ -1,10 +1,14 @@
 import { Command, Option } from 'commander';
 import { counted } from '../../api/counted.ts';
+import { Namespace } from '../../api/foreign.ts';
+import { Member } from '../../api/member.ts';
 import { InternalServiceExport } from '../../api/records.ts';
+import { SharingPolicy } from '../../api/sharing-policy.ts';
 import { TrafficManagerBackend } from '../../api/traffic-manager.ts';
 import { KubeClient } from '../../kube/client.ts';
 import { subjectOf } from '../../model/apis.ts';
 import { clusterOfRecord, isAccepted } from '../../model/records.ts';
+import { messageOf } from '../../runtime/step/errors.ts';
 import { inspectCommand, type InspectFlags, OPTIONS, valueOf } from '../inspect/flags.ts';
 import { servicesOf } from '../inspect/hub-view.ts';
 import { formatted, FOUND, paint, say, withProgress } from '../inspect/output.ts';
@@ -13,6 +17,7 @@ import { readManifests } from './files.ts';
 import type { Manifest, Problem } from './manifest.ts';
 import { readPlacement } from './placement.ts';
 import { findMistakes, type Live } from './rules.ts';
+import type { LiveSharing } from './sharing.ts';
 
 interface CheckFlags extends InspectFlags {
   filename?: string[];
@@ -34,7 +39,7 @@ export function checkCommand(): Command {
         'a file, a folder or - for standard input; may be repeated',
       ).argParser((path, earlier?: string[]) => [...(earlier ?? []), valueOf(path)]),
       new Option('--placement <name>', "a KubeFleet ClusterResourcePlacement's latest snapshots, on the hub"),
-      new Option('--live', "compare with the hub's exports and backends too, as --placement does"),
+      new Option('--live', "compare with the hub's exports, backends and policies too, as --placement does"),
       OPTIONS.namespace('for objects that name none (default: default)'),
     ],
     [
@@ -44,6 +49,21 @@ export function checkCommand(): Command {
       'check --placement shop',
     ],
   ).action(run);
+}
+
+/** A team may be allowed to read exports and not these. */
+async function readSharing(session: Session): Promise<LiveSharing | undefined> {
+  try {
+    const hub = await session.readHub([SharingPolicy, Member, Namespace]);
+    return {
+      policies: hub.objects(SharingPolicy),
+      members: hub.objects(Member),
+      namespaces: hub.objects(Namespace),
+    };
+  } catch (error) {
+    say(`warning: what SharingPolicies allow was not checked, because ${messageOf(error)}`);
+    return undefined;
+  }
 }
 
 async function readHub(
@@ -62,7 +82,8 @@ async function readHub(
   const api = new KubeClient(session.hubConfig, { role: 'hub' });
   const placed =
     placement === undefined ? [] : await readPlacement(api, placement).finally(() => api.close());
-  return { live: { exports, backends: hub.objects(TrafficManagerBackend) }, placed };
+  const sharing = await readSharing(session);
+  return { live: { exports, backends: hub.objects(TrafficManagerBackend), sharing }, placed };
 }
 
 async function run(flags: CheckFlags): Promise<void> {
@@ -85,7 +106,9 @@ async function run(flags: CheckFlags): Promise<void> {
   // With a file unread, whatever it holds would be reported missing.
   const isPartial = files.problems.length > 0;
   const mistakes = findMistakes(manifests, hub?.live).filter(
-    ({ cause }) => !isPartial || !['NoService', 'NotExported', 'NoProfile'].includes(cause),
+    ({ cause }) =>
+      !isPartial ||
+      !['NoService', 'NotExported', 'NoProfile', 'NoMatchingMember', 'NotAllowed'].includes(cause),
   );
   const problems = mistakes.sort(
     (a, b) => a.source.localeCompare(b.source, 'en') || (a.line ?? 0) - (b.line ?? 0),

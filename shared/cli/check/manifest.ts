@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { fullName } from '../../api/object.ts';
 
 /** A path into an object. */
 export type Field = readonly (string | number)[];
@@ -96,13 +97,13 @@ export function problemIn(
   message: string,
   severity: Problem['severity'] = 'error',
 ): Problem {
-  const { source, kind, namespace, name } = manifest;
+  const { source, kind } = manifest;
   return {
     source,
     line: manifest.lineOf(field),
     severity,
     cause,
-    object: `${kind} ${namespace}/${name}`,
+    object: `${kind} ${fullName(manifest)}`,
     message,
   };
 }

@@ -15,6 +15,7 @@ import { causeOf, describeProblem, isInternal, judgeExport, type Refusal } from 
 import { describeDifference, samePorts } from '../../model/ports.ts';
 import { kindMistakes } from './kinds.ts';
 import { type Manifest, type Problem, problemIn } from './manifest.ts';
+import { type LiveSharing, sharingMistakes } from './sharing.ts';
 import { ofKind, type Typed } from './typed.ts';
 
 /** What the hub already has. */
@@ -22,6 +23,8 @@ export interface Live {
   /** By `subjectOf`. */
   exports: Map<string, { cluster: string; ports: ServicePort[] }[]>;
   backends: TrafficManagerBackend[];
+  /** Absent if it could not be read. */
+  sharing?: LiveSharing | undefined;
 }
 
 type Services = Map<string, Typed<Service>[]>;
@@ -35,7 +38,8 @@ export function findMistakes(manifests: readonly Manifest[], live: Live | undefi
   const backends = ofKind(TrafficManagerBackend, manifests, problems);
   const profiles = ofKind(TrafficManagerProfile, manifests, problems);
   ofKind(StandardImport, manifests, problems);
-  for (const request of ofKind(MultiClusterService, manifests, problems))
+  const requests = ofKind(MultiClusterService, manifests, problems);
+  for (const request of requests)
     if (request.object && !request.object.spec.serviceImport)
       problems.push(
         problemIn(request, ['spec'], 'Invalid', 'spec.serviceImport.name is not set, so it imports nothing.'),
@@ -63,6 +67,7 @@ export function findMistakes(manifests: readonly Manifest[], live: Live | undefi
   const all = [
     ...problems,
     ...manifests.flatMap(kindMistakes),
+    ...sharingMistakes(manifests, { exports: [...fleet, ...standard], requests, backends }, live?.sharing),
     ...asExported(FLEET, fleet),
     ...asExported(STANDARD, standard),
     ...[...services].flatMap(([name, variants]) =>

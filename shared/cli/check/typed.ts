@@ -42,6 +42,7 @@ export function ofKind<T extends KubeObject>(
 ): Typed<T>[] {
   return manifests
     .filter((one) => one.group === kind.group && one.kind === kind.kind)
+    .map((one) => (kind.namespaced ? one : { ...one, namespace: '' }))
     .map((manifest) => {
       const { namespace, name } = manifest;
       const invalid = (field: Field, message: string): Typed<T> => {
@@ -49,7 +50,7 @@ export function ofKind<T extends KubeObject>(
         return { ...manifest, object: undefined };
       };
       if (!isObjectName(name)) return invalid(['metadata', 'name'], `${quote(name)} is not a valid name`);
-      if (!isNamespaceName(namespace))
+      if (kind.namespaced && !isNamespaceName(namespace))
         return invalid(['metadata', 'namespace'], `${quote(namespace)} is not a valid namespace`);
       const { metadata, spec } = withoutNulls({
         metadata: manifest.content.metadata,
