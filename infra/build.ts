@@ -1,9 +1,38 @@
 // Bundles each program into dist/. The `prepare` script runs a compiled copy of this one file, on any Node from 20.
 import { mkdir, readdir, readFile, rename, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
-import { build } from 'esbuild';
+import { dirname, join, relative } from 'node:path';
+import { build, type Plugin } from 'esbuild';
 
 const root = dirname(import.meta.dirname);
+
+/** Together these take a quarter of a command's start, and most runs call none of them. */
+const SLOW_TO_LOAD = /^(undici|@azure\/(identity|arm-trafficmanager|core-rest-pipeline))$/;
+
+const quickStart: Plugin = {
+  name: 'quick-start',
+  setup(bundler) {
+    bundler.onResolve({ filter: SLOW_TO_LOAD }, async ({ path, kind, resolveDir, pluginData }) => {
+      if (kind !== 'import-statement' || pluginData) return undefined;
+      const found = await bundler.resolve(path, { kind, resolveDir, pluginData: true });
+      return { errors: found.errors, namespace: 'lazy', path: `./${relative(root, found.path)}` };
+    });
+    // esbuild reads an import from CommonJS at each use and keeps the prototype, so the first use can do the loading.
+    bundler.onLoad({ filter: /^/, namespace: 'lazy' }, ({ path }) => ({
+      resolveDir: root,
+      contents: `
+        let loaded;
+        const get = (_, name) => name === '__esModule' || (loaded ??= require(${JSON.stringify(path)}))[name];
+        module.exports = Object.create(new Proxy({}, { get }));`,
+    }));
+    // An import reads every export, and that of WebSocket makes Node load its own undici.
+    bundler.onResolve({ filter: /^(node:)?http$/ }, ({ kind }) =>
+      kind === 'import-statement' ? { namespace: 'required', path: 'node:http' } : undefined,
+    );
+    bundler.onLoad({ filter: /^/, namespace: 'required' }, ({ path }) => ({
+      contents: `module.exports = require('${path}');`,
+    }));
+  },
+};
 
 const { outputFiles, metafile } = await build({
   absWorkingDir: root,
@@ -22,6 +51,9 @@ const { outputFiles, metafile } = await build({
   format: 'esm',
   // The Functions worker supplies this module.
   external: ['@azure/functions-core'],
+  // Only KubeConfig is used, and the index would bring WebSockets and tar with it.
+  alias: { '@kubernetes/client-node': '@kubernetes/client-node/dist/config.js' },
+  plugins: [quickStart],
   // The CommonJS packages in a bundle still call require.
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module';\nconst require = __createRequire(import.meta.url);",
@@ -33,7 +65,7 @@ const { outputFiles, metafile } = await build({
 /** The bundles hold other people's code, whose licences ask to go with it. */
 async function notices(): Promise<string> {
   const folders = Object.keys(metafile.inputs).flatMap(
-    (path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
+    (path) => /^(?!lazy:).*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
   );
   const sections: string[] = [];
   for (const folder of [...new Set(folders)].sort()) {
