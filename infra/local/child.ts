@@ -15,6 +15,9 @@ export interface Launch {
 const START_TIMEOUT_MS = 120_000;
 const STOP_TIMEOUT_MS = 8000;
 
+/** For V8's flags, most of which NODE_OPTIONS refuses. */
+export const nodeFlags = (): string[] => process.env.FLEETWIRE_NODE_FLAGS?.match(/\S+/g) ?? [];
+
 /** One process of the local fleet, with its output in a log file. */
 export class Child {
   /** Resolves, with an explanation, only if the process ends without being asked to. */
@@ -29,9 +32,9 @@ export class Child {
     this.#launch = launch;
     const log = openSync(launch.logFile, 'a');
     this.#logStart = statSync(launch.logFile).size;
-    // All that is passed on of the user's environment. These trade memory and disk for speed.
-    const { GOGC, NODE_COMPILE_CACHE } = process.env;
-    const env = { GOGC, NODE_COMPILE_CACHE, ...launch.env };
+    // All that is passed on of the user's environment. These only tune speed.
+    const { GOGC, GOMAXPROCS, NODE_COMPILE_CACHE } = process.env;
+    const env = { GOGC, GOMAXPROCS, NODE_COMPILE_CACHE, ...launch.env };
     this.#process = spawn(launch.command, launch.args, { env, stdio: ['ignore', log, log] });
     closeSync(log);
     this.#ended = new Promise((resolve) => {

@@ -1,6 +1,6 @@
 // The built relay and function app, as processes that can be stopped and started again.
 import { join } from 'node:path';
-import type { Child, Children } from './child.ts';
+import { type Child, type Children, nodeFlags } from './child.ts';
 import { packagePath } from '../../shared/cli/common/package-path.ts';
 
 export type Environment = Record<string, string>;
@@ -49,7 +49,7 @@ export class Program {
     const launch = {
       name,
       command: process.execPath,
-      args: args(release),
+      args: [...nodeFlags(), ...args(release)],
       env: { ...env, ...settings },
       logFile: join(logDir, `${name}.log`),
     };

@@ -2,12 +2,13 @@ import { spawn } from 'node:child_process';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, it, onTestFinished } from 'vitest';
+import { nodeFlags } from '../../infra/local/child.ts';
 import { ended } from '../../infra/setup/processes.js';
 import { catalogOf } from './catalog.ts';
 import { scriptOf } from './script.ts';
 
 async function chaos(...args) {
-  const child = spawn(process.execPath, [join(import.meta.dirname, 'main.ts'), ...args]);
+  const child = spawn(process.execPath, [...nodeFlags(), join(import.meta.dirname, 'main.ts'), ...args]);
   onTestFinished(() => void child.kill());
   const [stdout, stderr, code] = await Promise.all([text(child.stdout), text(child.stderr), ended(child)]);
   return { output: stdout + stderr, code };

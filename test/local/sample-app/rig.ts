@@ -8,6 +8,7 @@ import { text } from 'node:stream/consumers';
 import { ServiceBusClient } from '@azure/service-bus';
 import { build } from 'esbuild';
 import { expect, onTestFinished } from 'vitest';
+import { nodeFlags } from '../../../infra/local/child.ts';
 import { startServiceBus } from '../../../infra/local/service-bus/index.ts';
 
 const QUEUE = 'work';
@@ -58,8 +59,14 @@ export async function launch(bundles: string, { hostJson, serviceBus, env, broke
   const bus = await startServiceBus({ queue: QUEUE, ...broker });
   const client = new ServiceBusClient(bus.connectionString, { retryOptions: { retryDelayInMs: 50 } });
   const sender = client.createSender(QUEUE);
-  const child = spawn(process.execPath, [join(bundles, 'host.mjs'), '--app', appDirectory], {
-    env: { BUS: bus.connectionString, QUEUE, SCHEDULE: NEW_YEAR, ...env },
+  const child = spawn(process.execPath, [...nodeFlags(), join(bundles, 'host.mjs'), '--app', appDirectory], {
+    env: {
+      NODE_COMPILE_CACHE: join(bundles, 'cache'),
+      BUS: bus.connectionString,
+      QUEUE,
+      SCHEDULE: NEW_YEAR,
+      ...env,
+    },
   });
   const exited = Promise.all([once(child, 'close'), text(child.stderr)]).then(([[code], stderr]) => ({
     code,
