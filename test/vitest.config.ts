@@ -19,7 +19,8 @@ const project = (name, include) => ({
     fileParallelism: false,
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    expect: { poll: { timeout: 30_000, interval: 25 } },
+    // Most looks are requests, which take processor time from the work that they wait for.
+    expect: { poll: { timeout: 30_000, interval: 50 } },
   },
 });
 

@@ -27,8 +27,8 @@ export const APIS = [FLEET, STANDARD];
 export const reached = (cluster) =>
   [
     ...new Set(
-      cluster
-        .all('EndpointSlice')
+      cluster.objects
+        .filter(({ kind }) => kind === 'EndpointSlice')
         .flatMap(({ endpoints }) => endpoints.flatMap(({ addresses }) => addresses)),
     ),
   ].sort();
