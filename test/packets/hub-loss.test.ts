@@ -7,6 +7,7 @@ import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { startFleet } from '../../infra/local/fleet.ts';
+import { env, policy } from '../steps/governed.ts';
 import { adminOf } from '../support/api-server.ts';
 import { member, namespace, serviceManifests, stateOf } from '../support/manifests.ts';
 import { importedAddresses, openSite } from '../support/site.ts';
@@ -35,17 +36,19 @@ async function openFleet() {
 }
 
 test.skipIf(cannotSendPackets)(
-  'no request fails while the hub is erased and then restored as the docs say',
+  'no request fails, and nothing closed is opened, while the hub is erased and then restored as the docs say',
   { timeout: 300_000 },
   async () => {
     const { fleet, hub, site, shell } = await openFleet();
-    const [, importer] = site.members;
+    const [refused, importer] = site.members;
     const { profile, backend } = serviceManifests('shop');
     const rig = await openRig();
     const pods = [await rig.addHost(), await rig.addHost(), await rig.addHost()];
     for (const [index, pod] of pods.entries()) await pod.serve(8080, `pod-${index}`);
     const client = await rig.addNode(fleet.members[1], { dns: true });
 
+    await hub.set(member('member-2'), { '/metadata/labels': { env: 'prod' } });
+    await hub.create(policy('shop', { exporters: {}, importers: env('prod') }));
     await hub.create(namespace('shop'), profile(), backend({ target: 'IP', weight: 100 }));
     for (const [index, admin] of site.members.entries()) {
       await site.exportPublicly(admin, [pods[index].addresses.IPv4]);
@@ -85,6 +88,12 @@ test.skipIf(cannotSendPackets)(
         .poll(async () => stateOf(await importer.read(manifest), 'EndpointsKept'), SLOWLY)
         .toBeUndefined();
     for (const url of urls) await expect.poll(() => client.answers(url)).toContain('pod-2');
+
+    // The Event would outlast an import that was there only for a moment.
+    const events = await refused.list({ apiVersion: 'v1', kind: 'Event', metadata: { namespace: 'shop' } });
+    expect(new Set(events.map(({ involvedObject }) => involvedObject.kind))).not.toContain('ServiceImport');
+    expect(await refused.read(site.standardImport())).toBeUndefined();
+    expect(stateOf(await refused.read(site.standardExport()), 'Allowed')).toBe('True/Allowed');
 
     const counts = await stopRequests();
     expect(Object.keys(counts).filter((answer) => !/^pod-\d$/.test(answer))).toEqual([]);

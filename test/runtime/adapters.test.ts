@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished } from 'vitest';
 import { clientConfig } from '../../infra/local/clusters.ts';
-import { MultiClusterService } from '../../shared/api/services.ts';
+import { MultiClusterService, ServiceExport } from '../../shared/api/services.ts';
+import { SharingPolicy } from '../../shared/api/sharing-policy.ts';
 import { Arm } from '../../shared/azure/arm.ts';
 import { TrafficManager } from '../../shared/azure/traffic-manager.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
@@ -128,4 +129,12 @@ test('a wrong subscription is a failure, not proof that a profile is gone', asyn
   expect(await trafficManager(fleet, crypto.randomUUID()).read(profile, signal)).toMatchObject({
     state: 'failed',
   });
+});
+
+test('a kind that the hub lacks is not served, even where rights are checked first', async ({ fleet }) => {
+  const list = (kind) => kubeAs(fleet, 'fleetwire-relay').list(kind);
+  await expect(list({ ...SharingPolicy, plural: 'laterkinds' })).rejects.toMatchObject({
+    kindNotServed: true,
+  });
+  await expect(list(ServiceExport)).rejects.toMatchObject({ status: 403, kindNotServed: false });
 });

@@ -1,9 +1,9 @@
 // The fleet API's ServiceExport.
-import { conditionOf, type Finding, withConditions } from '../../api/conditions.ts';
+import { conditionOf, type Finding } from '../../api/conditions.ts';
 import { type Service, ServiceExport } from '../../api/in-member.ts';
 import { FINALIZER } from '../../api/names.ts';
 import { fullName, isDeleting } from '../../api/object.ts';
-import { type Action, ensure, ensureStatus, type Note, type Plan, planOf } from '../../runtime/step/plan.ts';
+import { type Action, ensure, type Note, type Plan, planOf } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import { FLEET } from '../../model/apis.ts';
 import { additionsOf } from '../../model/export-record.ts';
@@ -20,6 +20,7 @@ import { ENDPOINTS_REFUSED, REFUSED, refused } from '../common/refusal.ts';
 import type { ExportApi } from './export-api.ts';
 import type { Observed } from './observe.ts';
 import { ifNotWithdrawn, publish } from './publish.ts';
+import { tellExport } from './status.ts';
 
 const SENTENCE_END = /\.(?: |$)/;
 
@@ -166,12 +167,7 @@ function tell(serviceExport: ServiceExport, given: Findings, { now }: Pass): Act
     const isBad = status === (type === 'Valid' ? 'False' : 'True');
     return isNews ? [{ from, type: isBad ? 'Warning' : 'Normal', reason, message }] : [];
   });
-  return ensureStatus(
-    ServiceExport,
-    serviceExport,
-    { conditions: withConditions(serviceExport, findings, now) },
-    notes,
-  );
+  return tellExport(ServiceExport, serviceExport, findings, { notes, now });
 }
 
 export const fleetExportApi: ExportApi<ServiceExport> = {
