@@ -9,11 +9,18 @@ import {
   MAX_LABEL,
   withHash,
 } from '../api/names.ts';
-import { controllerOf, fullName, isSameName, type ObjectName, splitName } from '../api/object.ts';
+import {
+  controllerOf,
+  fullName,
+  isSameName,
+  type KubeObject,
+  type ObjectName,
+  splitName,
+} from '../api/object.ts';
 import { STANDARD } from './apis.ts';
 
 /** The mark names the import, so that a user's copy under another name is theirs. */
-export function isOurs({ metadata }: StandardImport): boolean {
+export function isOurs({ metadata }: KubeObject): boolean {
   const { namespace, name } = STANDARD.serviceOf({
     metadata: { ...metadata, name: metadata.annotations[ANNOTATION.clusterSetSource] ?? '' },
   });

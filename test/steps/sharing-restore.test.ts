@@ -1,13 +1,19 @@
 // Policies that cannot be read, or that the hub has lost, withdraw nothing and allow nothing new.
 import { describe, expect, test } from 'vitest';
+import { KubeError } from '../../shared/kube/errors.ts';
 import { conditionIn, namespace, stateOf } from '../support/manifests.ts';
 import { imported, labelled, PODS, policy, statesOf, twoEnvironments, within } from './governed.ts';
-import { APIS, FLEET, refusing, slice } from './importers.ts';
+import { APIS, FLEET, slice } from './importers.ts';
 import { DAY, disturbances, ORDERS, saved } from './lost-hub.ts';
 import { expectSilence } from './placed.ts';
 
 const CRD = 'sharingpolicies.fleetwire.dev';
 const MEMBERS = Object.keys(PODS).map((name) => labelled(name));
+
+const refusingPolicies = (status) => (request) => {
+  if (request.startsWith('list SharingPolicy'))
+    throw new KubeError('refused', { status, kindNotServed: status === 404 });
+};
 
 describe.each(APIS)('the $name API', (api) => {
   /** dev has the older export. */
@@ -42,11 +48,11 @@ describe.each(APIS)('the $name API', (api) => {
     await expectSilence(model);
   }
 
-  test.each([403, 500])('while reading them gives %i, nothing goes and nobody joins', async (status) => {
+  test.each([403, 404, 500])('while reading them gives %i, nothing goes and nobody joins', async (status) => {
     const scene = await separated(within('prod'));
     const { model, prod, prod2, exportFrom, watch, catchUp } = scene;
     const expectUndisturbed = watch();
-    model.hub.before = refusing('list SharingPolicy', status);
+    model.hub.before = refusingPolicies(status);
     const late = model.join('prod-3');
     model.hub.apply(labelled('prod-3'));
     late.apply(namespace('shop'), ...api.asks);
@@ -140,6 +146,37 @@ describe.each(APIS)('the $name API', (api) => {
     model.hub.remove(only);
     await catchUp();
     expect(imported(dev)).toEqual([PODS.dev, PODS.prod]);
+  });
+
+  test('a hub that has never had their CRD is open', async () => {
+    const { model, dev, exportFrom } = await twoEnvironments(api);
+    Object.assign(model.hub, { missingCrds: [CRD], before: refusingPolicies(404) });
+    await exportFrom('prod');
+    expect(imported(dev)).toEqual([PODS.prod]);
+    await expectSilence(model);
+  });
+
+  test.each([
+    ['at once, if the service was open before it came', ['prod'], 0],
+    ['after a day, if it came first', [], DAY + 1000],
+  ])('an export that knows of a missing policy waits alone: %s', async (_when, earlier, laterMs) => {
+    const { model, dev, dev2, exportFrom, finish } = await twoEnvironments(api);
+    for (const name of earlier) await exportFrom(name);
+    const remembered = {
+      type: 'Allowed',
+      status: 'True',
+      reason: 'Allowed',
+      message: 'Policies: elsewhere.',
+      lastTransitionTime: '2020-01-01T00:00:00Z',
+    };
+    await exportFrom('dev', {}, { ...api.exported(), status: { conditions: [remembered] } });
+    await exportFrom('prod-2');
+    if (laterMs > 0) expect(imported(dev2)).toEqual([]);
+    model.time += laterMs;
+    await model.resync();
+    await finish();
+    expect(imported(dev2)).toEqual([...earlier, 'prod-2'].map((name) => PODS[name]));
+    expect(stateOf(dev.read(api.exported()), 'Allowed')).toBe('Unknown/PoliciesUnavailable');
   });
 
   test('a policy that is not to come back is ended as the condition says, however late', async () => {

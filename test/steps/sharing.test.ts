@@ -17,10 +17,28 @@ import { expectSilence, steered } from './placed.ts';
 
 const [, STANDARD] = APIS;
 const OTHER_PORT = { ports: [{ ...HTTP, name: 'debug', port: 81 }] };
+const OWN_IMPORT = memberManifests('shop').standardImport({
+  type: 'ClusterSetIP',
+  ports: [{ name: 'http', port: 80 }],
+});
 const portsIn = (cluster) => {
   const [{ spec, status }] = cluster.all('ServiceImport');
   return (spec?.ports ?? status.ports).map(({ port }) => port);
 };
+
+/** Has a step's messages handled after each write to a summary, while the pass that writes it goes on. */
+function runBetweenWrites(model, api, step) {
+  for (const verb of ['update', 'setStatus']) {
+    const write = model.hub.client[verb];
+    model.hub.client[verb] = async (kind, ...rest) => {
+      const stored = await write(kind, ...rest);
+      const due = kind.kind === api.summary.kind ? model.inbox.filter((one) => one.step.endsWith(step)) : [];
+      model.inbox = model.inbox.filter((one) => !due.includes(one));
+      for (const message of due) await model.deliver(message);
+      return stored;
+    };
+  }
+}
 
 describe.each(APIS)('the $name API', (api) => {
   const verdict = api === FLEET ? 'Conflict' : 'Ready';
@@ -141,6 +159,35 @@ describe.each(APIS)('the $name API', (api) => {
     }
   });
 
+  test.each([
+    ['deleted', (hub) => hub.remove(within('prod'))],
+    [
+      'joined by a wider one',
+      (hub) => hub.apply(policy('eu', { exporters: env('prod'), importers: env('eu') })),
+    ],
+  ])('an importer that is relabelled just after its policy was %s notices nothing', async (_how, change) => {
+    const { model, prod2, exportFrom, finish } = await twoEnvironments(api, within('prod'));
+    await exportFrom('prod');
+    model.forget();
+    change(model.hub);
+    model.hub.apply(labelled('prod-2', 'eu'));
+    await finish();
+    expect([imported(prod2), disturbances(prod2)]).toEqual([[PODS.prod], []]);
+    await expectSilence(model);
+  });
+
+  test('an importer keeps its Service when one edit exchanges all its exporters', async () => {
+    const from = (value) => policy('only', { exporters: env(value), importers: {} });
+    const { model, prod2, exportFrom, finish } = await twoEnvironments(api, from('dev'));
+    await exportFrom('dev');
+    await exportFrom('prod');
+    const { uid } = prod2.read(api.derived()).metadata;
+    runBetweenWrites(model, api, 'import');
+    model.hub.apply(from('prod'));
+    await finish();
+    expect([imported(prod2), prod2.read(api.derived()).metadata.uid]).toEqual([[PODS.prod], uid]);
+  });
+
   test('what a cluster says of itself changes nothing', async () => {
     const { model, dev, prod2, exportFrom, finish } = await twoEnvironments(api);
     await exportFrom('dev', {}, withMeta(api.exported(), { labels: { env: 'prod' } }));
@@ -240,29 +287,44 @@ describe('the standard API', () => {
   test('a ServiceImport that a refused cluster writes by hand gets no address', async () => {
     const { model, dev, exportFrom, finish } = await twoEnvironments(STANDARD, within('prod'));
     await exportFrom('prod');
-    const own = memberManifests('shop').standardImport({
-      type: 'ClusterSetIP',
-      ports: [{ name: 'http', port: 80 }],
-    });
-    dev.apply(own);
+    dev.apply(OWN_IMPORT);
     await finish();
-    expect([imported(dev), stateOf(dev.read(own), 'Ready')]).toEqual([[], 'False/NotAllowed']);
+    expect([imported(dev), stateOf(dev.read(OWN_IMPORT), 'Ready')]).toEqual([[], 'False/NotAllowed']);
     await expectSilence(model);
   });
 
-  test('a namespace that is made just after a policy does not import before the summary has it', async () => {
-    const { model, exportFrom, finish } = await twoEnvironments(STANDARD);
+  test("an importer's trouble shows only on the exports that reach it", async () => {
+    const { dev, dev2, prod, exportFrom } = await twoEnvironments(STANDARD, within('dev'), within('prod'));
+    dev2.before = refusing('create ServiceImport', 403);
     await exportFrom('prod');
-    const late = model.join('late');
-    await finish();
-    model.hub.apply(within('prod'));
-    late.apply(namespace('shop'));
-    await finish();
-    expect(late.writes).toEqual([]);
+    await exportFrom('dev');
+    expect([dev, prod].map((one) => stateOf(one.read(STANDARD.exported()), 'Ready'))).toEqual([
+      'False/Failed',
+      'True/Exported',
+    ]);
   });
+
+  test.each([
+    ['alone', []],
+    ['with an import of its own', [OWN_IMPORT]],
+  ])(
+    'a namespace that is made just after a policy, %s, gets no address before the summary has that',
+    async (_how, own) => {
+      const { model, exportFrom, finish } = await twoEnvironments(STANDARD);
+      await exportFrom('prod');
+      const late = model.join('late');
+      await finish();
+      model.hub.apply(within('prod'));
+      late.apply(namespace('shop'), ...own);
+      await finish();
+      expect(late.writes.filter((one) => /^create (EndpointSlice|ServiceImport)/.test(one))).toEqual([]);
+    },
+  );
 });
 
 describe('the fleet API', () => {
+  const home = (name, value) => withMeta(namespace(`fleet-member-${name}`), { labels: { env: value } });
+
   test('the ports go to an allowed export once the one that had won is refused', async () => {
     const { model, prod, prod2, exportFrom, finish } = await twoEnvironments(FLEET);
     await exportFrom('dev', OTHER_PORT);
@@ -286,9 +348,38 @@ describe('the fleet API', () => {
     await expectSilence(model);
   });
 
+  test('an importer that loses to one holder keeps nobody from another', async () => {
+    const orTools = (value) =>
+      within(value, {
+        importers: { matchExpressions: [{ key: 'env', operator: 'In', values: [value, 'tools'] }] },
+      });
+    const { model, dev, dev2, prod, exportFrom } = await twoEnvironments(
+      FLEET,
+      orTools('dev'),
+      orTools('prod'),
+    );
+    model.policy.importPolicy = 'exclusive';
+    model.hub.apply(labelled('dev-2', 'tools'));
+    await exportFrom('dev');
+    await exportFrom('prod');
+    expect([dev, dev2, prod].map(imported)).toEqual([[PODS.dev], [], [PODS.prod]]);
+  });
+
+  test('an importer that runs its own agents keeps its copies while its selector is edited and an exporter joins', async () => {
+    const { model, exportFrom, finish } = await twoEnvironments(FLEET, within('prod'));
+    model.hub.apply(home('y', 'prod'), serviceManifests('shop').imported('y'));
+    await exportFrom('prod');
+    await exportFrom('dev');
+    runBetweenWrites(model, FLEET, 'distribute');
+    model.hub.apply(policy('prod', { exporters: {}, importers: {} }));
+    await finish();
+    expect(
+      model.hub.writes.filter((one) => one.includes('EndpointSliceImport')).map((one) => one.split(' ')[0]),
+    ).toEqual(['create', 'create']);
+  });
+
   test("clusters that run their own agents obey, by their hub namespaces' labels", async () => {
     const { exported, imported: asked, slice: record, copy } = serviceManifests('shop');
-    const home = (name, value) => withMeta(namespace(`fleet-member-${name}`), { labels: { env: value } });
     const { model, prod2, exportFrom, finish } = await twoEnvironments(FLEET);
     const { hub } = model;
     for (const [name, value, address] of [

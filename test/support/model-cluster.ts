@@ -41,6 +41,7 @@ export class ModelCluster {
   deletingCrds: string[] = [];
   /** Such as `patch services`. */
   denied: string[] = [];
+  missingCrds: string[] = [];
   /** By name, for those that were installed again. */
   crdUids: Record<string, string> = {};
   readonly #memory;
@@ -208,6 +209,7 @@ export class ModelCluster {
   }
 
   #crd(name) {
+    if (this.missingCrds.includes(name)) return undefined;
     const crd = structuredClone(CRDS.get(name));
     if (this.hasReferenceCrds) crd.spec.versions[0].schema.openAPIV3Schema.properties = {};
     for (const { schema } of crd.spec.versions)

@@ -29,6 +29,14 @@ export function summaryFor<S extends Summary | undefined>(summary: S, importer: 
   };
 }
 
+/** The exporters that would reach the importer, and are noted but not listed: the summary is between two writes. */
+export function arrivingFor(summary: Summary | undefined, importer: Selected): string[] {
+  const [rules, listed] = [rulesIn(summary), listedClusters(summary)];
+  return Object.entries(rules.length > 0 ? exporterPlacesIn(summary) : {})
+    .filter(([cluster, place]) => !listed.includes(cluster) && mayReach(rules, place, importer))
+    .map(([cluster]) => cluster);
+}
+
 /** The export was told of a policy that the summary lacks, so the summary may have come from a backup. */
 export function lacksPolicyOf(summary: Summary | undefined, serviceExport: HasConditions): boolean {
   const known = rulesIn(summary).map(({ name }) => name);

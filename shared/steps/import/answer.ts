@@ -14,7 +14,7 @@ import { summaryFor } from '../../model/sharing/scope.ts';
 import { claimsOf, importerPlaceIn, listedClusters, rulesIn } from '../../model/summary.ts';
 import type { World } from '../../runtime/step/step.ts';
 import type { Kept } from '../common/kept.ts';
-import { allowedTo } from '../common/place.ts';
+import { readStanding } from '../common/place.ts';
 import { clustersWhileKept, portsWhileKept, whyImportIsKept } from '../common/summary-behind.ts';
 
 export type Answer =
@@ -47,7 +47,8 @@ export async function readAnswer(world: World, subject: Import): Promise<Answer>
   });
   const isRespecified = !!status && !same(specOf(status), specOf(present));
   const whole = await world.hub.get(ServiceImport, service);
-  const summary = allowedTo<(ServiceImport & Summary) | undefined>(member, whole);
+  const { place } = await readStanding(world, subject, whole);
+  const summary: (ServiceImport & Summary) | undefined = summaryFor(whole, place);
   const given = listedClusters(status ? { status } : summary);
   // An answer is written after its summary.
   if (isRespecified && !same(specOf(status), specOf(summary?.status))) return { type: 'awaited' };
@@ -61,7 +62,7 @@ export async function readAnswer(world: World, subject: Import): Promise<Answer>
   const refusal = record && conditionOf(record, 'Imported');
   if (refusal?.reason === POLICIES_UNAVAILABLE && had.length === 0)
     return { type: 'nothing', why: refusal.message };
-  if (given.length > 0) return awaitClaim(world, subject, whole);
+  if (given.length > 0) return awaitClaim(world, subject, whole, listedClusters(summary));
   if (summary?.notAllowed?.length)
     return { type: 'nothing', why: whyNotImported(rulesIn(summary), service, member.metadata.name) };
   const why = `No cluster exports service ${fullName(service)}. Create a ServiceExport beside it in one.`;
@@ -72,9 +73,9 @@ async function awaitClaim(
   world: World,
   { member, service, record, present }: Import,
   summary: ServiceImport | undefined,
+  reaching: readonly string[],
 ): Promise<Answer> {
   const claims = claimsOf(summary);
-  const reaching = listedClusters(allowedTo(member, summary));
   const isRival = (holder: string): boolean =>
     listedClusters(summaryFor(summary, importerPlaceIn(summary, holder.toLowerCase()))).some((one) =>
       reaching.includes(one),

@@ -24,6 +24,7 @@ import {
   selectedBy,
 } from '../../model/sharing/rules.ts';
 import { exporterPlaceIn, importerPlaceIn, importersOf, listedClusters } from '../../model/summary.ts';
+import type { Failure } from '../../runtime/step/outcome.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import { isByAgents } from '../common/kept.ts';
 import type { Policies } from './policies.ts';
@@ -50,22 +51,35 @@ export interface Admission {
 
 export function admit(subject: Subject, { now, policy }: Pick<Pass, 'now' | 'policy'>): Admission {
   const { service, summary, exports, policies, places } = subject;
-  const { rules, missing } = policies;
+  const { rules, missing, failure } = policies;
   const selected = (cluster: string): Selected => selectedIn(subject, cluster);
   const listed = listedClusters(summary);
-  const everyoneWaits = whyEveryoneWaits(subject);
+  const isRecent = (time: string | undefined): boolean =>
+    time === undefined || now.getTime() - Date.parse(time) < policy.unknownClusterWaitMs;
+  const whyAwaiting = (record: InternalServiceExport): string | undefined => {
+    const names = missing.get(record);
+    return names && describeMissing(service, clusterOfRecord(record), names);
+  };
+  // One export's word holds up the others only for a while, and not in a service that was open before it came.
+  const witness = [...(rules.length === 0 ? missing.keys() : [])]
+    .sort(byAge)
+    .find(
+      (record) =>
+        (listed.length === 0 || listed.includes(clusterOfRecord(record))) &&
+        isRecent(conditionOf(record, ALLOWED)?.lastTransitionTime),
+    );
+  const everyoneWaits = failure ? describeFailure(failure) : witness && whyAwaiting(witness);
 
   const whyWaiting = (record: InternalServiceExport): string | undefined => {
     const cluster = clusterOfRecord(record);
     // A cluster's own memory of a policy can keep it out, and never in.
     if (isDeleting(record) || listed.includes(cluster)) return undefined;
-    if (everyoneWaits !== undefined || rules.length === 0) return everyoneWaits;
+    if (failure) return everyoneWaits;
+    if (rules.length === 0) return whyAwaiting(record) ?? everyoneWaits;
     if (lacksMember(subject, cluster))
       return `The hub has no Member ${cluster}, by whose labels the SharingPolicies go. Join the cluster again.`;
-    const joinedAt = Date.parse(places.get(cluster)?.metadata.creationTimestamp ?? '');
-    const isBeingRestored = now.getTime() - joinedAt < policy.unknownClusterWaitMs;
-    const names = missing.get(record);
-    return names && isBeingRestored ? describeMissing(service, cluster, names) : undefined;
+    // Importers keep the endpoints of an export that waits, so it may not put off its refusal for long.
+    return isRecent(places.get(cluster)?.metadata.creationTimestamp) ? whyAwaiting(record) : undefined;
   };
   const { admitted = [], refused = [] } = Object.groupBy(exports, (record) => {
     if (whyWaiting(record)) return 'waiting';
@@ -75,7 +89,7 @@ export function admit(subject: Subject, { now, policy }: Pick<Pass, 'now' | 'pol
   const findingsOn: Admission['findingsOn'] = (record) => {
     const cluster = clusterOfRecord(record);
     const [waiting, awaited] = [whyWaiting(record), awaitedPolicies(record)];
-    const why = waiting ?? (rules.length === 0 || policies.failure ? everyoneWaits : undefined);
+    const why = waiting ?? (failure ? everyoneWaits : rules.length === 0 ? whyAwaiting(record) : undefined);
     if (why !== undefined && (waiting ?? !isRuledOn(record))) {
       const message = `${why} ${listPolicies(awaited)}`;
       return {
@@ -96,18 +110,14 @@ export function admit(subject: Subject, { now, policy }: Pick<Pass, 'now' | 'pol
 
 const unknown = (reason: string, message: string): Finding => ({ status: 'Unknown', reason, message });
 
-function whyEveryoneWaits({ service, policies: { rules, missing, failure } }: Subject): string | undefined {
-  if (failure)
-    return `The hub's SharingPolicies cannot be read, so nothing new is allowed: ${failure.message}. Run \`fleetwire doctor\`.`;
-  const [first] = rules.length === 0 ? missing : [];
-  return first && describeMissing(service, clusterOfRecord(first[0]), first[1]);
-}
+const describeFailure = ({ message }: Failure): string =>
+  `The hub's SharingPolicies cannot be read, so nothing new is allowed: ${message}. Run \`fleetwire doctor\`.`;
 
 const RESTORE = 'To end one for good, apply it with mode Audit, and then delete it.';
 
 const describeMissing = (service: ObjectName, cluster: string, names: readonly string[]): string =>
   `Cluster ${cluster} knows service ${fullName(service)} to be under SharingPolicy ${names.join(', ')}, which the hub lacks. ` +
-  `Nothing new is allowed until that is applied again. ${RESTORE}`;
+  `Until that is applied again nothing new is allowed, and importers' endpoints may go stale. ${RESTORE}`;
 
 const describeLost = ({ lost }: Policies): string =>
   lost.length > 0

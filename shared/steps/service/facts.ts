@@ -48,10 +48,10 @@ export const placeFor = (observed: Observed, ruling: Ruling, cluster: string): P
 });
 
 function sharingOf(
-  { policies: { rules, definition, missing, failure }, summary }: Observed,
+  { policies: { rules, definition, failure }, summary, admission }: Observed,
   ruling: Ruling,
 ): Sharing | undefined {
-  const isAwaited = failure ? sharingIn(summary)?.isAwaited : missing.size > 0;
+  const isAwaited = failure ? sharingIn(summary)?.isAwaited : admission.importsWait !== undefined;
   if (rules.length === 0) return isAwaited ? { rules, isAwaited } : undefined;
   const hasPreference = ruling.preferences.some(({ preference }) => preference);
   return { rules, definition, preferences: hasPreference ? ruling.preferences : undefined };

@@ -7,7 +7,13 @@ import type { Summary } from '../../model/apis.ts';
 import { goesByLabels, type Placed } from '../../model/routing/place.ts';
 import { preferenceOf } from '../../model/routing/annotations.ts';
 import type { Rule } from '../../model/sharing/rules.ts';
-import { copyImportersOf, exporterPlacesIn, importerPlaceIn, listedClusters } from '../../model/summary.ts';
+import {
+  copyImportersOf,
+  exporterPlacesIn,
+  importerPlaceIn,
+  listedClusters,
+  refusalsIn,
+} from '../../model/summary.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
 import type { World } from '../../runtime/step/step.ts';
 
@@ -34,7 +40,8 @@ export async function readPlaces(
     ...exporters.filter((one) => !listed.includes(one) || noted.get(one)?.network),
     ...importers.filter((one) => !copying.includes(one) || importerPlaceIn(summary, one).network),
   ];
-  const clusters = [...new Set([...exporters, ...importers])].filter(
+  const refusing = rules.length > 0 ? refusalsIn(summary).map(([cluster]) => cluster) : [];
+  const clusters = [...new Set([...exporters, ...importers, ...refusing])].filter(
     (one) => isObjectName(one) && (needsLabels || named.includes(one) || suspects.includes(one)),
   );
   const found = await Promise.all(

@@ -1,7 +1,6 @@
 // The policies that hold for a service. One that cannot be read, or that the hub has lost, has not been deleted.
 import { conditionOf } from '../../api/conditions.ts';
-import { CustomResourceDefinition } from '../../api/foreign.ts';
-import { isDeleting, type KubeObject, type ObjectName, resourceOf } from '../../api/object.ts';
+import { isDeleting, type KubeObject, type ObjectName } from '../../api/object.ts';
 import type { InternalServiceExport, InternalServiceImport } from '../../api/records.ts';
 import { SharingPolicy } from '../../api/sharing-policy.ts';
 import { same } from '../../api/values.ts';
@@ -18,7 +17,7 @@ import { claimantsOf, listedClusters, sharingIn } from '../../model/summary.ts';
 import { failureOf } from '../../runtime/step/errors.ts';
 import type { Failure } from '../../runtime/step/outcome.ts';
 import type { ClusterReader, World } from '../../runtime/step/step.ts';
-import { readAllPolicies } from '../common/policies.ts';
+import { readAllPolicies, readPolicyDefinition } from '../common/policies.ts';
 
 export interface Policies {
   rules: Rule[];
@@ -75,7 +74,7 @@ async function readAfresh(
   const absent = noted.rules.filter(({ name }) => isAbsent(name));
   const found =
     current.length + absent.length > 0 || exports.some(isNotAllowed)
-      ? await hub.get(CustomResourceDefinition, { namespace: '', name: resourceOf(SharingPolicy) })
+      ? await readPolicyDefinition(hub)
       : undefined;
   const crd = found && !isDeleting(found) ? found.metadata : undefined;
   const lost = crd && crd.uid === noted.definition ? [] : absent;

@@ -59,15 +59,27 @@ function importerAnnotations(
 }
 
 /** What says that a cluster should get no traffic, can take none yet or is elsewhere, is noted before it is listed. */
-export function noteBeforeListing(api: Api, observed: Observed, ruling: Ruling, now: Date): Action[] {
+export function noteBeforeListing(
+  { api, namesImporters }: { api: Api; namesImporters: boolean },
+  observed: Observed,
+  ruling: Ruling,
+  { importers, now }: { importers: readonly string[]; now: Date },
+): Action[] {
   const { summary } = observed;
   const joining = listedClusters(ruling).filter((cluster) => !listedClusters(summary).includes(cluster));
   const facts = factsOf(observed, ruling, true);
   if (!summary || joining.length === 0 || !Object.values(facts).some(Boolean)) return [];
-  return signed(
-    ensure(api.summary, summary, { annotations: withRecovering(summary, summary.status, facts, now) }),
-    summary,
+  // New tiers and selectors mean nothing without the importers' places under them.
+  const places = Object.entries(importerAnnotations(namesImporters, observed, ruling, importers)).filter(
+    ([key]) => key.startsWith(PLACE_PREFIX),
   );
+  const annotations = withRecovering(
+    summary,
+    summary.status,
+    { ...facts, ...Object.fromEntries(places) },
+    now,
+  );
+  return signed(ensure(api.summary, summary, { annotations }), summary);
 }
 
 const UNWRITTEN = {

@@ -6,6 +6,7 @@ import { isDeleting, type ObjectName } from '../../api/object.ts';
 import { InternalServiceImport } from '../../api/records.ts';
 import { STANDARD } from '../../model/apis.ts';
 import { importedService } from '../../model/records.ts';
+import { arrivingFor, summaryFor } from '../../model/sharing/scope.ts';
 import { isFromOtherNamespace } from '../../model/slice-marks.ts';
 import { derivedNameOf, isMoved, isOurs, usualDerivedName } from '../../model/standard-marks.ts';
 import {
@@ -15,15 +16,14 @@ import {
   isServedDirectly,
   listedClusters,
 } from '../../model/summary.ts';
-import type { View } from '../../model/view.ts';
+import { view, type View } from '../../model/view.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
 import type { Outcome } from '../../runtime/step/outcome.ts';
 import type { ClusterReader, World } from '../../runtime/step/step.ts';
 import type { Kept } from '../common/kept.ts';
 import type { Site } from '../common/per-member.ts';
-import { allowedTo, viewFrom } from '../common/place.ts';
+import { readStanding } from '../common/place.ts';
 import { locateRecord, type Placement } from '../common/placement.ts';
-import { unlessPoliciesNoted } from '../common/policies.ts';
 import { getAll, installedSchema } from '../common/reading.ts';
 import { whyImportIsKept } from '../common/summary-behind.ts';
 import { isRespecified } from './desired.ts';
@@ -34,7 +34,7 @@ export interface Observed {
   hasNamespace: boolean;
   summary: ClusterSetService | undefined;
   view: View;
-  /** Set while the import may not be made, because the summary may lack a policy. */
+  /** Set while the cluster may not start to import, because the summary may lack a policy. */
   waiting: Outcome | undefined;
   /** Undefined while no cluster exports the service to this one. */
   merged: MergedService | undefined;
@@ -83,7 +83,10 @@ export async function observe(
     // Asked for now so that the reads overlap; the reader keeps the answers.
     readServices(likely),
   ]);
-  const summary = allowedTo(member, whole);
+  const hasNamespace = !!home && !isDeleting(home);
+  const isNew = hasNamespace && !(serviceImport && isOurs(serviceImport));
+  const { place, waiting } = await readStanding(world, { member, service: name, isNew }, whole);
+  const summary = summaryFor(whole, place);
   const merged = summary?.status?.clusters?.length ? summary.status : undefined;
   const chosen = [
     serviceImport && derivedNameOf(serviceImport),
@@ -100,7 +103,6 @@ export async function observe(
       ? locateRecord(hub, InternalServiceImport, where, importedService)
       : { kind: InternalServiceImport, own: [], free: undefined },
   ]);
-  const hasNamespace = !!home && !isDeleting(home);
   const isServing = hasNamespace && serviceImport && isOurs(serviceImport) && !isMoved(serviceImport);
   const kept = isServing
     ? await whyImportIsKept(STANDARD, world, name, {
@@ -110,9 +112,10 @@ export async function observe(
         isRespecified: !!merged && isRespecified(serviceImport, merged, pruned),
       })
     : [];
-  const isNew = merged && hasNamespace && !serviceImport && !importersOf(summary).includes(cluster);
+  // An import that is deleted comes back with another address, so it outlasts an exchange of all its exporters.
+  const arriving = isServing && !merged ? arrivingFor(whole, place) : [];
   return {
-    waiting: isNew ? await unlessPoliciesNoted(hub, name, summary) : undefined,
+    waiting: importersOf(whole).includes(cluster) ? undefined : waiting,
     cluster,
     name,
     hasNamespace,
@@ -122,12 +125,12 @@ export async function observe(
     record,
     needsCopies,
     summary,
-    view: viewFrom(member, summary),
+    view: view(summary, cluster, { place }),
     formerIps:
       !serviceImport && hasNamespace && directImportersOf(summary).has(cluster)
         ? await readFormerIps(reader, name)
         : undefined,
-    kept,
+    kept: [...kept, ...arriving.map((one): Kept => ({ cluster: one, reason: 'HubBehind', isPassing: true }))],
     pruned,
   };
 }

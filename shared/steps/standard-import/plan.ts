@@ -61,13 +61,13 @@ export function plan(observed: Observed, { now }: Pass): Plan {
 
 function planImport(observed: Observed, now: Date): Plan {
   const { cluster, name, hasNamespace, serviceImport, record, pruned, kept } = observed;
+  if (observed.waiting) return planOf([], observed.waiting);
   const merged = hasNamespace ? observed.merged : undefined;
   const derived = observed.services.filter((service) => isDerived(service, name, serviceImport));
   const underived = derived.flatMap((service) => remove(Service, service));
 
   if (!serviceImport) {
     if (!merged) return planOf([[...underived, ...removeAll(record)]]);
-    if (observed.waiting) return planOf([], observed.waiting);
     const { spec, labels, annotations } = desiredImport(name, merged);
     // A derived Service that outlived its import gives the new one the same name and addresses.
     const chosen = { [ANNOTATION.derivedService]: derived[0]?.metadata.name };

@@ -65,7 +65,7 @@ function plan(observed: Observed, { now }: Pass): Plan {
       : planOf(
           [...stages, [...note(applied), ...noteKept(kept, now), ...tell(undefined)]],
           // If the pods return before the summary changes, no event takes back what was added for them.
-          isBehind || kept.length > 0 || observed.spillsTo ? AGAIN : planned.outcome,
+          observed.waiting ?? (isBehind || kept.length > 0 || observed.spillsTo ? AGAIN : planned.outcome),
         )),
     // A slice that is refused must not keep a new importer from being known, and so from later changes.
     ifFailed: (failure, failed) => [

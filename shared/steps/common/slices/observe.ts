@@ -7,23 +7,18 @@ import { EndpointSliceExport } from '../../../api/records.ts';
 import { same } from '../../../api/values.ts';
 import { type Api, FLEET, type Summary } from '../../../model/apis.ts';
 import { clusterOfRecord, isSliceRecordOf } from '../../../model/records.ts';
-import { type Place, placeOf } from '../../../model/routing/place.ts';
 import { summaryFor } from '../../../model/sharing/scope.ts';
 import { inView, readyInRecord } from '../../../model/slice-content.ts';
 import { formatRevision, provenanceOf, sourceRevisionOf } from '../../../model/slice-marks.ts';
-import {
-  criteriaIn,
-  directImportersOf,
-  isServedDirectly,
-  listedClusters,
-  NO_VIEW,
-} from '../../../model/summary.ts';
+import { isOurs } from '../../../model/standard-marks.ts';
+import { directImportersOf, isServedDirectly, listedClusters, NO_VIEW } from '../../../model/summary.ts';
 import { mapInTurns } from '../../../runtime/step/concurrency.ts';
 import { unlessNotServed } from '../../../runtime/step/errors.ts';
 import { checksumOf } from '../../../runtime/step/mirror.ts';
 import type { World } from '../../../runtime/step/step.ts';
 import { whyKept } from '../kept.ts';
 import type { Site } from '../per-member.ts';
+import { readStanding, type Standing } from '../place.ts';
 import { liveOne } from '../placement.ts';
 import { getAll } from '../reading.ts';
 import { findLink, readRequester, type Requester, sliceNamespaceOf } from './link.ts';
@@ -33,14 +28,13 @@ import { followMoves } from './moves.ts';
 import { changesOf, exporterOf, type Import, type SliceChange } from './plan.ts';
 import { fenceAndSpill, type Spill } from './spill.ts';
 
-export interface Observed extends Import, Spill {
+export interface Observed extends Import, Spill, Standing {
   summary: Summary | undefined;
   /** Whether the summary should name this importer. */
   isDirect: boolean;
   /** Every slice that differs from the view is among the pairs. */
   isComplete: boolean;
   requester: Requester | undefined;
-  place: Place;
 }
 
 interface Names {
@@ -190,18 +184,26 @@ async function read(
       return { record, spec: stored && isSliceRecordOf(api, service, stored) ? stored.spec : undefined };
     },
   );
-  const place = placeOf(site.object, criteriaIn(standIn));
-  const allowed = summaryFor(standIn, place);
-  const subject = { service, importer, place, link };
-  const spill = await fenceAndSpill(api, world, { ...subject, summary: allowed }, records, locateSlices);
   const requester = await readRequester(api, reader, service);
   const isNoted = directImportersOf(summary).has(importer);
+  const isNew = api !== FLEET && !!requester && !isOurs(requester.object);
+  const { place, waiting } = await readStanding(world, { member: site.object, service, isNew }, standIn);
+  const isKeptOut = !!waiting && !isNoted;
+  const allowed = summaryFor(standIn, place);
+  const subject = { service, importer, place, link };
+  const spill = await fenceAndSpill(
+    api,
+    world,
+    { ...subject, summary: allowed },
+    isKeptOut ? [] : records,
+    locateSlices,
+  );
   // The standard API's importers name themselves. The service step names the fleet API's, as it grants their claims.
   const isDirect =
     api === FLEET
       ? isNoted
       : link !== 'ended' &&
-        (isNoted || !!requester) &&
+        (isNoted || (!!requester && !waiting)) &&
         listedClusters(allowed).length > 0 &&
         isServedDirectly(summary, importer, relay);
   return {
@@ -211,6 +213,7 @@ async function read(
     summary,
     requester,
     isDirect,
+    waiting,
     isComplete: false,
   };
 }
