@@ -3,10 +3,28 @@ import { conditionOf, conditions } from './conditions.ts';
 import { conditionColumn, customKind } from './crd.ts';
 import { ANNOTATION, MAX_LABEL } from './names.ts';
 import { isDeleting, type KubeObject, type ObjectOf } from './object.ts';
-import { int32, int64, rules } from './schema.ts';
+import { atomicList, int32, int64, rules } from './schema.ts';
 
 /** `fleet-member-<name>` must be a namespace's name. */
 export const MAX_MEMBER_NAME = 50;
+
+/** Each summary of a cluster with its own agents holds them all. */
+export const MAX_ADDRESS_RANGES = 32;
+
+const cidr = z.union([z.cidrv4(), z.cidrv6()]);
+export const isAddressRange = (text: string): boolean =>
+  RANGE_SHAPE.test(text) && cidr.safeParse(text).success;
+
+// The format, and not CEL's isCIDR, which needs Kubernetes 1.31. It lets leading zeros pass, so the pattern refuses them.
+const NUMBER = '(0|[1-9][0-9]{0,2})';
+const RANGE_SHAPE = new RegExp(
+  `^(${NUMBER}([.]${NUMBER}){3}|[0-9a-fA-F]{0,4}(:[0-9a-fA-F]{0,4}){2,8})/${NUMBER}$`,
+);
+const addressRange = z
+  .string()
+  .max(43)
+  .refine(isAddressRange, 'must be a CIDR, such as 10.1.0.0/16 or fd00:1::/48')
+  .meta({ format: 'cidr', pattern: RANGE_SHAPE.source });
 
 export const Member = customKind({
   group: 'fleetwire.dev',
@@ -72,6 +90,11 @@ export const Member = customKind({
           })
           .optional()
           .describe('How to make an internal load balancer for a Service that another network imports.'),
+        addressRanges: atomicList(addressRange)
+          .min(1)
+          .max(MAX_ADDRESS_RANGES)
+          .optional()
+          .describe('CIDRs. Exported addresses outside them are left out. When absent, none is.'),
         heartbeatOnly: z
           .boolean()
           .optional()

@@ -47,6 +47,8 @@ export const ANNOTATION = {
   copyOf: 'fleetwire.dev/copy-of',
   /** On an imported slice that holds a load balancer in place of pods: its addresses and ports. */
   via: 'fleetwire.dev/via',
+  /** On a slice's record: a digest of its Member's address ranges, as they were applied to it. */
+  addressRanges: 'fleetwire.dev/address-ranges',
   /** On a summary: the enforced policies that name its service. */
   sharing: 'fleetwire.dev/sharing',
   /** On an export's record, for when the hub has lost them: the policies that last decided on it. */

@@ -1,8 +1,9 @@
 // A slice's endpoints as the hub records them, and as an importer gets them.
 import type { EndpointSlice } from '../api/in-member.ts';
 import type { EndpointSliceExport } from '../api/records.ts';
+import { recordWithin } from './address-ranges.ts';
 import { type Api, FLEET } from './apis.ts';
-import { addressesVia, EVERY_PORT, type Family, portId, portsFrom, type View } from './view.ts';
+import { addressesVia, choiceOf, EVERY_PORT, type Family, portId, portsFrom, type View } from './view.ts';
 
 export type RecordSpec = EndpointSliceExport['spec'];
 export type RecordContent = Omit<RecordSpec, 'endpointSliceReference' | 'ownerServiceReference'>;
@@ -67,7 +68,8 @@ export function sliceContentOf(content: RecordContent): SliceContent {
 export function inView(view: View, exporter: string, record: RecordSpec): RecordSpec | undefined {
   const family = familyOfRecord(record);
   const [names, ips] = [portsFrom(view, exporter, family), addressesVia(view, exporter, family)];
-  const spec = ips ? behindLoadBalancer(record, ips, view) : record;
+  const allowed = recordWithin(choiceOf(view, exporter)?.addressRanges, record);
+  const spec = ips ? behindLoadBalancer(allowed, ips, view) : allowed;
   if (!names || !spec.ports || names.includes(EVERY_PORT)) return names && spec;
   return { ...spec, ports: spec.ports.filter(({ name = '' }) => names.includes(name)) };
 }

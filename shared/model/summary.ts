@@ -1,5 +1,6 @@
 // The facts that a service's summary holds about its exporters and its importers.
 import * as z from 'zod';
+import { isAddressRange } from '../api/member.ts';
 import {
   ANNOTATION,
   FINALIZER,
@@ -89,7 +90,13 @@ export type Recovering = z.output<typeof recovering>;
 export const recoveringIn = (summary: Summary | undefined): Recovering =>
   parseJson(recovering, summary?.metadata.annotations[ANNOTATION.recovering]) ?? {};
 
-const exporterPlaces = z.record(z.string(), place.extend({ frontend: frontend.optional() }));
+const exporterPlaces = z.record(
+  z.string(),
+  place.extend({
+    frontend: frontend.optional(),
+    addressRanges: z.array(z.string().refine(isAddressRange)).optional(),
+  }),
+);
 export type ExporterPlaces = z.output<typeof exporterPlaces>;
 
 export const exporterPlacesIn = (summary: Summary | undefined): ExporterPlaces =>

@@ -44,6 +44,8 @@ export interface Choice {
   via?: string[];
   /** That load balancer has no address in one of its Service's families. */
   lacksFamily?: true;
+  /** Its own agents write its records, of which only the addresses in these count. */
+  addressRanges?: string[];
   /** Under a preference, the index of its tier. The one after the last has all other clusters. */
   tier?: number;
   /** Nearer clusters take some of its ports. */
@@ -162,6 +164,7 @@ function choose(
       if (served) ports[family] = hasAll ? candidate.allPorts : served;
       if (!hasAll) differences.push(`${cluster} ${family} ${JSON.stringify(served ?? [])}`);
     }
+    if (candidate.addressRanges) differences.push(`${cluster} ${candidate.addressRanges.join()}`);
     if (barred ?? via)
       differences.push(
         `${cluster} ${barred ?? JSON.stringify([frontend, numbered.map(({ port }) => port)])}`,
@@ -179,12 +182,13 @@ const whyOutOfService = ({ outOfService }: Candidate): Choice['despite'] =>
   outOfService.includes('Expired') ? 'Expired' : outOfService[0];
 
 function describeChoice(candidate: Candidate, ports: Choice['ports']): Choice {
-  const { cluster, via, frontend, tier, families, allPorts } = candidate;
+  const { cluster, via, frontend, tier, families, allPorts, addressRanges } = candidate;
   const despite = whyOutOfService(candidate);
   return {
     cluster,
     ports,
     ...(via && { via }),
+    ...(addressRanges && { addressRanges }),
     ...(via && frontend?.lacks && { lacksFamily: true }),
     ...(tier !== undefined && { tier }),
     ...(!despite && families.some((family) => ports[family] !== allPorts) && { isPartial: true }),

@@ -114,6 +114,18 @@ spec:
                     class:
                       description: Their spec.loadBalancerClass.
                       type: string
+                addressRanges:
+                  description: CIDRs. Exported addresses outside them are left out. When absent,
+                    none is.
+                  minItems: 1
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 43
+                    format: cidr
+                    pattern: ^((0|[1-9][0-9]{0,2})([.](0|[1-9][0-9]{0,2})){3}|[0-9a-fA-F]{0,4}(:[0-9a-fA-F]{0,4}){2,8})/(0|[1-9][0-9]{0,2})$
+                  x-kubernetes-list-type: atomic
                 heartbeatOnly:
                   description: Export and import nothing, and only answer KubeFleet's heartbeat.
                   type: boolean

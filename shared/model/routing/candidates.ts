@@ -9,7 +9,7 @@ import {
 } from '../summary.ts';
 import type { Preference } from './annotations.ts';
 import type { Frontend } from './frontend.ts';
-import { FAMILIES, type Family, familyOf } from './ip.ts';
+import { FAMILIES, type Family, familyOf, type Ranges } from './ip.ts';
 import { isAcross, type Located, tierOf } from './place.ts';
 
 /** Stands for all of a service's ports in the fleet API, whose exporters must agree on them. */
@@ -24,6 +24,7 @@ export const portNamesOf = (summary: Summary | undefined): string[] | undefined 
 
 export interface Exporter extends Located {
   frontend?: Frontend | undefined;
+  addressRanges?: Ranges;
   ports: string[];
   /** How a `Choice` names all of them. */
   allPorts: string[];

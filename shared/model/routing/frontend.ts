@@ -22,7 +22,9 @@ const MOST_ADDRESSES = 16;
 export const frontend = z.object({
   ips: z.array(z.string().refine(isIP)).min(1).max(MOST_ADDRESSES).optional(),
   /** Why it has none, or none in one of the Service's families. */
-  lacks: z.enum(['AddressPending', 'HostnameOnly', 'PublicAddress', 'FamilyMissing']).optional(),
+  lacks: z
+    .enum(['AddressPending', 'HostnameOnly', 'PublicAddress', 'FamilyMissing', 'OutsideAddressRanges'])
+    .optional(),
 });
 export type Frontend = z.output<typeof frontend>;
 

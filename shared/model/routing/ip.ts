@@ -15,6 +15,16 @@ function inRanges(...ranges: string[]): (ip: string) => boolean {
   return (ip) => isIP(ip) !== 0 && list.check(ip, nodeFamilyOf(ip));
 }
 
+/** CIDRs. Undefined stands for every address. */
+export type Ranges = string[] | undefined;
+
+/** Each family by itself, since one list would take ::/0 to hold all of IPv4. */
+export function isWithin(ranges: readonly string[]): (ip: string) => boolean {
+  const { IPv4 = [], IPv6 = [] } = Object.groupBy(ranges, (range) => familyOf(range.replace(/\/.*/, '')));
+  const checks = { IPv4: inRanges(...IPv4), IPv6: inRanges(...IPv6) };
+  return (ip) => checks[familyOf(ip)](ip);
+}
+
 const LOCAL = ['127.0.0.0/8', '169.254.0.0/16', '::1/128', 'fe80::/10'];
 
 export const isPrivate = inRanges(

@@ -13,7 +13,9 @@ export const place = z.object({
 export type Place = z.output<typeof place>;
 
 /** A Member, or for a cluster that has none its hub namespace. */
-export type Placed = KubeObject & { spec?: Pick<Member['spec'], 'network'> };
+export type Placed = KubeObject & {
+  spec?: Pick<Member['spec'], 'network' | 'addressRanges' | 'heartbeatOnly'>;
+};
 
 export const isLabelTier = (tier: string): boolean => tier !== 'cluster' && tier !== 'network';
 

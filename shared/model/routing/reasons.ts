@@ -63,6 +63,10 @@ export const WORDS: Record<Reason, Words> = {
     state: 'is in another network, and its load balancer has no address in an IP family of its Service',
     fix: () => "Give the load balancer an address in each of the Service's ipFamilies.",
   },
+  OutsideAddressRanges: {
+    state: "is in another network, and its load balancer's address is outside the cluster's ranges",
+    fix: (cluster) => `Add the load balancers' range to spec.addressRanges of Member ${cluster} on the hub.`,
+  },
   PublicAddress: {
     state: 'is in another network, and its load balancer has only a public address',
     fix: (cluster) =>

@@ -43,6 +43,7 @@ export class MirrorIndex {
   readonly #admitted = new Map<string, Admission>();
   /** Who is admitted to each service, by the gate's cluster. */
   readonly #clusters = new Groups<string>();
+  readonly #formsOfMembers = new Map<string, string | undefined>();
 
   constructor(mirror: Mirror, covers: (cluster: string) => boolean) {
     this.#mirror = mirror;
@@ -51,7 +52,8 @@ export class MirrorIndex {
 
   /** `object` is absent once it has gone. `cluster` is the member that it is in, or whose hub namespace has it. */
   note(kind: Kind, name: ObjectName, object: KubeObject | undefined, cluster: string | undefined): Wakes {
-    const { source, copy, gate } = this.#mirror;
+    const { source, copy, gate, member } = this.#mirror;
+    if (kind === member?.kind && cluster !== undefined) return this.#noteMember(cluster, object);
     const home = kind.inMember ? cluster : '';
     if (kind === copy.kind && cluster !== undefined) return this.#noteCopy(cluster, fullName(name), object);
     if (home === undefined) return NOTHING;
@@ -208,6 +210,16 @@ export class MirrorIndex {
     );
   }
 
+  #noteMember(cluster: string, object: KubeObject | undefined): Wakes {
+    if (!object) this.#formsOfMembers.delete(cluster);
+    const described = object && this.#mirror.member?.describe(object);
+    if (!described || described.form === this.#formsOfMembers.get(cluster)) return NOTHING;
+    this.#formsOfMembers.set(cluster, described.form);
+    return now(
+      [...this.#admitted.keys()].filter((key) => key.startsWith(within(cluster, '')) && this.hasCopies(key)),
+    );
+  }
+
   /** A copy that changes meanwhile has its own recheck. */
   #recheck(delayMs: number, cluster: string, service: string, names: readonly string[]): Wakes {
     const copyOf = (name: string): CopyEntry | undefined => this.#copiesOf(cluster, service, name).at(-1);
@@ -256,7 +268,9 @@ export class MirrorIndex {
     const source = this.#sourceOf(cluster, name);
     const [copy, ...surplus] = this.#copiesOf(cluster, service, name);
     if (!this.#isWanted(cluster, service, source)) return !!copy;
-    const form = this.#admitted.get(within(cluster, service))?.forms?.get(source.group);
+    const form =
+      this.#admitted.get(within(cluster, service))?.forms?.get(source.group) ??
+      this.#formsOfMembers.get(cluster);
     const isInStep =
       copy &&
       !copy.isEdited &&

@@ -44,11 +44,14 @@ export interface Mirror<
   S extends KubeObject = KubeObject,
   C extends KubeObject = KubeObject,
   G extends KubeObject = KubeObject,
+  M extends KubeObject = KubeObject,
 > {
   source: { kind: Kind<S>; describe(object: S): Source | undefined };
   copy: { kind: Kind<C>; describe(object: C): Copy | undefined };
   /** The object that says which clusters should have which copies of a service. */
   gate: { kind: Kind<G>; describe(object: G): { service: ObjectName; admissions: Admission[] } };
+  /** The hub object, named after a member, that gives all of its copies a form. Undefined while no pass would apply a new one. */
+  member?: { kind: Kind<M>; describe(object: M): { form: string | undefined } | undefined };
 }
 
 /** What a message's sender saw of a service's slices. */

@@ -36,7 +36,7 @@ export interface Step<Observed = unknown> extends Phase<Observed> {
 }
 
 export function kindsOf({ watches, mirror }: Step): Kind[] {
-  const mirrored = mirror ? [mirror.gate, mirror.source, mirror.copy] : [];
+  const mirrored = mirror ? [mirror.member ?? [], mirror.gate, mirror.source, mirror.copy].flat() : [];
   return [...new Set([...watches, ...mirrored].map(({ kind }) => kind))];
 }
 

@@ -19,7 +19,13 @@ import { liveOne, locateRecord } from './placement.ts';
 import { keepsField } from './reading.ts';
 
 export type Testimony =
-  | { state: 'exporting'; reader: ClusterReader; serviceExport: HasConditions; service: Service }
+  | {
+      state: 'exporting';
+      reader: ClusterReader;
+      serviceExport: HasConditions;
+      service: Service;
+      member: Member;
+    }
   | { state: 'withdrawn' }
   /** It is ours to ask, and gave no answer. */
   | { state: 'silent'; member: Member }
@@ -53,7 +59,7 @@ export async function askExporter(
   if (!serviceExport || isDeleting(serviceExport)) return { state: 'withdrawn' };
   const { service, weightProblem } = judgeExport(api, serviceExport, answer[1]);
   return service && weightProblem?.reason !== 'ZeroWeight'
-    ? { state: 'exporting', reader, serviceExport, service }
+    ? { state: 'exporting', reader, serviceExport, service, member }
     : { state: 'withdrawn' };
 }
 

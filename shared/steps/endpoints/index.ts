@@ -1,7 +1,10 @@
 // One service's slices in one exporter: their records on the hub, and every importer's slices of them.
 import type { HasConditions } from '../../api/conditions.ts';
 import { EndpointSlice } from '../../api/in-member.ts';
+import { isActive, Member } from '../../api/member.ts';
+import { ANNOTATION } from '../../api/names.ts';
 import { EndpointSliceExport } from '../../api/records.ts';
+import { digestOfRanges } from '../../model/address-ranges.ts';
 import { type Api, APIS } from '../../model/apis.ts';
 import { exportKindOf, isExporting } from '../../model/exportable.ts';
 import { serviceNamed } from '../../model/records.ts';
@@ -21,7 +24,7 @@ const versionsOf = (content: RecordContent, revision: SourceRevision): unknown[]
 
 const EXPORTED = 'exported';
 
-function mirrorOf(api: Api): Mirror<EndpointSlice, EndpointSliceExport, HasConditions> {
+function mirrorOf(api: Api): Mirror<EndpointSlice, EndpointSliceExport, HasConditions, Member> {
   return {
     source: {
       kind: EndpointSlice,
@@ -45,6 +48,7 @@ function mirrorOf(api: Api): Mirror<EndpointSlice, EndpointSliceExport, HasCondi
             versions: versionsOf(spec, spec.endpointSliceReference),
             ownedFields: spec,
             addresses: readyInRecord(spec),
+            form: record.metadata.annotations[ANNOTATION.addressRanges],
           }
         );
       },
@@ -55,6 +59,11 @@ function mirrorOf(api: Api): Mirror<EndpointSlice, EndpointSliceExport, HasCondi
         service: serviceExport.metadata,
         admissions: isExporting(api, serviceExport) ? [{ groups: [EXPORTED] }] : [],
       }),
+    },
+    member: {
+      kind: Member,
+      describe: (member) =>
+        isActive(member) ? { form: digestOfRanges(member.spec.addressRanges) } : undefined,
     },
   };
 }

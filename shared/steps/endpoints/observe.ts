@@ -1,11 +1,18 @@
-import type { HasConditions } from '../../api/conditions.ts';
+import { conditionOf, type HasConditions } from '../../api/conditions.ts';
 import { EndpointSlice } from '../../api/in-member.ts';
 import { isNamespacedName, LABEL } from '../../api/names.ts';
 import { fullName, isDeleting, isSameName, type ObjectName, splitName } from '../../api/object.ts';
 import { EndpointSliceExport } from '../../api/records.ts';
+import {
+  ADDRESSES_REFUSED,
+  addressesOutside,
+  findingOnOutside,
+  recordWithin,
+} from '../../model/address-ranges.ts';
 import type { Api, Summary } from '../../model/apis.ts';
 import { exportKindOf, isExporting } from '../../model/exportable.ts';
 import { sliceRecordNames } from '../../model/records.ts';
+import type { Ranges } from '../../model/routing/ip.ts';
 import {
   readyAddresses,
   readyInRecord,
@@ -16,7 +23,7 @@ import { isAhead, ownerOfSlice } from '../../model/slice-marks.ts';
 import { mapInTurns } from '../../runtime/step/concurrency.ts';
 import { unlessNotServed, unlessUndefined } from '../../runtime/step/errors.ts';
 import { checksumOf } from '../../runtime/step/mirror.ts';
-import type { World } from '../../runtime/step/step.ts';
+import type { Label, World } from '../../runtime/step/step.ts';
 import type { Site } from '../common/per-member.ts';
 import { liveOne, locate, type Placement } from '../common/placement.ts';
 import { getAll, keepsField } from '../common/reading.ts';
@@ -29,6 +36,8 @@ export interface Export {
   slice: EndpointSlice | undefined;
   /** Undefined if it is not to be exported. */
   content: RecordContent | undefined;
+  /** The addresses that were left out of it. */
+  outside: string[];
   record: Placement<EndpointSliceExport>;
 }
 
@@ -39,6 +48,9 @@ export interface Observed {
   serviceExport: HasConditions | undefined;
   summary: Summary | undefined;
   exports: Export[];
+  ranges: Ranges;
+  /** Some of the service's addresses that are outside those. Empty only if it has none. */
+  outside: string[];
 }
 
 const distinct = (names: readonly ObjectName[]): ObjectName[] =>
@@ -64,6 +76,26 @@ export async function observe(api: Api, world: World, site: Site, service: Objec
   const recordsOf = Map.groupBy(records, ({ spec }) => fullName(spec.endpointSliceReference));
   const isExported = !!serviceExport && isExporting(api, serviceExport);
 
+  const ranges = site.object.spec.addressRanges;
+  const offeredBy = (slice: EndpointSlice | undefined): RecordContent | undefined =>
+    isExported && slice && !isDeleting(slice) && isSameName(ownerOfSlice(slice), service)
+      ? recordContentOf(api, slice)
+      : undefined;
+  const label: Label = [LABEL.serviceName, service.name];
+  const observedWith = async (exports: Export[]): Promise<Observed> => {
+    const found = exports.flatMap(({ outside }) => outside);
+    // The condition is about all of the service's slices, of which a message names only some.
+    const told = serviceExport && conditionOf(serviceExport, ADDRESSES_REFUSED)?.message;
+    const isNews = findingOnOutside(cluster, found)?.message !== told;
+    const needsProof = ranges && isExported && isNews && hints.coverage === 'differing';
+    const outside = needsProof
+      ? (await reader.list(EndpointSlice, service.namespace, label)).flatMap((one) =>
+          addressesOutside(ranges, offeredBy(one)),
+        )
+      : found;
+    return { api, cluster, service, serviceExport, summary, exports, ranges, outside };
+  };
+
   const names = [...named, ...records.map(({ spec }) => spec.endpointSliceReference)];
   const readWith = (more: readonly EndpointSlice[]): Promise<Export[]> =>
     mapInTurns(distinct([...names, ...more.map(({ metadata }) => metadata)]), async (name) => {
@@ -79,12 +111,13 @@ export async function observe(api: Api, world: World, site: Site, service: Objec
       const slice = isAhead(stored?.endpointSliceReference, seen?.metadata)
         ? await reader.get(EndpointSlice, name, 'afresh')
         : seen;
-      const isWanted = isExported && slice && !isDeleting(slice) && isSameName(ownerOfSlice(slice), service);
+      const offered = offeredBy(slice);
       return {
         name,
         slice,
         record,
-        content: isWanted ? await storable(world, recordContentOf(api, slice), stored) : undefined,
+        content: await storable(world, offered && recordWithin(ranges, offered), stored),
+        outside: addressesOutside(ranges, offered),
       };
     });
   const withdrawn = (exports: Export[]): Set<string> => withdrawnBy(exports.map(addressesOf));
@@ -93,19 +126,18 @@ export async function observe(api: Api, world: World, site: Site, service: Objec
     const exports = await readWith([]);
     // The message names every slice that an address had moved to when it was sent. If one has changed since, only a list can.
     const isAsSent = exports.every(({ name, slice }) => hints.sources[fullName(name)] === checksumOf(slice));
-    if (isAsSent || !isExported || withdrawn(exports).size === 0)
-      return { api, cluster, service, serviceExport, summary, exports };
+    if (isAsSent || !isExported || withdrawn(exports).size === 0) return observedWith(exports);
   }
   const exports = await followMoves({
     reader,
     kind: EndpointSlice,
-    list: () => reader.list(EndpointSlice, service.namespace, [LABEL.serviceName, service.name], 'afresh'),
+    list: () => reader.list(EndpointSlice, service.namespace, label, 'afresh'),
     isRead: () => isListing,
     readyIn: (slice) => readyAddresses([slice]),
     readWith,
     withdrawn,
   });
-  return { api, cluster, service, serviceExport, summary, exports };
+  return observedWith(exports);
 }
 
 export function addressesOf({ record, content }: Export): { before: string[]; after: string[] } {

@@ -1,9 +1,13 @@
+import { conditionOf, withConditions } from '../../api/conditions.ts';
 import { EndpointSlice } from '../../api/in-member.ts';
-import { fullName } from '../../api/object.ts';
+import { ANNOTATION } from '../../api/names.ts';
+import { fullName, isDeleting } from '../../api/object.ts';
 import { EndpointSliceExport } from '../../api/records.ts';
+import { ADDRESSES_REFUSED, digestOfRanges, findingOnOutside } from '../../model/address-ranges.ts';
+import { FLEET } from '../../model/apis.ts';
 import { exportKindOf } from '../../model/exportable.ts';
 import type { RecordSpec } from '../../model/slice-content.ts';
-import { type Action, type Plan, writeCountOf } from '../../runtime/step/plan.ts';
+import { type Action, ensureStatus, type Note, type Plan, writeCountOf } from '../../runtime/step/plan.ts';
 import type { FanOut, Pass } from '../../runtime/step/step.ts';
 import { originOf, recordSpec } from '../common/per-member.ts';
 import { liveOne, put, removeAll, removeSurplus } from '../common/placement.ts';
@@ -15,6 +19,7 @@ import { addressesOf, type Export, type Observed } from './observe.ts';
 
 export function plan(observed: Observed, { now }: Pass): Plan & { fanOut?: FanOut } {
   const { api, serviceExport, exports } = observed;
+  const annotations = { [ANNOTATION.addressRanges]: digestOfRanges(observed.ranges) };
   /** Each record as this plan leaves it. */
   const changes = new Map<Export, RecordChange>();
   const rewrites = exports.map((one) => ({
@@ -31,13 +36,19 @@ export function plan(observed: Observed, { now }: Pass): Plan & { fanOut?: FanOu
           after,
           writes: (live ? writeCountOf(live) : 0) + Number(!isUnchanged),
         });
-      return after ? put(record, withSpec(live, after, { labels: api.labels })) : removeAll(record);
+      return after
+        ? put(record, withSpec(live, after, { labels: api.labels, annotations }))
+        : removeAll(record);
     },
   }));
   const surplus = exports.flatMap(({ record, content }) => (content ? removeSurplus(record) : []));
   const tell = (message: string | undefined): Action[] =>
     serviceExport ? tellOfEndpoints(exportKindOf(api), serviceExport, message, now) : [];
-  const planned = makeBeforeBreak(rewrites, [...surplus, ...tell(undefined)]);
+  const planned = makeBeforeBreak(rewrites, [
+    ...surplus,
+    ...tell(undefined),
+    ...tellOfAddresses(observed, now),
+  ]);
   return {
     ...planned,
     fanOut: fanOutOf(observed, [...changes.values()]),
@@ -48,6 +59,29 @@ export function plan(observed: Observed, { now }: Pass): Plan & { fanOut?: FanOu
       ...(planned.ifFailed?.(failure, failed) ?? []),
     ],
   };
+}
+
+function tellOfAddresses({ api, cluster, serviceExport, outside }: Observed, now: Date): Action[] {
+  if (!serviceExport || isDeleting(serviceExport)) return [];
+  const [finding, before] = [
+    findingOnOutside(cluster, outside),
+    conditionOf(serviceExport, ADDRESSES_REFUSED),
+  ];
+  if (finding?.message === before?.message) return [];
+  // A standard export gets its Event as it stops being Ready.
+  const notes: Note[] =
+    finding && !before && api === FLEET
+      ? [
+          {
+            from: 'endpointslice-controller',
+            type: 'Warning',
+            reason: finding.reason,
+            message: finding.message,
+          },
+        ]
+      : [];
+  const conditions = withConditions(serviceExport, { [ADDRESSES_REFUSED]: finding }, now);
+  return ensureStatus(exportKindOf(api), serviceExport, { conditions }, notes);
 }
 
 function specOf(

@@ -25,6 +25,7 @@ export interface Observed<E extends HasConditions = HasConditions> {
   record: Placement<InternalServiceExport>;
   /** One that we made for other networks, unless its Member no longer asks for that. */
   loadBalancer: Service | undefined;
+  addressRanges: Member['spec']['addressRanges'];
   /** Undefined when there is no public address to look up. */
   publicIp: IpLookup | undefined;
   /** Whether the hub's CRDs store what we add to the reference's. Only known if the Service has any of it. */
@@ -54,6 +55,7 @@ export async function observe(
     service,
     record,
     loadBalancer: made,
+    addressRanges: site.object.spec.addressRanges,
     publicIp: undefined,
     keepsAdditions: true,
   };

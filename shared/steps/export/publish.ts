@@ -3,6 +3,7 @@ import { ANNOTATION, FINALIZER } from '../../api/names.ts';
 import { type Condition, conditionOf, type HasConditions } from '../../api/conditions.ts';
 import { Service } from '../../api/in-member.ts';
 import { type ExportSpec, InternalServiceExport } from '../../api/records.ts';
+import { frontendWithin } from '../../model/address-ranges.ts';
 import { FLEET } from '../../model/apis.ts';
 import { additionsOf, clusterSetOf, portsOf } from '../../model/export-record.ts';
 import { loadBalancerOf } from '../../model/load-balancer.ts';
@@ -68,7 +69,10 @@ export function publish(
   const isIpUnknown =
     hasNoAnswer && (live ? ANNOTATION.publicIpUnknown in live.metadata.annotations : !!previous);
   const routing = routingInForce(serviceExport, live);
-  const frontend = frontendOf(service, observed.loadBalancer, allowsPublicAddress(routing));
+  const frontend = frontendWithin(
+    observed.addressRanges,
+    frontendOf(service, observed.loadBalancer, allowsPublicAddress(routing)),
+  );
   const remembered = rememberedPolicies(serviceExport);
   const knowsPolicies = !!live && (isRuledOn(live) || !!lastPoliciesOf(live));
   const lastVerdict = live || isNotAllowed(serviceExport) ? undefined : verdictOf(api, serviceExport);

@@ -2,6 +2,7 @@
 import { conditionOf, type Finding } from '../../api/conditions.ts';
 import { type Service, StandardExport } from '../../api/in-member.ts';
 import { fullName, isDeleting } from '../../api/object.ts';
+import { ADDRESSES_REFUSED } from '../../model/address-ranges.ts';
 import { STANDARD } from '../../model/apis.ts';
 import { describeProblem, type Judgement, judgeExport } from '../../model/exportable.ts';
 import { ALLOWED } from '../../model/sharing/allowed.ts';
@@ -60,6 +61,7 @@ function planExport(
   const mistakes = [
     ...[...(weightProblem ? [weightProblem.message] : []), ...metadataProblems].map(failed),
     ...annotationProblems,
+    ...[conditionOf(serviceExport, ADDRESSES_REFUSED) ?? []].flat(),
   ];
   const refusal = publication.refusal ?? endpointsRefusal(serviceExport);
   const Ready =

@@ -2,6 +2,7 @@
 import { ANNOTATION } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { definedOnly, same, sortedJson } from '../../api/values.ts';
+import { frontendWithin, rangesOnRead } from '../../model/address-ranges.ts';
 import type { Summary } from '../../model/apis.ts';
 import { clusterOfRecord } from '../../model/records.ts';
 import { frontendIn } from '../../model/routing/frontend.ts';
@@ -72,7 +73,9 @@ export function factsOf(observed: Observed, ruling: Ruling, keepsLeaving = false
     .sort()
     .map((cluster): [string, object] => {
       const record = records.get(cluster);
-      return [cluster, { ...placeFor(observed, ruling, cluster), frontend: record && frontendIn(record) }];
+      const addressRanges = rangesOnRead(observed.places.get(cluster));
+      const frontend = frontendWithin(addressRanges, record && frontendIn(record));
+      return [cluster, { ...placeFor(observed, ruling, cluster), frontend, addressRanges }];
     })
     .filter(([, place]) => !same(place, {}));
   const former = keepsLeaving ? summary : undefined;

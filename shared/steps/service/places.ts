@@ -37,7 +37,9 @@ export async function readPlaces(
   const noted = new Map(Object.entries(exporterPlacesIn(summary)));
   // One that is new to the summary is always read: its pods' addresses must not cross while a message is late.
   const suspects = [
-    ...exporters.filter((one) => !listed.includes(one) || noted.get(one)?.network),
+    ...exporters.filter(
+      (one) => !listed.includes(one) || (noted.get(one)?.network ?? noted.get(one)?.addressRanges),
+    ),
     ...importers.filter((one) => !copying.includes(one) || importerPlaceIn(summary, one).network),
   ];
   const refusing = rules.length > 0 ? refusalsIn(summary).map(([cluster]) => cluster) : [];

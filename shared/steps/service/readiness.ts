@@ -3,9 +3,10 @@ import { hubNamespaceOf, isObjectName } from '../../api/names.ts';
 import type { ObjectName } from '../../api/object.ts';
 import { EndpointSliceExport } from '../../api/records.ts';
 import { same } from '../../api/values.ts';
+import { addressesOutside, rangesOnRead, recordWithin } from '../../model/address-ranges.ts';
 import type { Api, Summary } from '../../model/apis.ts';
 import { clusterOfRecord, isSliceRecordOf } from '../../model/records.ts';
-import type { Criteria } from '../../model/routing/place.ts';
+import type { Criteria, Placed } from '../../model/routing/place.ts';
 import {
   readinessOf,
   readyAddresses,
@@ -41,6 +42,7 @@ interface Subject {
   summary: Summary | undefined;
   exporters: string[];
   outOfService: OutOfService;
+  places: ReadonlyMap<string, Placed>;
 }
 
 const portsOf = (records: readonly EndpointSliceExport[]): string[] =>
@@ -49,10 +51,12 @@ const portsOf = (records: readonly EndpointSliceExport[]): string[] =>
 export async function readSamples(
   api: Api,
   world: World,
-  { service, summary, exporters, outOfService }: Subject,
+  { service, summary, exporters, outOfService, places }: Subject,
 ): Promise<Samples> {
   const recordsIn = (records: readonly EndpointSliceExport[], cluster: string): EndpointSliceExport[] =>
-    records.filter((one) => isSliceRecordOf(api, service, one) && clusterOfRecord(one) === cluster);
+    records
+      .filter((one) => isSliceRecordOf(api, service, one) && clusterOfRecord(one) === cluster)
+      .map((one) => ({ ...one, spec: recordWithin(rangesOnRead(places.get(cluster)), one.spec) }));
   // An old message, such as a timer's, may name none of the records that count now.
   const counted = Object.entries(readyCountsIn(summary)).flatMap(([cluster, { records }]) =>
     exporters.includes(cluster)
@@ -77,7 +81,13 @@ export async function readSamples(
     const isLosing = atStake.some(
       (port) => !ports.includes(port) && (noted.get(cluster)?.includes(port) ?? true),
     );
-    if (absent.length === 0 || (!isLosing && samples.length > 0)) return [cluster, samples];
+    // The relay chose them without knowing of the cluster's ranges.
+    const isCut = named.some(
+      (one) =>
+        clusterOfRecord(one) === cluster &&
+        addressesOutside(rangesOnRead(places.get(cluster)), one.spec).length > 0,
+    );
+    if (!isCut && (absent.length === 0 || (!isLosing && samples.length > 0))) return [cluster, samples];
     return [cluster, recordsIn(await world.hub.list(EndpointSliceExport, hubNamespaceOf(cluster)), cluster)];
   });
   return new Map(await Promise.all(entries));

@@ -4,6 +4,7 @@ import { ANNOTATION, hubNamespaceOf, isNamespacedName } from '../../api/names.ts
 import { byAge, fullName, type ObjectName } from '../../api/object.ts';
 import { EndpointSliceExport, InternalServiceExport } from '../../api/records.ts';
 import { serviceOfBackend, type TrafficManagerBackend } from '../../api/traffic-manager.ts';
+import { recordWithin } from '../../model/address-ranges.ts';
 import { APIS, STANDARD, type Summary } from '../../model/apis.ts';
 import {
   clusterOfRecord,
@@ -17,6 +18,7 @@ import { readyPortsOf, sliceContentOf } from '../../model/slice-content.ts';
 import {
   clustersThatAre,
   drainedClusters,
+  exporterPlaceIn,
   exporterPlacesIn,
   listedClusters,
   outOfServiceIn,
@@ -157,7 +159,8 @@ export async function withReadyPorts(
   const found = await mapInTurns(unnoted, async (cluster): Promise<[string, string[]]> => {
     const records = await hub.list(EndpointSliceExport, hubNamespaceOf(cluster));
     const own = records.filter((record) => APIS.some((api) => isSliceRecordOf(api, service, record)));
-    return [cluster, readyPortsOf(own.map(({ spec }) => sliceContentOf(spec)))];
+    const ranges = source.summaries.map((one) => exporterPlaceIn(one, cluster).addressRanges).find(Boolean);
+    return [cluster, readyPortsOf(own.map(({ spec }) => sliceContentOf(recordWithin(ranges, spec))))];
   });
   return { ...source, readyPorts: new Map([...source.readyPorts, ...found]) };
 }

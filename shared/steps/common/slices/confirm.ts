@@ -5,14 +5,15 @@ import { ANNOTATION, hubNamespaceOf, LABEL } from '../../../api/names.ts';
 import { isDeleting, isSameName, type ObjectName } from '../../../api/object.ts';
 import { EndpointSliceExport, InternalServiceExport } from '../../../api/records.ts';
 import { same } from '../../../api/values.ts';
+import { endpointsWithin } from '../../../model/address-ranges.ts';
 import type { Api } from '../../../model/apis.ts';
 import { exportedService, isSliceRecordOf, sliceRecordNames } from '../../../model/records.ts';
 import { readyAddresses, readyInRecord, type RecordSpec } from '../../../model/slice-content.ts';
 import { isAhead, ownerOfSlice, sourceRevisionOf } from '../../../model/slice-marks.ts';
 import { mapInTurns } from '../../../runtime/step/concurrency.ts';
 import { writeCountOf } from '../../../runtime/step/plan.ts';
-import type { ClusterReader, World } from '../../../runtime/step/step.ts';
-import { askExporter, canBeAsked } from '../exporter.ts';
+import type { World } from '../../../runtime/step/step.ts';
+import { askExporter, canBeAsked, type Testimony } from '../exporter.ts';
 import { isByAgents, whyUnaskedIsKept } from '../kept.ts';
 import { findRecords, getAll } from '../reading.ts';
 import type { Pair } from './plan.ts';
@@ -24,6 +25,12 @@ interface Doubt {
   live: EndpointSlice | undefined;
   record: EndpointSliceExport | undefined;
 }
+
+type Exporting = Extract<Testimony, { state: 'exporting' }>;
+
+/** As its record would have them. */
+const readyInSource = ({ member }: Exporting, { endpoints }: EndpointSlice): string[] =>
+  readyAddresses([{ endpoints: endpointsWithin(member.spec.addressRanges, endpoints) }]);
 
 /** Starts at once all the reads that will confirm a new slice. The reader keeps the answers. */
 export function askAhead(api: Api, world: World, exporter: string, spec: RecordSpec): void {
@@ -62,8 +69,8 @@ export async function confirm(world: World, doubt: Doubt): Promise<Partial<Pair>
     }
     case 'exporting': {
       const checking = record
-        ? isOutdated(testimony.reader, doubt, record).then((isWaiting) => ({ isWaiting }))
-        : findMoves(world, testimony.reader, doubt);
+        ? isOutdated(testimony, doubt, record).then((isWaiting) => ({ isWaiting }))
+        : findMoves(world, testimony, doubt);
       return checking.catch(() => unanswered);
     }
   }
@@ -79,7 +86,7 @@ export async function confirmRemovals(world: World, doubt: Doubt): Promise<Parti
   // A count that has gone on rising shows that the hub lost nothing, and saves a list.
   if (writeCountOf(record) > Number(live?.metadata.annotations[ANNOTATION.sourceWrites])) return {};
   const testimony = await askExporter(api, world, exporter, service);
-  return testimony.state === 'exporting' ? findMoves(world, testimony.reader, doubt).catch(() => ({})) : {};
+  return testimony.state === 'exporting' ? findMoves(world, testimony, doubt).catch(() => ({})) : {};
 }
 
 /** Where the importer's slice holds a load balancer, that stands for any ready pod. */
@@ -108,16 +115,16 @@ async function isAgentsWord({ hub }: World, { api, service, exporter, record }: 
 }
 
 async function isOutdated(
-  exporter: ClusterReader,
+  exporter: Exporting,
   { live }: Doubt,
   { spec }: EndpointSliceExport,
 ): Promise<boolean> {
-  const source = await exporter.get(EndpointSlice, spec.endpointSliceReference);
+  const source = await exporter.reader.get(EndpointSlice, spec.endpointSliceReference);
   if (!source) return true;
-  if (!live) return !new Set(readyInRecord(spec)).isSubsetOf(new Set(readyAddresses([source])));
+  const ready = readyInSource(exporter, source);
+  if (!live) return !new Set(readyInRecord(spec)).isSubsetOf(new Set(ready));
   // A record is not written again while it says the same.
-  if (same(readyInRecord(spec), readyAddresses([source])) && same(spec.ports ?? [], source.ports))
-    return false;
+  if (same(readyInRecord(spec), ready) && same(spec.ports ?? [], source.ports)) return false;
   // If the source is older than the importer's slice too, it is the exporter that was restored.
   return (
     source.metadata.uid !== spec.endpointSliceReference.uid ||
@@ -126,12 +133,15 @@ async function isOutdated(
 }
 
 /** The slice waits while the exporter still has it, or an address that it would lose, and the hub does not know. */
-async function findMoves({ hub }: World, reader: ClusterReader, doubt: Doubt): Promise<Partial<Pair>> {
+async function findMoves({ hub }: World, testimony: Exporting, doubt: Doubt): Promise<Partial<Pair>> {
   const { api, service, exporter, live, record } = doubt;
   const [leaving, uid] = [leavingIn(doubt), live && !record ? sourceRevisionOf(live)?.uid : undefined];
-  const sources = await reader.list(EndpointSlice, service.namespace, [LABEL.serviceName, service.name]);
+  const sources = await testimony.reader.list(EndpointSlice, service.namespace, [
+    LABEL.serviceName,
+    service.name,
+  ]);
   const answers = await mapInTurns(sources, async (source) => {
-    const shared = leaving.intersection(asImported(doubt, readyAddresses([source])));
+    const shared = leaving.intersection(asImported(doubt, readyInSource(testimony, source)));
     const isOwn = !isDeleting(source) && isSameName(ownerOfSlice(source), service);
     if (!isOwn || (shared.size === 0 && source.metadata.uid !== uid)) return 'unrelated';
     const namespace = hubNamespaceOf(exporter);

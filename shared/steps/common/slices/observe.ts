@@ -52,12 +52,18 @@ export async function observe(api: Api, world: World, site: Site, service: Objec
     });
   const observed = await readWith({});
   const changes = changesOf(observed);
+  const applied = directImportersOf(observed.summary).get(site.cluster);
+  // A slice that they would cut is still the same as its record, so no message names it.
+  const mayHaveNewRanges =
+    applied !== undefined &&
+    applied !== observed.view.revision &&
+    observed.view.chosen.some(({ addressRanges }) => addressRanges);
   // What replaces a cluster may be elsewhere, only a list proves that a drained one is needed, and what changes how one
   // slice is tied concerns them all.
   const needsAll =
     coverage === 'none' ||
-    (pending !== observed.view.revision &&
-      directImportersOf(observed.summary).get(site.cluster) === NO_VIEW) ||
+    (pending !== observed.view.revision && applied === NO_VIEW) ||
+    (coverage !== 'all' && mayHaveNewRanges) ||
     changes.some(({ isHeld }) => isHeld) ||
     observed.spillsTo === 'outOfService' ||
     (coverage !== 'all' && changes.some((change) => isRelinked(observed, change)));

@@ -4,6 +4,7 @@ import type { EndpointSlice } from '../../../api/in-member.ts';
 import { ANNOTATION } from '../../../api/names.ts';
 import type { ObjectName } from '../../../api/object.ts';
 import { same } from '../../../api/values.ts';
+import { frontendWithin, rangesOnRead } from '../../../model/address-ranges.ts';
 import type { Api, Summary } from '../../../model/apis.ts';
 import {
   allowsPublicAddress,
@@ -36,9 +37,10 @@ export async function isRouteBehind(
   { service, summary, view, exporter, live }: Subject,
 ): Promise<boolean> {
   const member = await world.member(exporter, 'briefly');
-  const { frontend, ...place } = exporterPlaceIn(summary, exporter);
+  const { frontend, addressRanges, ...place } = exporterPlaceIn(summary, exporter);
   if (!member) return !!live && !!(await whyRecordInDoubt(api, world, exporter, service));
   if (!same(place, placeOf(member.object, criteriaIn(summary)))) return true;
+  if (!same(addressRanges, rangesOnRead(member.object))) return true;
   if (!live && (await lacksRestriction(api, world, { service, summary, exporter }))) return true;
   // Pod addresses must go at once if their network is another, and only a load balancer's are the exporter's to tell.
   const choice = choiceOf(view, exporter);
@@ -49,7 +51,12 @@ export async function isRouteBehind(
   const record = await readExportRecord(api, world, exporter, service);
   const allowsPublic = allowsPublicAddress(routingInForce(testimony.serviceExport, record));
   return readLoadBalancer(api, member, service).then(
-    (made) => !same(frontendOf(testimony.service, made, allowsPublic)?.ips, frontend?.ips),
+    (made) =>
+      !same(
+        frontendWithin(member.object.spec.addressRanges, frontendOf(testimony.service, made, allowsPublic))
+          ?.ips,
+        frontend?.ips,
+      ),
     () => !!live,
   );
 }

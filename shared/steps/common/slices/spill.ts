@@ -1,9 +1,11 @@
 // A cluster that has just lost its endpoints is replaced in the pass that removes them, before the summary tells of it.
 import type { ObjectName } from '../../../api/object.ts';
 import { same } from '../../../api/values.ts';
+import { recordWithin } from '../../../model/address-ranges.ts';
 import type { Api } from '../../../model/apis.ts';
 import type { Place } from '../../../model/routing/place.ts';
 import { readinessOf } from '../../../model/slice-content.ts';
+import { exporterPlacesIn } from '../../../model/summary.ts';
 import { choiceOf, standbysOf, view, type View } from '../../../model/view.ts';
 import { mapInTurns } from '../../../runtime/step/concurrency.ts';
 import type { World } from '../../../runtime/step/step.ts';
@@ -33,9 +35,14 @@ export async function fenceAndSpill(
   const noted = view(subject.summary, importer, { place });
   const viewWithout = (unusable: ReadonlySet<Recorded>): View => {
     if (standbysOf(noted).length === 0) return noted;
+    const places = new Map(Object.entries(exporterPlacesIn(subject.summary)));
     const ready = [...Map.groupBy(records, exporterOf)].map(([cluster, own]): [string, string[]] => [
       cluster,
-      readinessOf(own.flatMap((pair) => (unusable.has(pair) ? [] : (pair.spec ?? [])))),
+      readinessOf(
+        own.flatMap((pair) =>
+          unusable.has(pair) || !pair.spec ? [] : recordWithin(places.get(cluster)?.addressRanges, pair.spec),
+        ),
+      ),
     ]);
     return {
       ...view(subject.summary, importer, { place, stillReady: new Map(ready) }),

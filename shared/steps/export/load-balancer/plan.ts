@@ -2,6 +2,7 @@
 import { conditionOf, type Finding } from '../../../api/conditions.ts';
 import { Service } from '../../../api/in-member.ts';
 import { isDeleting } from '../../../api/object.ts';
+import { findingOnOutside, frontendWithin } from '../../../model/address-ranges.ts';
 import { exportKindOf } from '../../../model/exportable.ts';
 import { type Frontend, frontendOf, ingressIpsOf } from '../../../model/routing/frontend.ts';
 import { isPrivate } from '../../../model/routing/ip.ts';
@@ -68,8 +69,14 @@ function findingOn(
 ): Finding | undefined {
   if (!service || trouble) return service && trouble;
   const made = member.spec.loadBalancers && liveOne(loadBalancer);
-  const frontend: Frontend | undefined =
+  const offered: Frontend | undefined =
     isNeeded && !made ? { lacks: 'AddressPending' } : frontendOf(service, made, allowsPublic);
+  const frontend = frontendWithin(member.spec.addressRanges, offered);
+  const outside = findingOnOutside(
+    member.metadata.name,
+    offered?.ips?.filter((ip) => !frontend?.ips?.includes(ip)) ?? [],
+  );
+  if (outside && !isHeadless) return { ...outside, status: 'False' };
   if (frontend?.ips && !frontend.lacks && !isHeadless)
     return {
       status: 'True',
