@@ -7,7 +7,7 @@ import { promisify } from 'node:util';
 import { describe, expect, onTestFinished } from 'vitest';
 import { packagePath } from '../../shared/cli/common/package-path.ts';
 import { test } from '../support/fleet.ts';
-import { N, serviceManifests } from '../support/manifests.ts';
+import { member, N, serviceManifests } from '../support/manifests.ts';
 
 const object = (kind, version, spec?, name = 'x') => ({
   apiVersion: `${N}/${version}`,
@@ -189,6 +189,21 @@ describe('refusals', () => {
     ]) {
       await expect(hub.dryRun(manifest)).rejects.toThrow(cause);
     }
+  });
+
+  test("a Member's address ranges", async ({ hub }) => {
+    const ranged = (...addressRanges) => hub.dryRun(member('ranged', { addressRanges }));
+    await ranged('10.1.0.0/16', '0.0.0.0/0', 'fd00:1::/48', '::/0');
+    for (const range of [
+      '10.1.0.0',
+      '10.1.0.0/33',
+      '10.256.0.0/16',
+      '010.1.0.0/16',
+      'fd00:::/48',
+      'fd00::/129',
+    ])
+      await expect(ranged(range)).rejects.toThrow('spec.addressRanges[0]');
+    await expect(ranged()).rejects.toThrow('at least 1');
   });
 
   test('V1: a name over 63 characters, in every version', async ({ hub }) => {

@@ -11,6 +11,7 @@ import { test, until } from '../support/fleet.ts';
 import {
   HTTP,
   kubeFleetCrd,
+  member,
   memberManifests,
   N,
   serviceManifests,
@@ -71,6 +72,8 @@ test.for([
   [['Invalid'], [service(), standardExport({ exportedLabels: { a: 'b c' } })]],
   [['Invalid'], [multiClusterService('web', {})]],
   [['Invalid'], [profile(), backend({ weight: 1001 })]],
+  [['Invalid'], [profile(), backend({ backend: { namespace: 'a.b', name: 'web' } })]],
+  [['Invalid'], [member('a', { addressRanges: ['10.0.0.0/33'] })]],
   [['Invalid'], [{ ...serviceExport(), kind: 'Serviceexport' }]],
   [['Invalid'], [service(), { ...serviceExport(), apiVersion: `${N}/v1` }]],
   [['UnknownField'], [profile({ monitorConfig: { prot: 'TCP' } })]],

@@ -160,6 +160,7 @@ test.for<[string, string[], object?]>([
   ['need --auth entra', ['join', '--relay-principal', RELAY]],
   ['must be a GUID', ['join', '--subscription', 'mine']],
   ['lower-case letters, digits and inner hyphens', ['join', '--network', '']],
+  ['Use a CIDR', ['join', '--address-range', '10.0.0.0/33']],
   ['Allowed choices are aks, gke, eks', ['join', '--load-balancer', 'azure']],
   ['Use KEY=VALUE, or KEY-', ['join', '--label', 'env']],
   ['A key has', ['join', '--label', 'a/b/c=d']],

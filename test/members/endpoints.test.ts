@@ -2,8 +2,8 @@
 import { describe, expect, onTestFinished } from 'vitest';
 import { runnerFor } from '../cli/viewer.ts';
 import { quiet, record, test } from '../support/fleet.ts';
-import { endpointsAt } from '../support/manifests.ts';
-import { behindProxy } from '../support/members.ts';
+import { endpointsAt, stateOf } from '../support/manifests.ts';
+import { behindProxy, withMember } from '../support/members.ts';
 import { importedAddresses, importedSlices } from '../support/site.ts';
 import { watch } from '../upgrade/watch.ts';
 
@@ -114,6 +114,23 @@ describe.for(APIS)('the $api API', ({ step, importers, manifestsOf }) => {
       [p, q, r, s],
       [p, r, s],
     ]);
+  });
+
+  test("an edit of a Member's address ranges takes only the stray address, and gives it back", async ({
+    fleet,
+    hub,
+    site,
+  }) => {
+    const { exporter, importer, derived, served } = await open(site, site.slice(['10.1.0.1', '192.0.2.1']));
+    const history = await watchServed(fleet, importer, derived);
+    const told = async () => stateOf(await exporter.read(manifestsOf(site)[0]), 'AddressesRefused');
+    await withMember(hub, 'member-1', { '/spec/addressRanges': ['10.0.0.0/8', 'fd00::/8'] }, async () => {
+      await expect.poll(served).toEqual(['10.1.0.1']);
+      await expect.poll(told).toBe('True/OutsideAddressRanges');
+    });
+    await expect
+      .poll(() => history)
+      .toEqual([['10.1.0.1', '192.0.2.1'], ['10.1.0.1'], ['10.1.0.1', '192.0.2.1']]);
   });
 
   test("a drained sole exporter is withdrawn only once its replacement's endpoints are in the importer", async ({

@@ -164,11 +164,22 @@ test("join warns of the network, and keeps a Member's settings even when the hub
   const expected = ['west', loadBalancers, { env: 'prod', theirs: 'kept', [REGION]: 'westus' }];
 
   await withMember(hub, NAME, { '/metadata/labels': { theirs: 'kept' } }, async () => {
-    const first = await joinWith('--network', 'west', '--load-balancer', 'aks', '--label', 'env=prod');
+    const RANGES = ['10.0.0.0/8', 'fd00::/8'];
+    const ranges = async () => (await hub.read(member(NAME))).spec.addressRanges;
+    const limits = RANGES.flatMap((range) => ['--address-range', range]);
+    const first = await joinWith(
+      '--network',
+      'west',
+      '--load-balancer',
+      'aks',
+      '--label',
+      'env=prod',
+      ...limits,
+    );
     expect(first).toContain(`Labelling ${NAME} ${REGION}=westus`);
     expect(first).not.toContain('warning');
     await joinWith();
-    expect(await settings()).toEqual(expected);
+    expect([await settings(), await ranges()]).toEqual([expected, RANGES]);
 
     // It must go without its finalizer, which Fleetwire may put back in between.
     await until(async () => {
@@ -176,14 +187,18 @@ test("join warns of the network, and keeps a Member's settings even when the hub
       await hub.call('DELETE', pathOf(member(NAME)), { preconditions: { resourceVersion } });
     });
     expect(await joinWith()).toContain('restoring from its last join: the network west');
-    expect(await settings()).toEqual(expected);
+    expect([await settings(), await ranges()]).toEqual([expected, undefined]);
     expect((await hub.read(member(NAME))).metadata.generation).toBe(1);
 
+    expect(await joinWith('--address-range', '10.1.0.0/16')).toContain(
+      'outside its address ranges (10.250.0.0/24)',
+    );
+
     const removals = ['env', 'theirs', REGION].flatMap((key) => ['--label', `${key}-`]);
-    expect(await joinWith('--no-network', '--no-load-balancer', ...removals)).toContain(
+    expect(await joinWith('--no-network', '--no-load-balancer', '--no-address-range', ...removals)).toContain(
       `warning: The pod range 10.250.0.0/24 of ${NAME} overlaps one of member-1`,
     );
-    expect(await settings()).toEqual([undefined, undefined, undefined]);
+    expect([await settings(), await ranges()]).toEqual([[undefined, undefined, undefined], undefined]);
   });
 });
 

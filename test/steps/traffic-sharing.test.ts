@@ -1,27 +1,21 @@
 // Which exporters SharingPolicies let a backend use, in its own namespace or another.
 import { describe, expect, test } from 'vitest';
 import { KubeError } from '../../shared/kube/errors.ts';
-import { member, memberManifests, namespace, serviceManifests, withMeta } from '../support/manifests.ts';
+import { memberManifests, namespace, serviceManifests } from '../support/manifests.ts';
 import { passing } from '../support/model-azure.ts';
 import { Model } from '../support/model.ts';
 import { backend, change, drain, each, key, lb, profile, says } from '../support/traffic.ts';
+import { env, labelled, policy as named } from './governed.ts';
 import { refusing } from './importers.ts';
 import { DAY, ORDERS, refill, saved, writerRole } from './lost-hub.ts';
 import { addressed } from './placed.ts';
 
 const ENVS = { a: 'prod', b: 'prod', c: 'dev' };
-const PROD = { matchLabels: { env: 'prod' } };
-const DEV = { matchLabels: { env: 'dev' } };
+const [PROD, DEV] = [env('prod'), env('dev')];
 const SHARED = { backend: { namespace: 'edge', name: 'web' } };
 
-const policy = (spec, name = 'rule') => ({
-  apiVersion: 'fleetwire.dev/v1alpha1',
-  kind: 'SharingPolicy',
-  metadata: { name },
-  spec: { namespaces: ['shop'], exporters: {}, importers: {}, ...spec },
-});
+const policy = (spec, name = 'rule') => named(name, { exporters: {}, importers: {}, ...spec });
 const sharing = (spec = {}) => policy({ namespaces: ['edge'], backendNamespaces: ['sh*'], ...spec });
-const labelled = (name, env = ENVS[name]) => withMeta(member(name), { labels: { env } });
 const byIp = (spec = {}, name?) => backend({ target: 'IP', weight: 60, ...spec }, name);
 const accepted = (model, name?) => says(model, backend({}, name), 'Accepted');
 const nameParts = (model) =>
@@ -36,7 +30,7 @@ async function fleetOf(api, ...manifests) {
   const model = new Model(namespace('edge'), profile());
   for (const [host, name] of Object.keys(ENVS).entries()) {
     const cluster = model.join(name);
-    model.hub.apply(labelled(name));
+    model.hub.apply(labelled(name, ENVS[name]));
     for (const [net, own] of [memberManifests('shop'), memberManifests('edge')].entries()) {
       const service = addressed(own.service({ type: 'LoadBalancer' }), `192.0.${net}.${host + 1}`);
       cluster.apply(writerRole, service, own[api](), own.slice([`10.${net}.${host}.1`]));
@@ -123,7 +117,7 @@ describe.for(['serviceExport', 'standardExport'])('with %s', (api) => {
       const backup = [...model.hub.all('TrafficManagerProfile'), ...model.hub.all('TrafficManagerBackend')];
       model.hub.restore([]);
       model.hub.apply(namespace('shop'), namespace('edge'), ...backup.map(saved));
-      model.hub.apply(...Object.keys(ENVS).map((name) => labelled(name)));
+      model.hub.apply(...Object.keys(ENVS).map((name) => labelled(name, ENVS[name])));
       await refill(model, ORDERS[order](model));
       expect(model.azure.writes).toEqual([]);
       model.hub.apply(allowing);

@@ -11,6 +11,7 @@ import type { Auth, Membership } from '../membership/manifests.ts';
 import { hubPart, memberPart } from '../membership/print.ts';
 import { type Settings, withChanges } from '../membership/settings.ts';
 import { EKS_WARNING } from './load-balancers.ts';
+import { addressRange } from './address-ranges.ts';
 import { addSettingFlags, changesOf, type SettingFlags } from './setting-flags.ts';
 import { survey, type SurveyOptions } from './survey.ts';
 
@@ -23,6 +24,7 @@ interface JoinFlags extends CommonFlags, SettingFlags {
   subscription?: string;
   /** In seconds. */
   expireAfter?: number;
+  addressRange?: string[] | false;
   only?: 'member' | 'hub';
   /** `--dry-run=server`. */
   readsClusters?: boolean;
@@ -67,7 +69,13 @@ export function joinCommand(): Command {
       '--expire-after <duration>',
       'how long it may be unreachable before importers lose its endpoints (default: for ever)',
       expirySeconds,
-    );
+    )
+    .option(
+      '--address-range <cidr>',
+      'export only the addresses in this range; may be repeated',
+      addressRange,
+    )
+    .option('--no-address-range', 'export any address again');
   return addSettingFlags(command).addHelpText('after', EXAMPLES).action(run);
 }
 
@@ -80,10 +88,12 @@ async function run(given: string | undefined, flags: JoinFlags): Promise<void> {
     auth: authOf(flags),
     publicIPs: (resourceGroup ?? subscription) ? { subscriptionID: subscription, resourceGroup } : undefined,
     expireAfterSeconds: flags.expireAfter,
+    addressRanges: flags.addressRange,
   };
   checkNames(membership.name, systemNamespace);
   const asked: SurveyOptions = {
     name: membership.name,
+    addressRanges: flags.addressRange,
     ...changesOf(flags),
     contextOf: ({ name, member }) =>
       contextForMember(flags, { name, server: member?.spec.server, chosen: undefined }),

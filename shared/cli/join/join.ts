@@ -79,6 +79,7 @@ export async function joinCluster(options: JoinOptions): Promise<void> {
     auth,
     publicIPs,
     expireAfterSeconds: options.expireAfterSeconds,
+    addressRanges: options.addressRanges,
   };
   const address = addressOf(options.member, options.server);
   const [hub, member] = [
@@ -181,7 +182,16 @@ async function register(joining: Joining, token: string | undefined): Promise<vo
     wanted.spec;
   // From the Member as it is now, which someone may have edited since the survey.
   const { network, loadBalancers } = before ? withChanges(settingsOf(before), changes) : wanted.spec;
-  const spec = { ...before?.spec, ...wanted.spec, publicIPs, expireAfterSeconds, network, loadBalancers };
+  const { addressRanges } = joining.addressRanges === undefined && before ? before.spec : wanted.spec;
+  const spec = {
+    ...before?.spec,
+    ...wanted.spec,
+    publicIPs,
+    expireAfterSeconds,
+    addressRanges,
+    network,
+    loadBalancers,
+  };
   const mark = { name, annotations: { [CLUSTER_ID]: ids.member }, labels: changes.labels };
   // One write, so that Fleetwire never acts on a Member that lacks its network or its labels.
   const stored = await ensure(hub, { ...wanted, spec }, mark);

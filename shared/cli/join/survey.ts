@@ -8,6 +8,7 @@ import { printable } from '../inspect/output.ts';
 import { hubNamespace, writerRole } from '../membership/manifests.ts';
 import type { SettingChanges, Settings } from '../membership/settings.ts';
 import { readNodes } from '../pod-network/nodes.ts';
+import { rangeWarnings } from './address-ranges.ts';
 import { type Choice, chooseSettings } from './choose-settings.ts';
 import { conflictWarnings } from './conflicts.ts';
 import { type ContextOf, networkWarnings } from './network-warnings.ts';
@@ -15,13 +16,15 @@ import { readPolicies } from './policy-labels.ts';
 
 export interface SurveyOptions extends SettingChanges {
   name: string;
+  /** False clears them. */
+  addressRanges?: string[] | false;
   /** Without it, of the other clusters only what they export is known. */
   contextOf?: ContextOf;
 }
 
 export async function survey(
   { hub, member }: { hub: KubeClient; member: KubeClient },
-  { name, contextOf, ...asked }: SurveyOptions,
+  { name, contextOf, addressRanges, ...asked }: SurveyOptions,
 ): Promise<Choice> {
   const [existing, role, nodes, policies, namespace] = await Promise.all([
     hub.get(Member, { namespace: '', name }),
@@ -37,22 +40,23 @@ export async function survey(
     policies,
     namespace,
   });
-  await checkStorable(hub, choice.settings);
+  await checkStorable(hub, { ...choice.settings, addressRanges });
   const joiner = { ...nodes, name, network: choice.settings.network };
   const [conflicts, ofNetwork] = await Promise.all([
     conflictWarnings({ hub, member }, name),
     existing?.spec.heartbeatOnly ? [] : networkWarnings(hub, joiner, contextOf),
   ]);
-  const lines = [...choice.notes, ...ofNetwork, ...conflicts.map((line) => `warning: ${line}`)];
+  const ofRanges = rangeWarnings(name, addressRanges ?? existing?.spec.addressRanges, nodes.ranges);
+  const lines = [...choice.notes, ...ofNetwork, ...ofRanges, ...conflicts.map((line) => `warning: ${line}`)];
   return { ...choice, notes: lines.map(printable) };
 }
 
 /** The CRD of an earlier release would drop the fields in silence. */
 export async function checkStorable(
   hub: Pick<KubeClient, 'get' | 'title'>,
-  settings: Settings,
+  settings: Settings & Pick<SurveyOptions, 'addressRanges'>,
 ): Promise<void> {
-  const needed = (['network', 'loadBalancers'] as const).filter((field) => settings[field]);
+  const needed = (['network', 'loadBalancers', 'addressRanges'] as const).filter((field) => settings[field]);
   if (needed.length === 0) return;
   // Joining takes no right to read the hub's CRDs.
   const crd = await hub

@@ -28,6 +28,8 @@ export interface Membership {
   auth: Auth;
   publicIPs?: Member['spec']['publicIPs'];
   expireAfterSeconds?: number;
+  /** False clears them. They bind the cluster, so they are no part of the settings that it notes. */
+  addressRanges?: string[] | false;
   settings: Settings;
 }
 
@@ -117,7 +119,7 @@ export const hubSecret = (name: string, systemNamespace: string): Manifest =>
   ours('v1', Secret.kind, `member-${name}-credentials`, systemNamespace);
 
 export function memberObject(membership: Membership, address: Address): Manifest & { spec: Member['spec'] } {
-  const { name, systemNamespace, auth, publicIPs, expireAfterSeconds, settings } = membership;
+  const { name, systemNamespace, auth, publicIPs, expireAfterSeconds, addressRanges, settings } = membership;
   const secretRef = { name: hubSecret(name, systemNamespace).metadata.name };
   return {
     ...named(Member, name),
@@ -127,6 +129,7 @@ export function memberObject(membership: Membership, address: Address): Manifest
       auth: auth.type === 'token' ? { secretRef } : { entra: {} },
       publicIPs,
       expireAfterSeconds,
+      addressRanges: addressRanges || undefined,
       network: settings.network,
       loadBalancers: settings.loadBalancers,
     },
