@@ -8,18 +8,20 @@ import { atomicList, int32, int64, rules } from './schema.ts';
 /** `fleet-member-<name>` must be a namespace's name. */
 export const MAX_MEMBER_NAME = 50;
 
-/** Each summary of a cluster with its own agents holds them all. */
+/** For a cluster that runs its own agents, the summary of each service that it exports holds them all. */
 export const MAX_ADDRESS_RANGES = 32;
+
+// The format `cidr` lets leading zeros pass, which some read as octal.
+const NUMBER = '(0|[1-9][0-9]{0,2})';
+const RANGE_SHAPE = new RegExp(
+  `^(${NUMBER}([.]${NUMBER}){3}|[0-9a-fA-F]{0,4}(:[0-9a-fA-F]{0,4}){2,8})/${NUMBER}$`,
+);
 
 const cidr = z.union([z.cidrv4(), z.cidrv6()]);
 export const isAddressRange = (text: string): boolean =>
   RANGE_SHAPE.test(text) && cidr.safeParse(text).success;
 
-// The format, and not CEL's isCIDR, which needs Kubernetes 1.31. It lets leading zeros pass, so the pattern refuses them.
-const NUMBER = '(0|[1-9][0-9]{0,2})';
-const RANGE_SHAPE = new RegExp(
-  `^(${NUMBER}([.]${NUMBER}){3}|[0-9a-fA-F]{0,4}(:[0-9a-fA-F]{0,4}){2,8})/${NUMBER}$`,
-);
+// Not CEL's isCIDR: an API server before 1.31 would refuse the CRD.
 const addressRange = z
   .string()
   .max(43)

@@ -49,7 +49,7 @@ export interface Observed {
   summary: Summary | undefined;
   exports: Export[];
   ranges: Ranges;
-  /** Some of the service's addresses that are outside those. Empty only if it has none. */
+  /** Enough of the service's addresses outside those for its condition. */
   outside: string[];
 }
 

@@ -53,7 +53,7 @@ export async function observe(api: Api, world: World, site: Site, service: Objec
   const observed = await readWith({});
   const changes = changesOf(observed);
   const applied = directImportersOf(observed.summary).get(site.cluster);
-  // A slice that they would cut is still the same as its record, so no message names it.
+  // A slice that new address ranges would cut is still the same as its record, so no message names it.
   const mayHaveNewRanges =
     applied !== undefined &&
     applied !== observed.view.revision &&
