@@ -70,6 +70,7 @@ export class Relay {
       indexes: steps.map((step) => new KeyIndex(step, log, this.#isOurs)),
       trace,
       isLeading: () => this.leader.isLeading,
+      isWatching: (kind) => this.hub.informers.some((one) => one.kind === kind && one.state === 'watching'),
       takesChanges: (name) => this.members.takesChanges(name),
       send: (id, pending) => (this.leader.isLeading ? this.outbox : this.#backlog).add(id, pending),
     });

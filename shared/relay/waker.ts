@@ -19,6 +19,8 @@ export interface WakerOptions {
   isLeading(): boolean;
   /** Whether this relay sends the member's keys. */
   takesChanges(member: string): boolean;
+  /** Whether its watch of a kind on the hub is up. */
+  isWatching: (kind: Kind) => boolean;
   send(id: string, pending: Pending): void;
 }
 
@@ -102,6 +104,9 @@ export class Waker {
 
   #send(index: KeyIndex, key: string, trace = this.#options.trace): void {
     const { name } = index.step;
-    this.#options.send(`${name}:${key}`, { messages: () => messagesFor(name, key, index.hints(key)), trace });
+    this.#options.send(`${name}:${key}`, {
+      messages: () => messagesFor(name, key, index.hints(key, 'differing', this.#options.isWatching)),
+      trace,
+    });
   }
 }

@@ -15,6 +15,7 @@ test('policies that are applied together wake each service that they name once, 
     indexes: serviceSteps.map((step) => new KeyIndex(step, console)),
     trace: Trace.NONE,
     isLeading: () => true,
+    isWatching: () => true,
     takesChanges: () => true,
     send: (id) => sent.push(id),
   });

@@ -15,6 +15,12 @@ const refusingPolicies = (status) => (request) => {
     throw new KubeError('refused', { status, kindNotServed: status === 404 });
 };
 
+/** From now on the messages are those of a relay that cannot watch the policies. */
+function asBlindRelay(model) {
+  const { deliver } = model;
+  model.deliver = ({ related: { [CRD]: _policies, ...related }, ...rest }) => deliver({ ...rest, related });
+}
+
 describe.each(APIS)('the $name API', (api) => {
   /** dev has the older export. */
   async function separated(...policies) {
@@ -148,8 +154,25 @@ describe.each(APIS)('the $name API', (api) => {
     expect(imported(dev)).toEqual([PODS.dev, PODS.prod]);
   });
 
+  test('they are listed for a new export unless the message says that none names its service', async () => {
+    const { model, dev, exportFrom } = await twoEnvironments(api, policy('other', { namespaces: ['pay'] }));
+    model.forget();
+    await exportFrom('prod');
+    expect([imported(dev), model.hub.requests.filter((one) => one.startsWith('list '))]).toEqual([
+      [PODS.prod],
+      [],
+    ]);
+
+    asBlindRelay(model);
+    model.hub.apply(within('prod'));
+    model.rechecks = [];
+    await exportFrom('dev');
+    expect(imported(dev)).toEqual([]);
+  });
+
   test('a hub that has never had their CRD is open', async () => {
     const { model, dev, exportFrom } = await twoEnvironments(api);
+    asBlindRelay(model);
     Object.assign(model.hub, { missingCrds: [CRD], before: refusingPolicies(404) });
     await exportFrom('prod');
     expect(imported(dev)).toEqual([PODS.prod]);

@@ -6,7 +6,7 @@ import { messageOf } from '../step/errors.ts';
 import { formatKey } from '../step/key.ts';
 import { writeCountOf } from '../step/plan.ts';
 import type { Step } from '../step/step.ts';
-import type { Watch } from '../step/watch.ts';
+import { NONE_SELECTS, type Watch } from '../step/watch.ts';
 import type { Logger } from '../telemetry/log.ts';
 import { Groups } from './groups.ts';
 import { MirrorIndex } from './mirror-index.ts';
@@ -100,7 +100,12 @@ export class KeyIndex {
     return [...new Set([...keys.filter((key) => !this.#isDormant(key)), ...(this.#mirror?.keys() ?? [])])];
   }
 
-  hints(key: string, slices: 'all' | 'differing' = 'differing'): Hints {
+  /** `isKnown`: whether the index has all of a kind's objects just now. */
+  hints(
+    key: string,
+    slices: 'all' | 'differing' = 'differing',
+    isKnown: (kind: Kind) => boolean = () => true,
+  ): Hints {
     const own = this.#byKey.get(key);
     const alike = (entry: Entry): unknown =>
       entry.watch.namesOneOfEach ? `${entry.name.split('/', 1).join()} ${entry.digest ?? ''}` : entry;
@@ -116,8 +121,9 @@ export class KeyIndex {
     ))
       (related[relatedGroup(entry.watch.kind, entry.isDeleting)] ??= []).push(entry.name);
     for (const selections of this.#selections) {
-      const revisions = selections.revisionsFor(key);
-      if (revisions.length > 0) related[relatedGroup(selections.watch.kind, false)] = revisions;
+      const [{ kind }, revisions] = [selections.watch, selections.revisionsFor(key)];
+      if (revisions.length > 0 || isKnown(kind))
+        related[relatedGroup(kind, false)] = revisions.length > 0 ? revisions : [NONE_SELECTS];
     }
     return { related, ...(this.#mirror && { slices: this.#mirror.hints(key, slices) }) };
   }

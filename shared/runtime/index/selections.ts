@@ -30,7 +30,7 @@ export class Selections {
     };
     if (after) this.#byName.set(name, after);
     else this.#byName.delete(name);
-    if (before?.digest === after?.digest) return undefined;
+    if (!watch.changesWhen || before?.digest === after?.digest) return undefined;
     return (text) => {
       const key = parseKey(text);
       return !!key && [before, after].some((one) => one?.selects(key));

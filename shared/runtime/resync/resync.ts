@@ -145,7 +145,7 @@ export class Resync {
 
   async #enqueue(
     steps: readonly Step[],
-    clusters: Pick<World, 'hub' | 'member'>,
+    clusters: { hub: Snapshot } & Pick<World, 'member'>,
     objects: (step: Step, kind: Kind) => KubeObject[],
     cluster?: string,
   ): Promise<void> {
@@ -167,7 +167,7 @@ export class Resync {
         await this.#yieldToLive();
         const key = parseKey(text);
         if (!key) continue;
-        const hints = index.hints(text, 'all');
+        const hints = index.hints(text, 'all', (kind) => !clusters.hub.failures.has(kind));
         const world = { ...clusters, ...this.#azure, policy, now, leadingRelay, ...hintsForWorld(hints) };
         try {
           const plans: (Plan & Requeue)[] = [];

@@ -82,7 +82,13 @@ export function dependency<T extends KubeObject>(
   return { role: 'dependency', kind, ...options };
 }
 
-/** Objects that choose keys by pattern. One may choose very many, so they are woken a few at a time. */
+/** In a message, in place of the revisions of a `selecting` watch: its sender sees all such objects, and none selects the key. */
+export const NONE_SELECTS = 'none';
+
+/**
+ * Objects that choose keys by pattern. One may choose very many, so they are woken a few at a time. Without
+ * `changesWhen` they wake nothing, and are only named.
+ */
 export function selecting<T extends KubeObject>(
   kind: Kind<T>,
   options: Required<Pick<Watch<T>, 'selects' | 'revisionOf'>> & Predicate<T>,

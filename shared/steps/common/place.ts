@@ -16,7 +16,7 @@ import { view, type View } from '../../model/view.ts';
 import type { Outcome } from '../../runtime/step/outcome.ts';
 import type { World } from '../../runtime/step/step.ts';
 import { dependency } from '../../runtime/step/watch.ts';
-import { unlessPoliciesNoted } from './policies.ts';
+import { isKnownOpen, unlessPoliciesNoted } from './policies.ts';
 
 /** The subject that `placeWatch` provides. */
 export const PLACE = 'place of the cluster';
@@ -37,7 +37,7 @@ export interface Standing {
  * that, the importer goes by its old labels. `isNew`: it would start to import, if the summary lets it.
  */
 export async function readStanding(
-  { hub }: World,
+  world: World,
   { member, service, isNew = false }: { member: Member; service: ObjectName; isNew?: boolean },
   summary: Summary | undefined,
 ): Promise<Standing> {
@@ -47,8 +47,12 @@ export async function readStanding(
     !same(selectedBy, place.selectedBy) &&
     directImportersOf(summary).get(name) === view(summary, name).revision;
   const isStarting =
-    isNew && !importersOf(summary).includes(name) && listedClusters(summaryFor(summary, place)).length > 0;
-  const waiting = isRelabelled || isStarting ? await unlessPoliciesNoted(hub, service, summary) : undefined;
+    isNew &&
+    !isKnownOpen(world, summary) &&
+    !importersOf(summary).includes(name) &&
+    listedClusters(summaryFor(summary, place)).length > 0;
+  const waiting =
+    isRelabelled || isStarting ? await unlessPoliciesNoted(world.hub, service, summary) : undefined;
   return { place: waiting ? { ...place, selectedBy } : place, waiting };
 }
 

@@ -1,13 +1,26 @@
-// Reading the SharingPolicies. Only a list proves that none names a service, and it does not grow with the fleet.
+// Reading the SharingPolicies. They name services by pattern, so that takes a list, which does not grow with the fleet.
 import { CustomResourceDefinition } from '../../api/foreign.ts';
 import { type KubeObject, type ObjectName, resourceOf } from '../../api/object.ts';
 import { SharingPolicy } from '../../api/sharing-policy.ts';
 import type { Summary } from '../../model/apis.ts';
-import { isEnforced, type Rule, rulesFor } from '../../model/sharing/rules.ts';
+import { isEnforced, namesService, type Rule, ruleOf, rulesFor } from '../../model/sharing/rules.ts';
 import { rulesIn, sharingIn } from '../../model/summary.ts';
 import { failureOf, unlessForbidden, unlessNotServed } from '../../runtime/step/errors.ts';
 import { AGAIN, type Outcome } from '../../runtime/step/outcome.ts';
-import type { ClusterReader } from '../../runtime/step/step.ts';
+import type { ClusterReader, World } from '../../runtime/step/step.ts';
+import { NONE_SELECTS } from '../../runtime/step/watch.ts';
+
+/** How messages come to name a service's enforced policies. */
+export const NAMING_A_SERVICE = {
+  revisionOf: (policy: SharingPolicy): string | undefined =>
+    isEnforced(policy) ? ruleOf(policy).revision : undefined,
+  selects: ({ spec }: SharingPolicy): ((service: ObjectName) => boolean) =>
+    namesService.bind(undefined, spec),
+};
+
+/** Neither the message's sender, which saw every policy, nor the summary knows of one. A later one sends its own message. */
+export const isKnownOpen = (world: World, summary: Summary | undefined): boolean =>
+  !sharingIn(summary) && world.related(SharingPolicy).some(({ name }) => name === NONE_SELECTS);
 
 export const readPolicyDefinition = (hub: ClusterReader): Promise<KubeObject | undefined> =>
   hub.get(CustomResourceDefinition, { namespace: '', name: resourceOf(SharingPolicy) });

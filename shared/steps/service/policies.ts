@@ -17,7 +17,7 @@ import { claimantsOf, listedClusters, sharingIn } from '../../model/summary.ts';
 import { failureOf } from '../../runtime/step/errors.ts';
 import type { Failure } from '../../runtime/step/outcome.ts';
 import type { ClusterReader, World } from '../../runtime/step/step.ts';
-import { readAllPolicies, readPolicyDefinition } from '../common/policies.ts';
+import { isKnownOpen, readAllPolicies, readPolicyDefinition } from '../common/policies.ts';
 
 export interface Policies {
   rules: Rule[];
@@ -41,6 +41,7 @@ interface Subject {
 export async function readPolicies(world: World, service: ObjectName, subject: Subject): Promise<Policies> {
   const { rules = [], definition } = sharingIn(subject.summary) ?? {};
   const noted: Policies = { rules, definition, lost: [], missing: new Map() };
+  if (isKnownOpen(world, subject.summary) && !subject.exports.some(lastPoliciesOf)) return noted;
   const named = world.related(SharingPolicy).map(({ name }) => name);
   const isCurrent = same(named.sort(), rules.map(({ revision }) => revision).sort());
   if (subject.exports.every(isDeleting) || (isCurrent && !hasApplicant(subject))) return noted;

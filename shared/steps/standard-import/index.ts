@@ -2,14 +2,16 @@
 import type { Step } from '../../runtime/step/step.ts';
 import { alsoForSlices, importerPhase } from '../common/slices/importer.ts';
 import { importerMirror } from '../common/slices/mirror.ts';
-import { broadcast, dependency, owned } from '../../runtime/step/watch.ts';
+import { broadcast, dependency, owned, selecting } from '../../runtime/step/watch.ts';
 import { LocalNamespace, Service, StandardImport } from '../../api/in-member.ts';
 import { ClusterSetService } from '../../api/multicluster.ts';
 import { fullName } from '../../api/object.ts';
 import { InternalServiceImport } from '../../api/records.ts';
+import { SharingPolicy } from '../../api/sharing-policy.ts';
 import { STANDARD } from '../../model/apis.ts';
 import { inMember } from '../common/per-member.ts';
 import { PLACE, placeWatch } from '../common/place.ts';
+import { NAMING_A_SERVICE } from '../common/policies.ts';
 import { endpointsRefusal } from '../common/refusal.ts';
 import { importedService } from '../../model/records.ts';
 import { derivedNameOf, importBehind, isMoved, isOurs } from '../../model/standard-marks.ts';
@@ -55,6 +57,7 @@ export const standardImportStep: Step = {
       wakesWhenCreated: () => true,
     }),
     placeWatch,
+    selecting(SharingPolicy, NAMING_A_SERVICE),
     owned(InternalServiceImport, {
       key: (record) => (STANDARD.owns(record) ? importedService(record) : undefined),
     }),
