@@ -55,7 +55,7 @@ test('scenario 25, TMP-7, TMB-20, TMB-1, TMP-1: a profile and its endpoints are 
     from: { cluster: 'a', weight: 2 },
   });
 
-  expect(seen.lists().filter((request) => !request.includes('sharingpolicies'))).toEqual([]);
+  expect(seen.lists()).toEqual([]);
   await hub.remove(backend);
   await expect.poll(() => hub.read(backend)).toBeUndefined();
   expect(weightsOf(fleet, profile)).toEqual({});

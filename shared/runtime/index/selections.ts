@@ -39,8 +39,9 @@ export class Selections {
 
   revisionsFor(text: string): string[] {
     const key = this.#byName.size > 0 ? parseKey(text) : undefined;
-    return [...this.#byName.values()].flatMap(({ selects, revision }) =>
+    const revisions = [...this.#byName.values()].flatMap(({ selects, revision }) =>
       key && revision && selects(key) ? [revision] : [],
     );
+    return [...new Set(revisions)];
   }
 }

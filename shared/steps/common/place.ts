@@ -16,7 +16,7 @@ import { view, type View } from '../../model/view.ts';
 import type { Outcome } from '../../runtime/step/outcome.ts';
 import type { World } from '../../runtime/step/step.ts';
 import { dependency } from '../../runtime/step/watch.ts';
-import { isKnownOpen, unlessPoliciesNoted } from './policies.ts';
+import { unlessPoliciesNoted } from './policies.ts';
 
 /** The subject that `placeWatch` provides. */
 export const PLACE = 'place of the cluster';
@@ -47,12 +47,8 @@ export async function readStanding(
     !same(selectedBy, place.selectedBy) &&
     directImportersOf(summary).get(name) === view(summary, name).revision;
   const isStarting =
-    isNew &&
-    !isKnownOpen(world, summary) &&
-    !importersOf(summary).includes(name) &&
-    listedClusters(summaryFor(summary, place)).length > 0;
-  const waiting =
-    isRelabelled || isStarting ? await unlessPoliciesNoted(world.hub, service, summary) : undefined;
+    isNew && !importersOf(summary).includes(name) && listedClusters(summaryFor(summary, place)).length > 0;
+  const waiting = isRelabelled || isStarting ? await unlessPoliciesNoted(world, service, summary) : undefined;
   return { place: waiting ? { ...place, selectedBy } : place, waiting };
 }
 

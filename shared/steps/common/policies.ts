@@ -36,13 +36,14 @@ export function readAllPolicies(hub: ClusterReader): Promise<SharingPolicy[]> {
 
 /** Before a summary is relied on to let a cluster in or out. Undefined if its policies are the hub's, and else how to end the pass. */
 export async function unlessPoliciesNoted(
-  hub: ClusterReader,
+  world: World,
   service: ObjectName,
   summary: Summary | undefined,
 ): Promise<Outcome | undefined> {
+  if (isKnownOpen(world, summary)) return undefined;
   if (sharingIn(summary)?.isAwaited) return AGAIN;
   const revisionsOf = (rules: readonly Rule[]): string => rules.map(({ revision }) => revision).join();
-  return readAllPolicies(hub).then(
+  return readAllPolicies(world.hub).then(
     (policies) =>
       revisionsOf(rulesFor(policies.filter(isEnforced), service)) === revisionsOf(rulesIn(summary))
         ? undefined

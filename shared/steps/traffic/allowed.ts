@@ -50,11 +50,11 @@ export function allowedTo(
 
 /** Before these summaries give a cluster an endpoint, or take one away by a policy. Undefined if they may. */
 export async function whyPoliciesInDoubt(
-  { hub }: World,
+  world: World,
   service: ObjectName,
   summaries: readonly (Summary | undefined)[],
 ): Promise<string | undefined> {
-  const outcomes = await Promise.all(summaries.map((one) => unlessPoliciesNoted(hub, service, one)));
+  const outcomes = await Promise.all(summaries.map((one) => unlessPoliciesNoted(world, service, one)));
   const doubt = outcomes.find((one) => !!one);
   if (!doubt) return undefined;
   return doubt.type === 'error'

@@ -1,7 +1,9 @@
 // One profile with all its backends. Azure has no ETags, so their writes must share a session.
-import { primary } from '../../runtime/step/watch.ts';
+import { primary, selecting } from '../../runtime/step/watch.ts';
 import { fullName } from '../../api/object.ts';
 import { serviceOfBackend, TrafficManagerBackend, TrafficManagerProfile } from '../../api/traffic-manager.ts';
+import { SharingPolicy } from '../../api/sharing-policy.ts';
+import { isEnforced } from '../../model/sharing/rules.ts';
 import type { Step } from '../../runtime/step/step.ts';
 import { exporterWatches } from './exporters.ts';
 import { keyOfBackend, observe, type Observed } from './observe.ts';
@@ -22,6 +24,11 @@ export const trafficStep: Step<Observed> = {
       changesWhen: ({ metadata }) => metadata.generation,
     }),
     ...exporterWatches,
+    // A profile's key does not say which services it has, so a message only tells whether any policy is enforced.
+    selecting(SharingPolicy, {
+      selects: () => () => true,
+      revisionOf: (policy) => (isEnforced(policy) ? 'some' : undefined),
+    }),
   ],
   observe,
   plan,
