@@ -2,7 +2,7 @@
 import { same } from '../../api/values.ts';
 import type { Summary } from '../../model/apis.ts';
 import { drainStateOf } from '../../model/dns-drain.ts';
-import { drainedClusters, importersOf, listedClusters } from '../../model/summary.ts';
+import { drainedClusters, listedClusters } from '../../model/summary.ts';
 import {
   choiceOf,
   chosenClusters,
@@ -51,9 +51,9 @@ export async function drainEffects(
     effects.kept.push(
       'whatever importers and Azure kept of it, because the hub has no record of its exports and cannot ask it',
     );
-  for (const { title, summary } of await servicesFrom(hub, cluster)) {
+  for (const { title, summary, importers } of await servicesFrom(hub, cluster)) {
     if (!drainedClusters(summary).includes(cluster)) continue;
-    const kept = keptOf(summary, cluster);
+    const kept = keptOf(summary, importers, cluster);
     if (kept) effects.kept.push(title + kept);
     if (listedClusters(summary).every((one) => readyRoutes(summary, one).length === 0))
       effects.emptied.push({ title, lacks: 'ready endpoint in any cluster' });
@@ -70,22 +70,25 @@ export async function drainEffects(
 }
 
 /** Which part of the service it keeps, and why. */
-function keptOf(summary: Summary, cluster: string): string | undefined {
+function keptOf(summary: Summary, importers: readonly string[], cluster: string): string | undefined {
   const common = view(summary);
   const choice = choiceOf(common, cluster);
   if (choice?.despite === 'Drained' && isHeadless(summary))
     return ', because it is headless and its pods would lose their DNS names';
   const own = view(summary, cluster);
   const local = 'to its own clients, because the internalTrafficPolicy is Local';
-  const isLocal = summary.status?.internalTrafficPolicy === 'Local' && chosenClusters(own).includes(cluster);
+  const isLocal =
+    summary.status?.internalTrafficPolicy === 'Local' &&
+    importers.includes(cluster) &&
+    chosenClusters(own).includes(cluster);
   if (!choice) {
     const viewOf = viewsOf(summary);
-    const bound = importersOf(summary).filter(
+    const bound = importers.filter(
       (one) => !(isLocal && one === cluster) && chosenClusters(viewOf(one)).includes(cluster),
     );
     const others =
       bound.length > 0 &&
-      `to ${someOf(bound.sort())}, where no other cluster that can be reached and may be used is ready`;
+      `to ${someOf(bound)}, where no other cluster that can be reached and may be used is ready`;
     const whom = [isLocal && local, others].filter(Boolean).join(', and ');
     return whom ? ` ${whom}` : undefined;
   }

@@ -4,7 +4,7 @@ import type { Summary } from '../../model/apis.ts';
 import { describePreference, type Preference } from '../../model/routing/annotations.ts';
 import { isLabelTier, labelOf } from '../../model/routing/place.ts';
 import { WORDS } from '../../model/routing/reasons.ts';
-import { importerPlaceIn, preferenceIn, recoveringIn } from '../../model/summary.ts';
+import { preferenceIn, recoveringIn } from '../../model/summary.ts';
 import {
   type Choice,
   choiceOf,
@@ -15,6 +15,8 @@ import {
   type View,
   whyLeftOut,
 } from '../../model/view.ts';
+import type { Seen } from '../inspect/hub-view.ts';
+import { audiencesOf } from '../inspect/sharing.ts';
 import { broken, type Node, ok, warning } from '../inspect/tree.ts';
 import { tolerated } from './common.ts';
 
@@ -26,16 +28,28 @@ function trafficText({ ports }: Choice): string {
 }
 
 /** Empty for an exporter that is in service. */
-export function outOfServiceLinks(summary: Summary | undefined, exporter: string, importer?: string): Node[] {
-  const common = view(summary);
+export function outOfServiceLinks(
+  whole: Summary | undefined,
+  exporter: string,
+  from?: Seen & { name: string },
+): Node[] {
+  const common = view(whole);
   const reason = choiceOf(common, exporter)?.despite ?? whyLeftOut(common, exporter);
   if (!reason) return [];
-  const choice = choiceOf(importer === undefined ? common : view(summary, importer), exporter);
-  const effect = !choice
-    ? `so ${importer === undefined ? 'importers get' : `${importer} gets`} none of its endpoints`
-    : isHeadless(summary) && reason !== 'Expired'
-      ? 'but keeps its endpoints, because the service is headless and its pods would lose their DNS names'
-      : `but keeps the traffic that no other cluster can take (${trafficText(choice)})`;
+  const audiences = from
+    ? [{ ...from, suffix: '' }]
+    : audiencesOf(whole).map((one) => ({ ...one, view: view(one.summary) }));
+  const kept = audiences.flatMap(({ summary, view: seen, suffix }) => {
+    const choice = choiceOf(seen, exporter);
+    if (!choice) return [];
+    return isHeadless(summary) && reason !== 'Expired'
+      ? `keeps its endpoints${suffix}, because the service is headless and its pods would lose their DNS names`
+      : `keeps the traffic that no other cluster can take${suffix} (${trafficText(choice)})`;
+  });
+  const effect =
+    kept.length > 0
+      ? `but ${kept.join(', and ')}`
+      : `so ${from ? `${from.name} gets` : 'importers get'} none of its endpoints`;
   return [warning(reason, `The cluster ${WORDS[reason].state}, ${effect}`, WORDS[reason].fix(exporter))];
 }
 
@@ -51,10 +65,9 @@ function usedLink(choice: Choice, preference: Preference | undefined): Node {
   return ok(`Uses ${cluster} ${details.filter(Boolean).join(', ')}`);
 }
 
-function preferenceLinks(summary: Summary | undefined, importer: string): Node[] {
+function preferenceLinks({ summary, place }: Seen, importer: string): Node[] {
   const preference = preferenceIn(summary);
   if (!preference) return [];
-  const place = importerPlaceIn(summary, importer);
   const lacking = preference.tiers.filter((tier) => isLabelTier(tier) && labelOf(place, tier) === undefined);
   const isRecovering = Object.keys(recoveringIn(summary)).length > 0;
   const note = isRecovering
@@ -75,20 +88,20 @@ function preferenceLinks(summary: Summary | undefined, importer: string): Node[]
 function unusedLinks({ chosen, leftOut }: View): Node[] {
   return leftOut.map(({ cluster, reason }) => {
     const text = `Does not use ${cluster}, which ${WORDS[reason].state}`;
-    const isAsAsked = isStandby(reason) || (reason === 'OutsideTiers' && chosen.length > 0);
+    const isAsAsked =
+      isStandby(reason) || reason === 'NotAllowed' || (reason === 'OutsideTiers' && chosen.length > 0);
     return isAsAsked
       ? ok(text)
       : tolerated(broken(reason, text, WORDS[reason].fix(cluster)), chosen.length > 0);
   });
 }
 
-/** Why each exporter is or is not used by one importer. Unless `isAsked`, empty where networks and tiers play no part. */
-export function choiceLinks(summary: Summary | undefined, importer: string, isAsked: boolean): Node[] {
-  const [seen, preference] = [view(summary, importer), preferenceIn(summary)];
-  if (!isAsked && seen.revision === view(summary).revision) return [];
+/** Why each exporter is or is not used by one importer. Unless `isAsked`, empty where policies, networks and tiers play no part. */
+export function choiceLinks(seen: Seen, importer: string, isAsked: boolean): Node[] {
+  if (!isAsked && seen.view.revision === view(seen.summary).revision) return [];
   return [
-    ...preferenceLinks(summary, importer),
-    ...seen.chosen.map((choice) => usedLink(choice, preference)),
-    ...unusedLinks(seen),
+    ...preferenceLinks(seen, importer),
+    ...seen.view.chosen.map((choice) => usedLink(choice, preferenceIn(seen.summary))),
+    ...unusedLinks(seen.view),
   ];
 }

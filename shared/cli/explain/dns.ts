@@ -1,6 +1,11 @@
 // From a service's backends to their endpoints in Azure, as their status has them.
 import { conditionOf } from '../../api/conditions.ts';
-import type { EndpointStatus, TrafficManagerBackend } from '../../api/traffic-manager.ts';
+import { fullName } from '../../api/object.ts';
+import {
+  type EndpointStatus,
+  isCrossNamespace,
+  type TrafficManagerBackend,
+} from '../../api/traffic-manager.ts';
 import { drainStateOf, DRAINED_PREFIX } from '../../model/dns-drain.ts';
 import { KEPT_CONDITION } from '../../steps/common/kept.ts';
 import { broken, heading, type Node, ok, warning } from '../inspect/tree.ts';
@@ -9,7 +14,10 @@ import type { Evidence } from './evidence.ts';
 
 export function dnsLinks(evidence: Evidence): Node[] {
   return evidence.backends.flatMap((backend) =>
-    heading(`TrafficManagerBackend ${backend.metadata.name}`, backendLinks(backend, evidence)),
+    heading(
+      `TrafficManagerBackend ${isCrossNamespace(backend) ? fullName(backend.metadata) : backend.metadata.name}`,
+      backendLinks(backend, evidence),
+    ),
   );
 }
 

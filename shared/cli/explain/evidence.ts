@@ -23,6 +23,7 @@ import type { Node } from '../inspect/tree.ts';
 /** One member's objects in the service's namespace, and its derived ones in the system namespace. */
 export interface Local {
   cluster: string;
+  participant: Participant;
   /** It has no Member, so that its half of the work is not the functions'. */
   hasAgents: boolean;
   hasNamespace: boolean;
@@ -57,7 +58,7 @@ const KINDS = [
 ];
 
 async function readLocal(
-  { name: cluster, member }: Participant,
+  participant: Participant,
   client: KubeClient,
   service: ObjectName,
   systemNamespace: string,
@@ -74,8 +75,9 @@ async function readLocal(
     ).then(complete),
   ]);
   return {
-    cluster,
-    hasAgents: !member,
+    cluster: participant.name,
+    participant,
+    hasAgents: !participant.member,
     hasNamespace: !!namespace && !isDeleting(namespace),
     own: (kind) => own.objects(kind).find(({ metadata }) => isSameName(metadata, service)),
     all: (kind) => [...own.objects(kind), ...system.objects(kind)],

@@ -18,14 +18,16 @@ import { clusterOfRecord, verdictOf } from '../../model/records.ts';
 import { CROSS_NETWORK } from '../../model/routing/reasons.ts';
 import { readyAddresses } from '../../model/slice-content.ts';
 import { ownerOfSlice } from '../../model/slice-marks.ts';
-import { chosenClusters, view } from '../../model/view.ts';
+import { listedClusters } from '../../model/summary.ts';
+import { chosenClusters, view, whyLeftOut } from '../../model/view.ts';
 import { ENDPOINTS_REFUSED, REFUSED } from '../../steps/common/refusal.ts';
-import { apiName, exportedAddresses, exportOf, type HubService } from '../inspect/hub-view.ts';
+import { apiName, exportedAddresses, exportOf, type HubService, seenBy } from '../inspect/hub-view.ts';
 import { someOf } from '../inspect/output.ts';
 import { broken, heading, type Node, ok } from '../inspect/tree.ts';
 import { outOfServiceLinks } from './choice.ts';
 import { behind, brokenAs, clusterLinks, portLinks, portsText, tolerated } from './common.ts';
 import type { Cluster, Evidence, Local } from './evidence.ts';
+import { barredExportLink } from './policies.ts';
 
 export function exportLinks(evidence: Evidence): Node[] {
   const links = evidence.services.flatMap((service) =>
@@ -53,25 +55,42 @@ export function exportLinks(evidence: Evidence): Node[] {
   ];
 }
 
-/** Empty if the cluster does not export through this API. It ends at the first link that nothing can pass. */
+/** Empty if the cluster does not export through this API. */
 function exportFrom(cluster: Cluster, service: HubService, evidence: Evidence): Node[] {
+  const asked = evidence.clusters.find(({ name }) => name === evidence.from);
+  const from = asked && { ...seenBy(service.summary, asked), name: asked.name };
+  const isApart = !!from && whyLeftOut(from.view, cluster.name) === 'NotAllowed';
+  const chain = exportChain(cluster, service, evidence);
+  if (chain.length === 0) return [];
+  const links = [
+    ...clusterLinks(cluster),
+    ...(isApart ? [] : outOfServiceLinks(service.summary, cluster.name, from)),
+    ...chain,
+  ];
+  // The faults of an exporter that was never meant for that cluster are not what went wrong.
+  return links.map((link) => tolerated(link, isApart));
+}
+
+/** It ends at the first link that nothing can pass. */
+function exportChain(cluster: Cluster, service: HubService, evidence: Evidence): Node[] {
   const local = 'found' in cluster ? cluster.found : undefined;
   const serviceExport = local?.own(exportKindOf(service.api));
   const record = exportOf(service, cluster.name);
   if (!serviceExport && !record) return [];
 
-  const links = [
-    ...clusterLinks(cluster),
-    ...outOfServiceLinks(service.summary, cluster.name, evidence.from),
-  ];
+  const barred = barredExportLink(record);
+  const listed = listedClusters(service.summary);
+  // While the service has other exporters, this must not hide a later fault.
+  if (barred && !listed.includes(cluster.name) && (!local || serviceExport))
+    return [tolerated(barred, listed.length > 0)];
   const onHub = exportedAddresses(service.slices.filter((one) => clusterOfRecord(one) === cluster.name));
-  if (!local) return [...links, verdictLink(record, service, evidence), endpointsOnHub(onHub)];
+  if (!local) return [verdictLink(record, service, evidence), endpointsOnHub(onHub)];
   if (!serviceExport)
-    return [...links, behind('The ServiceExport is gone, but the hub still has its record', evidence, local)];
+    return [behind('The ServiceExport is gone, but the hub still has its record', evidence, local)];
   if (local.hasAgents && service.api !== FLEET) {
     const fix =
       'Export it with a ServiceExport of networking.fleet.azure.com, or `fleetwire join` the cluster.';
-    return [...links, broken('OtherApi', "The cluster's agents do not serve multicluster.x-k8s.io", fix)];
+    return [broken('OtherApi', "The cluster's agents do not serve multicluster.x-k8s.io", fix)];
   }
   const judgement = judgeExport(service.api, serviceExport, local.own(Service));
   const own = isDeleting(serviceExport)
@@ -85,7 +104,6 @@ function exportFrom(cluster: Cluster, service: HubService, evidence: Evidence): 
   // Taking one cluster out by its weight is as deliberate as a drain.
   if (own.cause === 'ZeroWeight' && hasOthers)
     return [
-      ...links,
       tolerated(own, true),
       ...(record ? [behind('The hub still has its record', evidence, local)] : []),
     ];
@@ -102,7 +120,7 @@ function exportFrom(cluster: Cluster, service: HubService, evidence: Evidence): 
       : behind(`The hub has other endpoints (${onHub.length})`, evidence, local),
   ];
   const end = chain.findIndex(({ state }) => state === 'broken');
-  return [...links, ...(end < 0 ? chain : chain.slice(0, end + 1))];
+  return end < 0 ? chain : chain.slice(0, end + 1);
 }
 
 const endpointsOnHub = (addresses: readonly string[]): Node =>

@@ -16,16 +16,24 @@ import { requesterOf } from '../../model/fleet-marks.ts';
 import { clusterOfRecord, heldElsewhere, isAccepted } from '../../model/records.ts';
 import { readyAddresses, type SliceContent } from '../../model/slice-content.ts';
 import { recordNameOf } from '../../model/slice-marks.ts';
-import { isDerived } from '../../model/standard-marks.ts';
-import { importersOf, listedClusters } from '../../model/summary.ts';
-import { chosenClusters, view } from '../../model/view.ts';
+import { isDerived, isOurs } from '../../model/standard-marks.ts';
+import { importersOf, listedClusters, rulesIn } from '../../model/summary.ts';
 import { KEPT_CONDITION } from '../../steps/common/kept.ts';
-import { apiName, type HubService, importOf, isImporter, slicesInView } from '../inspect/hub-view.ts';
+import {
+  apiName,
+  type HubService,
+  importOf,
+  isImporter,
+  seenBy,
+  servingOf,
+  slicesInView,
+} from '../inspect/hub-view.ts';
 import { someOf } from '../inspect/output.ts';
 import { broken, heading, type Node, ok, unknown } from '../inspect/tree.ts';
 import { choiceLinks } from './choice.ts';
 import { behind, brokenAs, clusterLinks, portLinks, portsText, tolerated } from './common.ts';
 import type { Cluster, Evidence, Local } from './evidence.ts';
+import { policyLinks, refusedImportLink, waitingImportLink } from './policies.ts';
 
 const isExported = ({ summary }: HubService): boolean => listedClusters(summary).length > 0;
 
@@ -36,9 +44,12 @@ export function hubLinks(evidence: Evidence): Node[] {
     const accepted = service.exports.filter(isAccepted).map(clusterOfRecord);
     const missing = accepted.filter((name) => !listed.includes(name));
     if (missing.length > 0) return [behind(`No ${kind} lists the export of ${someOf(missing)}`, evidence)];
-    const ready = counted(readyAddresses(slicesInView(service)).length, 'ready endpoint');
+    const { clusters, readyEndpoints } = servingOf(service);
     return isExported(service)
-      ? [ok(`${kind}: ${ready} from ${someOf(chosenClusters(view(service.summary)))}`)]
+      ? [
+          ok(`${kind}: ${counted(readyEndpoints, 'ready endpoint')} from ${someOf(clusters)}`),
+          ...policyLinks(service),
+        ]
       : [];
   });
 }
@@ -51,7 +62,27 @@ export function importLinks(evidence: Evidence): Node[] {
       heading(`${cluster.name}, ${apiName(service.api)} API`, importInto(cluster, service, evidence)),
     ),
   );
-  if (links.length > 0 || (from === undefined && evidence.backends.length > 0)) return links;
+  // Under the standard API a cluster does not ask, so one that is refused has nothing to show for it.
+  const refused = evidence.services.flatMap((service) =>
+    clusters
+      .filter(
+        (one) =>
+          from !== undefined ||
+          (service.api !== FLEET && one.member && 'found' in one && one.found.hasNamespace),
+      )
+      .filter((one) => !isImporter(service, one.name) && seenBy(service.summary, one).isRefused)
+      .map(({ name }) => ({ service, name })),
+  );
+  if (links.length > 0 || (from === undefined && evidence.backends.length > 0)) {
+    const names = refused.filter(({ service }) => service.api !== FLEET).map(({ name }) => name);
+    return [
+      ...links,
+      ...(names.length > 0 ? [ok(`The policies keep its standard import from ${someOf(names, 10)}`)] : []),
+    ];
+  }
+  const exported = evidence.services.filter(isExported);
+  if (refused[0] && exported.every((service) => refused.some((one) => one.service === service)))
+    return [refusedImportLink(refused[0].service, refused[0].name)];
   const { namespace, name } = evidence.service;
   const [cluster] = clusters;
   const trouble = from !== undefined && cluster ? clusterLinks(cluster) : [];
@@ -75,8 +106,13 @@ export function importLinks(evidence: Evidence): Node[] {
 }
 
 function importInto(cluster: Cluster, service: HubService, evidence: Evidence): Node[] {
+  const seen = seenBy(service.summary, cluster);
+  if (seen.isRefused) {
+    const links = refusalLinks(cluster, service, evidence);
+    if (links) return links.length > 0 ? [...clusterLinks(cluster), ...links] : [];
+  }
   const choices = importersOf(service.summary).includes(cluster.name)
-    ? choiceLinks(service.summary, cluster.name, evidence.from !== undefined)
+    ? choiceLinks(seen, cluster.name, evidence.from !== undefined)
     : [];
   if (!('found' in cluster))
     return isImporter(service, cluster.name)
@@ -92,6 +128,17 @@ function importInto(cluster: Cluster, service: HubService, evidence: Evidence): 
   return links.length > 0 ? [...clusterLinks(cluster), ...choices, ...links] : [];
 }
 
+/** For a cluster that no export may reach. Undefined if it has an import of its own making, or one that it keeps. */
+function refusalLinks(cluster: Cluster, service: HubService, evidence: Evidence): Node[] | undefined {
+  const local = 'found' in cluster ? cluster.found : undefined;
+  const standard = service.api === FLEET ? undefined : local?.own(StandardImport);
+  if ((standard && !isOurs(standard)) || (local && keptLinks(local, service).length > 0)) return undefined;
+  const refusal = refusedImportLink(service, cluster.name);
+  if (standard || importersOf(service.summary).includes(cluster.name))
+    return [refusal, behind('It still has its import', evidence, local)];
+  return importOf(service, cluster.name) ? [refusal] : [];
+}
+
 function keptLinks(local: Local, { api, name }: HubService): Node[] {
   const requesters: (HasConditions | undefined)[] =
     api === FLEET
@@ -102,10 +149,18 @@ function keptLinks(local: Local, { api, name }: HubService): Node[] {
     .map((kept) => tolerated(brokenAs(KEPT_CONDITION, 'Its import', kept), true));
 }
 
-/** The clusters that hold the import, unless this one is among them. */
-function rivalsOf(cluster: string, { summary }: HubService): string[] {
-  const holders = importersOf(summary);
-  return holders.includes(cluster) ? [] : holders;
+/** Why the hub does not grant an import that the policies allow, if it does not. */
+function withheldLink(what: string, cluster: string, service: HubService): Node | undefined {
+  const [record, holders] = [importOf(service, cluster), importersOf(service.summary)];
+  if (holders.includes(cluster)) return undefined;
+  const answer = record && conditionOf(record, 'Imported');
+  if (answer?.reason === 'ImportedByAnotherCluster') return brokenAs('ImportedElsewhere', what, answer);
+  // The reference's CRD keeps no condition. Under policies, only the hub knows which holders are its rivals.
+  const isHeld = holders.length > 0 && rulesIn(service.summary).length === 0;
+  return (
+    waitingImportLink(service, cluster) ??
+    (isHeld ? brokenAs('ImportedElsewhere', what, { message: heldElsewhere(service, holders) }) : undefined)
+  );
 }
 
 function unexportedLink(what: string, { services }: Evidence): Node {
@@ -120,10 +175,10 @@ function answerLinks(cluster: string, service: HubService, evidence: Evidence): 
   if (service.api !== FLEET) return [];
   if (!isExported(service)) return [unexportedLink('Its ServiceImport', evidence)];
   if (importOf(service, cluster)?.status?.clusters?.length) return [ok('The hub grants its import')];
-  const rivals = rivalsOf(cluster, service);
-  return rivals.length > 0
-    ? [brokenAs('ImportedElsewhere', 'Its ServiceImport', { message: heldElsewhere(service, rivals) })]
-    : [behind('The hub has not answered its import', evidence)];
+  return [
+    withheldLink('Its ServiceImport', cluster, service) ??
+      behind('The hub has not answered its import', evidence),
+  ];
 }
 
 function fleetImport(local: Local, service: HubService, evidence: Evidence): Node[] {
@@ -150,9 +205,8 @@ function fleetImport(local: Local, service: HubService, evidence: Evidence): Nod
   const validity = conditionOf(request, 'Valid');
   if (validity?.status !== 'True') {
     const hasAsked = isImporter(service, local.cluster);
-    const rivals = rivalsOf(local.cluster, service);
-    if (validity && hasAsked && rivals.length > 0)
-      return [brokenAs('ImportedElsewhere', what, { message: heldElsewhere(service, rivals) })];
+    const withheld = validity && hasAsked && withheldLink(what, local.cluster, service);
+    if (withheld) return [withheld];
     // Its question is on the hub and no answer has come back, so the condition dates from before the export.
     const isWaiting = hasAsked && request === holder && !serviceImport?.status?.clusters?.length;
     // The condition of fleet-networking's agents names no cause.
@@ -170,7 +224,7 @@ function standardImport(local: Local, service: HubService, evidence: Evidence): 
   const serviceImport = local.own(StandardImport);
   if (!serviceImport)
     return !local.hasAgents && local.hasNamespace && isExported(service)
-      ? [behind('There is no ServiceImport', evidence)]
+      ? [waitingImportLink(service, local.cluster) ?? behind('There is no ServiceImport', evidence)]
       : [];
   const ready = conditionOf(serviceImport, 'Ready');
   if (ready?.status === 'False')
@@ -204,11 +258,14 @@ function standardImport(local: Local, service: HubService, evidence: Evidence): 
 
 function localPolicyLinks(
   derived: Service | undefined,
-  { cluster }: Local,
+  { cluster, participant }: Local,
   service: HubService,
   { from }: Evidence,
 ): Node[] {
-  if (derived?.spec.internalTrafficPolicy !== 'Local' || listedClusters(service.summary).includes(cluster))
+  if (
+    derived?.spec.internalTrafficPolicy !== 'Local' ||
+    listedClusters(seenBy(service.summary, participant).summary).includes(cluster)
+  )
     return [];
   const text = 'Its internalTrafficPolicy is Local, and this cluster exports no pod of it';
   const link = broken('LocalTrafficPolicy', text, 'Set it to Cluster in the exported Service.');
@@ -260,9 +317,10 @@ function slicesLink(
   const isImported = ({ metadata }: EndpointSlice): boolean =>
     service.api === FLEET || LABEL.sourceCluster in metadata.labels;
   const imported = slices.filter(isImported);
-  // The agents of fleet-networking know no IPv6.
-  const expected = slicesInView(service, local.cluster).filter(
-    ({ addressType }) => !local.hasAgents || addressType === 'IPv4',
+  const expected = slicesInView(
+    service.slices,
+    seenBy(service.summary, local.participant).view,
+    local.hasAgents,
   );
   const [has, wants] = [readyAddresses(imported), readyAddresses(expected)];
   if (!same(has, wants)) {

@@ -12,6 +12,7 @@ import type { Route } from '../../model/view.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
 import type { ClusterReader } from '../../runtime/step/step.ts';
 import { apiName } from '../inspect/hub-view.ts';
+import { type Audience, audiencesOf } from '../inspect/sharing.ts';
 
 export async function listAll<T extends KubeObject>(hub: ClusterReader, kind: Kind<T>): Promise<T[]> {
   return (await hub.list(kind).catch(unlessNotServed)) ?? [];
@@ -20,16 +21,18 @@ export async function listAll<T extends KubeObject>(hub: ClusterReader, kind: Ki
 export const describeService = (api: Api, summary: Summary): string =>
   `service ${fullName(api.serviceOf(summary))} (${apiName(api)} API)`;
 
-/** By `title`, which names the service. */
+/** By `title`, which names the service. One that policies split is given once for each audience that the cluster reaches. */
 export async function servicesFrom(
   hub: ClusterReader,
   cluster: string,
-): Promise<{ title: string; summary: Summary }[]> {
+): Promise<(Audience & { title: string })[]> {
   const found = await Promise.all(
     APIS.map(async (api) =>
       (await listAll(hub, api.summary))
         .filter((summary) => listedClusters(summary).includes(cluster))
-        .map((summary) => ({ title: describeService(api, summary), summary })),
+        .flatMap((summary) => audiencesOf(summary))
+        .filter(({ summary }) => listedClusters(summary).includes(cluster))
+        .map((one) => ({ ...one, title: describeService(api, one.summary) + one.suffix })),
     ),
   );
   return found.flat().sort((a, b) => a.title.localeCompare(b.title, 'en'));

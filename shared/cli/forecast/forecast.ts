@@ -3,6 +3,7 @@ import { Namespace } from '../../api/foreign.ts';
 import { ANNOTATION, clusterOf, hubNamespaceOf } from '../../api/names.ts';
 import type { Kind } from '../../api/object.ts';
 import { InternalServiceExport } from '../../api/records.ts';
+import { serviceOfBackend, TrafficManagerBackend } from '../../api/traffic-manager.ts';
 import { exportedService } from '../../model/records.ts';
 import { ReadCache } from '../../runtime/engine/read-cache.ts';
 import type { Cluster } from '../../runtime/engine/systems.ts';
@@ -63,9 +64,13 @@ export const DRAIN_KINDS = watchedKinds(DRAIN_STEPS);
 
 /** `alone` also ends the drains of the other clusters. */
 export function draining(hub: Snapshot, cluster: string, how?: 'alone'): Scenario {
-  const namespaces = new Set(
+  const exported = new Set(
     hub.objects(InternalServiceExport, hubNamespaceOf(cluster)).map((one) => exportedService(one)?.namespace),
   );
+  const backends = hub
+    .objects(TrafficManagerBackend)
+    .filter((one) => exported.has(serviceOfBackend(one).namespace));
+  const namespaces = new Set([...exported, ...backends.map(({ metadata }) => metadata.namespace)]);
   return {
     steps: DRAIN_STEPS,
     startsWith: ({ namespace }) => namespaces.has(namespace),

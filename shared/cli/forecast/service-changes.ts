@@ -2,6 +2,7 @@
 import { ClusterSetService, type ImportPort, type MergedService } from '../../api/multicluster.ts';
 import { STANDARD } from '../../model/apis.ts';
 import type { ClusterReader } from '../../runtime/step/step.ts';
+import { audiencesOf, suffixFor } from '../inspect/sharing.ts';
 import { describeService, listAll } from './dependents.ts';
 
 export interface ServiceChange {
@@ -11,14 +12,27 @@ export interface ServiceChange {
 }
 
 /** Only the changes that can break a client, and only for services that are there both before and after. */
-export async function serviceChanges(before: ClusterReader, after: ClusterReader): Promise<ServiceChange[]> {
-  const next = new Map(
-    (await listAll(after, ClusterSetService)).map((one) => [one.metadata.name, one.status]),
-  );
+export async function serviceChanges(
+  before: ClusterReader,
+  after: ClusterReader,
+  leaver?: string,
+): Promise<ServiceChange[]> {
+  const next = new Map((await listAll(after, ClusterSetService)).map((one) => [one.metadata.name, one]));
   return (await listAll(before, ClusterSetService)).flatMap((summary) => {
-    const [old, merged] = [summary.status, next.get(summary.metadata.name)];
-    const effects = old?.type && merged?.type ? effectsOf(old, merged) : [];
-    return effects.length > 0 ? [{ title: describeService(STANDARD, summary), effects }] : [];
+    const later = next.get(summary.metadata.name);
+    // An export that joins can split an audience, and one that leaves can merge two.
+    const [was, is] = [audiencesOf(summary), later ? audiencesOf(later) : []];
+    return was.flatMap((one) =>
+      is.flatMap((other) => {
+        const importers = one.importers.filter((name) => other.importers.includes(name) && name !== leaver);
+        const isSplit = !!(one.suffix || other.suffix);
+        const [old, merged] = [one.summary.status, other.summary.status];
+        const effects =
+          old?.type && merged?.type && (!isSplit || importers.length > 0) ? effectsOf(old, merged) : [];
+        const title = describeService(STANDARD, summary) + (isSplit ? suffixFor(importers) : '');
+        return effects.length > 0 ? [{ title, effects }] : [];
+      }),
+    );
   });
 }
 

@@ -8,8 +8,11 @@ import { TrafficManagerBackend, TrafficManagerProfile } from '../../api/traffic-
 import { type Api, apiOf, APIS, FLEET, subjectOf, type Summary } from '../../model/apis.ts';
 import { inView, readyAddresses, type SliceContent, sliceContentOf } from '../../model/slice-content.ts';
 import { clusterOfRecord, exportedService, importedService, serviceNamed } from '../../model/records.ts';
-import { importersOf } from '../../model/summary.ts';
-import { view } from '../../model/view.ts';
+import { type Place, placeOf } from '../../model/routing/place.ts';
+import { summaryFor } from '../../model/sharing/scope.ts';
+import { criteriaIn, importerPlaceIn, importersOf, listedClusters } from '../../model/summary.ts';
+import { chosenClusters, view, type View } from '../../model/view.ts';
+import { audiencesOf } from './sharing.ts';
 import type { Participant } from './session.ts';
 
 export interface Objects {
@@ -40,12 +43,15 @@ export const apiName = (api: Api): 'fleet' | 'standard' => (api === FLEET ? 'fle
 
 export function participantsOf(hub: Objects): Participant[] {
   const members = new Map(hub.objects(Member).map((member) => [member.metadata.name, member]));
-  const homes = hub.objects(Namespace).filter((one) => !isDeleting(one));
-  const names = new Set([
-    ...members.keys(),
-    ...homes.flatMap(({ metadata }) => clusterOf(metadata.name) ?? []),
-  ]);
-  return [...names].sort().map((name) => ({ name, member: members.get(name) }));
+  const homes = new Map(
+    hub.objects(Namespace).flatMap((one) => {
+      const name = clusterOf(one.metadata.name);
+      return name && !isDeleting(one) ? [[name, one] as const] : [];
+    }),
+  );
+  return [...new Set([...members.keys(), ...homes.keys()])]
+    .sort()
+    .map((name) => ({ name, member: members.get(name), home: homes.get(name) }));
 }
 
 export function servicesOf(hub: Objects): HubService[] {
@@ -86,15 +92,49 @@ export const importOf = ({ imports }: HubService, cluster: string): InternalServ
 export const isImporter = (service: HubService, cluster: string): boolean =>
   importersOf(service.summary).includes(cluster) || !!importOf(service, cluster);
 
-/** The slices that an importer should have. */
+/** A service from one cluster's side. */
+export interface Seen {
+  place: Place;
+  /** With only the exports that the policies let reach it. */
+  summary: Summary | undefined;
+  view: View;
+  /** It is exported, but not to this cluster. */
+  isRefused: boolean;
+}
+
+/** A cluster that is refused has no note in the summary, so this goes by what the note is made from. */
+export function seenBy(whole: Summary | undefined, { name, member, home }: Participant): Seen {
+  const place =
+    !member && importersOf(whole).includes(name)
+      ? importerPlaceIn(whole, name)
+      : placeOf(member ?? home, criteriaIn(whole));
+  const summary = summaryFor(whole, place);
+  const isRefused = listedClusters(whole).length > 0 && listedClusters(summary).length === 0;
+  return { place, summary, view: view(summary, name, { place }), isRefused };
+}
+
+/** The slices that an importer should have. The agents of fleet-networking know no IPv6. */
 export function slicesInView(
-  { summary, slices }: Pick<HubService, 'summary' | 'slices'>,
-  importer?: string,
+  records: readonly EndpointSliceExport[],
+  seen: View,
+  hasAgents = false,
 ): SliceContent[] {
-  const seen = view(summary, importer);
-  return slices
+  return records
     .flatMap((record) => inView(seen, clusterOfRecord(record), record.spec) ?? [])
-    .map(sliceContentOf);
+    .map(sliceContentOf)
+    .filter(({ addressType }) => !hasAgents || addressType === 'IPv4');
+}
+
+/** The exporters that are in service, and under policies those that some importer cannot do without. */
+export function servingOf({ summary, slices }: HubService): { clusters: string[]; readyEndpoints: number } {
+  const views = [summary, ...audiencesOf(summary).map((one) => one.summary)].map((one) => view(one));
+  const counts = Map.groupBy(slices, clusterOfRecord)
+    .values()
+    .map((own) => readyAddresses(views.flatMap((seen) => slicesInView(own, seen))).length);
+  return {
+    clusters: [...new Set(views.flatMap(chosenClusters))],
+    readyEndpoints: counts.reduce((sum, count) => sum + count, 0),
+  };
 }
 
 export const exportedAddresses = (records: readonly EndpointSliceExport[]): string[] =>

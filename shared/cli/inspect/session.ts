@@ -4,7 +4,7 @@ import { Secret } from '../../api/foreign.ts';
 import { ClusterRole, LocalNamespace } from '../../api/in-member.ts';
 import type { Member } from '../../api/member.ts';
 import { ANNOTATION, isObjectName, isSubscriptionId } from '../../api/names.ts';
-import { type Kind, resourceOf } from '../../api/object.ts';
+import { type Kind, type KubeObject, resourceOf } from '../../api/object.ts';
 import { InternalServiceExport } from '../../api/records.ts';
 import { Arm } from '../../azure/arm.ts';
 import { clusterTokens, createCredential } from '../../azure/credential.ts';
@@ -30,6 +30,10 @@ export const probeSignal = (): AbortSignal => AbortSignal.timeout(PROBE_MS);
 export interface Participant {
   name: string;
   member: Member | undefined;
+  /** Its namespace on the hub, whose labels stand in for a Member's. */
+  home?: KubeObject;
+  /** For one with no Member. It only picks among the user's contexts, so it need not be trusted. */
+  server?: string;
 }
 
 export type Visit<T> = Participant & ({ found: T } | { problem: string });
@@ -140,10 +144,10 @@ export class Session {
   }
 
   /** The user's own context if there is one, else the way that Fleetwire signs in. */
-  async #configFor({ name, member }: Participant): Promise<KubeConfig> {
+  async #configFor({ name, member, server }: Participant): Promise<KubeConfig> {
     const own = contextForMember(this.#flags, {
       name,
-      server: member?.spec.server,
+      server: member?.spec.server ?? server,
       chosen: this.#flags.memberContext?.[name],
     });
     if (own) return own;

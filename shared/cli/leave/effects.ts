@@ -5,9 +5,8 @@ import { clusterOf, hubNamespaceOf } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { InternalServiceExport } from '../../api/records.ts';
 import type { TrafficManagerBackend } from '../../api/traffic-manager.ts';
-import type { Summary } from '../../model/apis.ts';
 import { drainStateOf } from '../../model/dns-drain.ts';
-import { clustersThatAre, importersOf, listedClusters } from '../../model/summary.ts';
+import { clustersThatAre, listedClusters } from '../../model/summary.ts';
 import { isHeadless, isRouted, readyRoutes, type Route, viewsOf } from '../../model/view.ts';
 import type { Snapshot } from '../../runtime/resync/snapshot.ts';
 import { serviceSteps } from '../../steps/service/index.ts';
@@ -33,6 +32,7 @@ import {
 import { serviceChanges } from '../forecast/service-changes.ts';
 import { madeFor } from '../common/manifest.ts';
 import { someOf } from '../inspect/output.ts';
+import type { Audience } from '../inspect/sharing.ts';
 import { keptUntil, type Leaver } from './departure.ts';
 
 export interface LeaveEffects {
@@ -78,11 +78,13 @@ export function forecastLeave(
       return { losses: leaving.losses, notes: [note] };
     }
     const rehearsed = await rehearse(now, draining(now, cluster, 'alone'));
-    for (const { title, summary } of await servicesFrom(rehearsed, cluster))
-      judgeService(leaving, title, summary);
+    for (const service of await servicesFrom(rehearsed, cluster))
+      // What it serves only to itself is no loss to the fleet.
+      if (!service.suffix || service.importers.some((one) => one !== cluster)) judgeService(leaving, service);
     for (const { title, effects } of await serviceChanges(
       now,
       await rehearse(now, withdrawing(now, cluster)),
+      cluster,
     ))
       leaving.losses.push(`${title} would follow its next oldest export, and ${effects.join('; ')}`);
     judgeBackends(leaving, await backendsIn(rehearsed, now));
@@ -113,7 +115,10 @@ function withdrawing(hub: Snapshot, cluster: string): Scenario {
 const onlyDrained = (clusters: readonly string[]): string =>
   `would send its traffic to ${[...new Set(clusters)].sort().join(', ')}, in spite of the drain there`;
 
-function judgeService({ cluster, drained, losses, notes }: Leaving, title: string, summary: Summary): void {
+function judgeService(
+  { cluster, drained, losses, notes }: Leaving,
+  { title, summary, importers }: Audience & { title: string },
+): void {
   const others = listedClusters(summary).filter((one) => one !== cluster);
   if (others.length === 0) return void losses.push(`${title} would lose its last exporter, ${cluster}`);
   const expired = new Set(clustersThatAre(summary, 'Expired'));
@@ -137,9 +142,7 @@ function judgeService({ cluster, drained, losses, notes }: Leaving, title: strin
         !serversOf(route).some((one) => isRouted(viewOf(importer), one, route)),
     );
   // The rehearsed drain keeps the cluster for an importer that has no other.
-  const stranded = importersOf(summary)
-    .filter((one) => one !== cluster && isStranded(one))
-    .sort();
+  const stranded = importers.filter((one) => one !== cluster && isStranded(one));
   if (lost.length > 0)
     losses.push(
       `${title} would lose its last exporter with ready endpoints${describeRoutes(lost, ready)}, ${cluster}`,

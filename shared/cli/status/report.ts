@@ -4,6 +4,7 @@ import { Namespace } from '../../api/foreign.ts';
 import { isDrained, isExpired, type Member } from '../../api/member.ts';
 import { clusterOf } from '../../api/names.ts';
 import { fullName, isDeleting } from '../../api/object.ts';
+import type { InternalServiceImport } from '../../api/records.ts';
 import {
   type EndpointStatus,
   type RoutingMethod,
@@ -12,8 +13,13 @@ import {
 } from '../../api/traffic-manager.ts';
 import { clusterOfRecord } from '../../model/records.ts';
 import { whyUnusable } from '../../model/routing/reasons.ts';
-import { readyAddresses } from '../../model/slice-content.ts';
-import { importersOf, listedClusters } from '../../model/summary.ts';
+import {
+  isNotAllowed,
+  NOT_ALLOWED,
+  POLICIES_UNAVAILABLE,
+  rememberedPolicies,
+} from '../../model/sharing/allowed.ts';
+import { importersOf, listedClusters, rulesIn } from '../../model/summary.ts';
 import { viewsOf } from '../../model/view.ts';
 import {
   apiName,
@@ -21,8 +27,9 @@ import {
   type Objects,
   participantsOf,
   servicesOf,
-  slicesInView,
+  servingOf,
 } from '../inspect/hub-view.ts';
+import { whyUnjudged } from '../inspect/sharing.ts';
 
 export interface MemberStatus {
   name: string;
@@ -46,6 +53,15 @@ export interface ServiceStatus {
   conflicts: string[];
   /** The importers that can use none of its exporters, if there are any. */
   cutOff?: string[];
+  /** Only if policies have a say in it. */
+  sharing?: {
+    policies: string[];
+    refusedExporters: string[];
+    /** Those that asked. An importer of the standard API does not. */
+    refusedImporters: string[];
+    /** Why nothing new is allowed just now. */
+    unavailable?: string;
+  };
 }
 
 export interface ShareStatus {
@@ -85,27 +101,47 @@ function stateOf(member: Member | undefined): Pick<MemberStatus, 'state' | 'mess
   return { state: conditionOf(member, 'Reachable') ? 'Reachable' : 'Pending' };
 }
 
-function serviceStatus({ namespace, name, api, summary, exports, slices }: HubService): ServiceStatus {
-  const bySource = Map.groupBy(slices, clusterOfRecord);
+function policyStatus({ summary, exports, imports }: HubService): ServiceStatus['sharing'] {
+  const answered = (reason: string): InternalServiceImport[] =>
+    imports.filter((one) => conditionOf(one, 'Imported')?.reason === reason);
+  const refused = exports.filter(isNotAllowed);
+  // With every export refused there is no summary.
+  const policies = [
+    ...new Set([...rulesIn(summary).map(({ name }) => name), ...refused.flatMap(rememberedPolicies)]),
+  ];
+  const [waiting] = [
+    ...exports.flatMap((one) => whyUnjudged(one) ?? []),
+    ...answered(POLICIES_UNAVAILABLE).flatMap((one) => conditionOf(one, 'Imported') ?? []),
+  ];
+  if (policies.length === 0 && !waiting) return undefined;
+  return {
+    policies,
+    refusedExporters: refused.map(clusterOfRecord).sort(),
+    refusedImporters: answered(NOT_ALLOWED).map(clusterOfRecord).sort(),
+    unavailable: waiting?.message,
+  };
+}
+
+function serviceStatus(service: HubService): ServiceStatus {
+  const { namespace, name, api, summary, exports } = service;
   const viewOf = viewsOf(summary);
   const cutOff = importersOf(summary)
     .filter((importer) => whyUnusable(viewOf(importer)))
     .sort();
+  const sharing = policyStatus(service);
   return {
     namespace,
     name,
     api: apiName(api),
     exporters: listedClusters(summary).sort(),
     importers: importersOf(summary).sort(),
-    readyEndpoints: [...bySource.values()].reduce(
-      (sum, own) => sum + readyAddresses(slicesInView({ summary, slices: own })).length,
-      0,
-    ),
+    readyEndpoints: servingOf(service).readyEndpoints,
     conflicts: exports
-      .filter((one) => conditionOf(one, 'Conflict')?.status === 'True')
+      .filter((one) => conditionOf(one, 'Conflict')?.status === 'True' && !isNotAllowed(one))
       .map(clusterOfRecord)
       .sort(),
     ...(cutOff.length > 0 && { cutOff }),
+    ...(sharing && { sharing }),
   };
 }
 

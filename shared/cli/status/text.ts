@@ -37,6 +37,20 @@ function serviceRow(service: ServiceStatus): (string | number)[] {
   ];
 }
 
+function sharingLines({ sharing, ...service }: ServiceStatus): string[] {
+  const { refusedExporters = [], refusedImporters = [], unavailable } = sharing ?? {};
+  const refusals = Object.entries({ export: refusedExporters, import: refusedImporters })
+    .filter(([, clusters]) => clusters.length > 0)
+    .map(([what, clusters]) => `the ${what} of ${list(clusters)}`);
+  const name = fullName(service);
+  return [
+    ...(refusals.length > 0
+      ? [`${paint('yellow', '!')} ${name}: its policies refuse ${refusals.join(', and ')}.`]
+      : []),
+    ...(unavailable ? [`${paint('red', '✗')} ${name}: ${unavailable}`] : []),
+  ];
+}
+
 function shareRow({ backend, cluster, share, health, drained }: ShareStatus): string[] {
   const filled = Math.round((share ?? 0) * BAR_WIDTH);
   const bar = `${'█'.repeat(filled)}${paint('dim', '░'.repeat(BAR_WIDTH - filled))}`;
@@ -64,6 +78,11 @@ export function statusText({ warning, members, services, profiles }: Status): st
     ['MEMBER', 'STATE', 'EXPORTS', 'IMPORTS', ...(hasNetworks ? ['NETWORK'] : [])],
     members.map((one) => [...memberRow(one), ...(hasNetworks ? [one.network ?? '-'] : [])]),
   );
+  const hasPolicies = services.some(({ sharing }) => sharing?.policies.length);
+  const serviceTable = table(
+    ['SERVICE', 'API', 'EXPORTERS', 'IMPORTERS', 'READY', 'CONFLICTS', ...(hasPolicies ? ['POLICIES'] : [])],
+    services.map((one) => [...serviceRow(one), ...(hasPolicies ? [list(one.sharing?.policies ?? [])] : [])]),
+  );
   const cutOffs = services.flatMap(({ cutOff: [first, ...others] = [], ...service }) =>
     first
       ? [
@@ -75,10 +94,7 @@ export function statusText({ warning, members, services, profiles }: Status): st
     ...(warning ? [paint('yellow', `${warning}.`)] : []),
     members.length > 0 ? [memberTable, ...troubles].join('\n') : 'No members.',
     services.length > 0
-      ? [
-          table(['SERVICE', 'API', 'EXPORTERS', 'IMPORTERS', 'READY', 'CONFLICTS'], services.map(serviceRow)),
-          ...cutOffs,
-        ].join('\n')
+      ? [serviceTable, ...cutOffs, ...services.flatMap(sharingLines)].join('\n')
       : 'No services.',
     ...profiles.map(profileText),
   ].join('\n\n');
