@@ -11,6 +11,7 @@ import { printable } from './inspect/output.ts';
 import { joinCommand } from './join/command.ts';
 import { leaveCommand } from './leave/command.ts';
 import { planCommand } from './plan/command.ts';
+import { InvalidFiles } from './plan/files/proposal.ts';
 import { statusCommand } from './status/command.ts';
 
 // A reader such as `head` may close the pipe early.
@@ -36,9 +37,7 @@ try {
     .command('dev', 'run a whole fleet on this machine', { executableFile: 'dev.js' })
     .parseAsync();
 } catch (error) {
-  const line = messageOf(error)
-    .trim()
-    .replace(/\s*\n\s*/g, ' ');
-  process.stderr.write(`error: ${printable(line)}\n`);
+  for (const one of error instanceof InvalidFiles ? error.lines : [messageOf(error)])
+    process.stderr.write(`error: ${printable(one.trim().replace(/\s*\n\s*/g, ' '))}\n`);
   process.exitCode = 1;
 }

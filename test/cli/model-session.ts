@@ -4,7 +4,7 @@ import { Snapshot } from '../../shared/runtime/resync/snapshot.ts';
 
 const heldLease = () => ({
   spec: {
-    holderIdentity: 'fleetwire-relay/0',
+    holderIdentity: 'fleetwire-relay/2/0',
     renewTime: new Date().toISOString(),
     leaseDurationSeconds: 60,
   },
@@ -17,6 +17,17 @@ export const sessionOver = (model, clusters = model.members) => ({
   hub: { get: () => Promise.resolve(heldLease()) },
   noteNamespace: () => undefined,
   deployment: () => Promise.resolve(undefined),
+  arm: () => ({
+    client: {
+      profiles: {
+        async *listByResourceGroup() {
+          yield* await model.azure.client.list();
+        },
+        get: () => Promise.reject(new Error('Not found')),
+      },
+    },
+    describe: () => ({ status: 404, message: '404 ResourceNotFound' }),
+  }),
   readFleet: (kinds) => Snapshot.take(model.hub.client, kinds, new AbortController().signal).then(complete),
   visit: (participants, read) =>
     Promise.all(

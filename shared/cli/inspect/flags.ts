@@ -41,6 +41,11 @@ function subscriptionId(text: string): string {
 }
 
 export const OPTIONS = {
+  filename: (): Option =>
+    new Option(
+      '-f, --filename <path>',
+      'a file, a folder or - for standard input; may be repeated',
+    ).argParser((path, earlier?: string[]) => [...(earlier ?? []), valueOf(path)]),
   namespace: (meaning: string): Option =>
     new Option('-n, --namespace <name>', meaning).argParser(namespaceName),
   allNamespaces: (): Option =>

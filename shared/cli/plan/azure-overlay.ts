@@ -11,6 +11,7 @@ import {
 import { azureSnapshot } from '../../runtime/resync/snapshot.ts';
 import type { Systems } from '../../runtime/engine/systems.ts';
 import { nameOf, sameText } from '../../steps/traffic/names.ts';
+import { isEnabled } from '../../steps/traffic/rules.ts';
 import { listSignal } from '../inspect/session.ts';
 
 /** For what only Azure's answer will tell. */
@@ -35,6 +36,11 @@ export class AzureOverlay {
   /** `connect` is called only if a planner needs Azure. Without it, Azure starts with no profile. */
   constructor(connect?: () => Arm) {
     this.#connect = connect;
+  }
+
+  /** By name, those that were read or written, as they would be now. */
+  profiles(): Map<string, AzureProfile | undefined> {
+    return new Map(this.#profiles);
   }
 
   readonly trafficManager: Systems['trafficManager'] = {
@@ -111,7 +117,9 @@ function applied(write: AzureWrite, profile: AzureProfile | undefined): AzurePro
       return { ...profile, endpoints: endpoints.filter((one) => !sameText(nameOf(one), write.name)) };
     case 'putEndpoint': {
       const old = endpoints.find((one) => sameText(nameOf(one), write.name));
-      const { id = UNKNOWN, target = UNKNOWN, endpointMonitorStatus = UNKNOWN } = old ?? {};
+      const { id = UNKNOWN, target = UNKNOWN } = old ?? {};
+      const probed = old && isEnabled(old) ? old.endpointMonitorStatus : undefined;
+      const endpointMonitorStatus = isEnabled(write.body) ? (probed ?? UNKNOWN) : 'Disabled';
       const next = {
         id,
         name: write.name,

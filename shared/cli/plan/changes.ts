@@ -5,10 +5,12 @@ import { ANNOTATION } from '../../api/names.ts';
 import type { Condition } from '../../api/conditions.ts';
 import { counted } from '../../api/counted.ts';
 import { fullName, isDeleting, type KubeObject, resourceOf } from '../../api/object.ts';
-import { same } from '../../api/values.ts';
+import { SharingPolicy } from '../../api/sharing-policy.ts';
+import { definedOnly, same } from '../../api/values.ts';
+import { ruleOf } from '../../model/sharing/rules.ts';
 import { paint } from '../inspect/output.ts';
 import { type AzureEdit, UNKNOWN } from './azure-overlay.ts';
-import { type Edit, UNKNOWN_IP } from './overlay.ts';
+import { type Edit, UNKNOWN_IP, UNKNOWN_UID } from './overlay.ts';
 import type { Rehearsal } from './rehearsal.ts';
 
 export interface Change {
@@ -26,6 +28,8 @@ export interface PlanReport {
   changes: Change[];
   problems: string[];
 }
+
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 /** What the server keeps for itself, and times that mean only "now". */
 const NOISE = [
@@ -47,11 +51,7 @@ const isAwaitingProbes = (value: unknown): boolean => {
 function shown(object: object | undefined): unknown {
   if (!object) return undefined;
   const text = JSON.stringify(object, (key, value: unknown) => {
-    if (
-      typeof value === 'string' &&
-      (Object.values(UNKNOWN_IP).includes(value) || (key === 'uid' && value.startsWith('new-')))
-    )
-      return UNKNOWN;
+    if (typeof value === 'string' && Object.values(UNKNOWN_IP).includes(value)) return UNKNOWN;
     if (isAwaitingProbes(value)) return { type: 'Healthy', status: UNKNOWN };
     return NOISE.includes(key) ? undefined : value;
   });
@@ -61,7 +61,8 @@ function shown(object: object | undefined): unknown {
 function shownObject(object: KubeObject | undefined): unknown {
   if (!object) return undefined;
   const { metadata, ...fields } = object;
-  const { labels, annotations, finalizers, ownerReferences } = metadata;
+  const { labels, finalizers, ownerReferences } = metadata;
+  const annotations = definedOnly({ ...metadata.annotations, [LAST_APPLIED]: undefined });
   const parts = Object.entries({ labels, annotations, finalizers, ownerReferences }).filter(
     ([, part]) => Object.keys(part).length > 0,
   );
@@ -93,11 +94,23 @@ function azureChange({ write, before }: AzureEdit): Change {
   };
 }
 
+/** A new object's uid shows in Azure's names, and a new policy's in its revision. */
+function withoutUids(changes: Change[], onHub: readonly Edit[]): Change[] {
+  const revisions = onHub.flatMap(({ kind, before, after }) =>
+    kind === SharingPolicy && after && !before ? [ruleOf(SharingPolicy.schema.parse(after)).revision] : [],
+  );
+  const unknown = new RegExp([UNKNOWN_UID.source, ...revisions].join('|'), 'g');
+  return JSON.parse(JSON.stringify(changes).replace(unknown, UNKNOWN)) as Change[];
+}
+
 export function reportOf({ clusters, azure, problems }: Rehearsal): PlanReport {
   const inClusters = [...clusters].flatMap(([cluster, edits]) =>
     edits.flatMap((edit) => clusterChange(cluster, edit)),
   );
-  return { changes: [...inClusters, ...azure.map(azureChange)], problems };
+  return {
+    changes: withoutUids([...inClusters, ...azure.map(azureChange)], clusters.get('') ?? []),
+    problems,
+  };
 }
 
 const SIGNS = { create: '+', update: '~', delete: '-' };

@@ -5,10 +5,17 @@ import type { Changes, ListOptions, NewObject, Page, Preconditions } from '../..
 import { matchesLabels } from '../../kube/labels.ts';
 import { MemoryCluster, type RawObject } from '../../kube/memory-cluster.ts';
 import type { MemberCluster } from '../../runtime/engine/systems.ts';
-import type { ClusterReader } from '../../runtime/step/step.ts';
+import type { ClusterReader, Label } from '../../runtime/step/step.ts';
+import type { Objects } from '../inspect/hub-view.ts';
 
 /** Stand-ins for the cluster IPs that the API server will choose, from the ranges that are kept for examples. */
 export const UNKNOWN_IP: Record<string, string> = { IPv4: '192.0.2.0', IPv6: '2001:db8::' };
+
+/** Stands in for a uid that the API server will choose. */
+export const UNKNOWN_UID = /unknown-uid-\d+/g;
+
+/** A snapshot, or what an earlier rehearsal made of one. */
+export type Listed = ClusterReader & Objects;
 
 export interface Edit {
   kind: Kind;
@@ -17,14 +24,15 @@ export interface Edit {
   after: KubeObject | undefined;
 }
 
-export class Overlay implements MemberCluster {
+export class Overlay implements MemberCluster, Listed {
   readonly edits = new Map<string, Edit>();
-  readonly #base: ClusterReader;
+  readonly #base: Listed;
   readonly #memory: MemoryCluster;
-  #serial = 0;
+  #serial: number;
 
-  constructor(base: ClusterReader, changed: (edit: Edit) => void) {
+  constructor(base: Listed, changed: (edit: Edit) => void) {
     this.#base = base;
+    this.#serial = base instanceof Overlay ? base.#serial : 0;
     this.#memory = new MemoryCluster({
       now: () => new Date(),
       // Records quote the versions of their sources, so a new one would cause writes of its own.
@@ -52,19 +60,20 @@ export class Overlay implements MemberCluster {
     return edit ? (edit.after as T | undefined) : this.#base.get(kind, name);
   }
 
+  objects<T extends KubeObject>(kind: Kind<T>, namespace?: string): T[] {
+    return this.#withEdits(kind, namespace, this.#base.objects(kind, namespace));
+  }
+
+  async list<T extends KubeObject>(kind: Kind<T>, namespace?: string, label?: Label): Promise<T[]> {
+    const all = this.#withEdits(kind, namespace, await this.#base.list(kind, namespace));
+    return all.filter((one) => matchesLabels(one, label?.join('=')));
+  }
+
   async *pages<T extends KubeObject>(
     kind: Kind<T>,
     { namespace, labelSelector }: ListOptions = {},
   ): AsyncGenerator<Page<T>> {
-    const untouched = (await this.#base.list(kind, namespace)).filter(
-      ({ metadata }) => !this.edits.has(idOf(kind, metadata)),
-    );
-    const written = [...this.edits.values()].flatMap((edit) =>
-      edit.kind === kind && edit.after && (namespace === undefined || edit.name.namespace === namespace)
-        ? [edit.after as T]
-        : [],
-    );
-    const objects = [...untouched, ...written].filter((object) => matchesLabels(object, labelSelector));
+    const objects = (await this.list(kind, namespace)).filter((one) => matchesLabels(one, labelSelector));
     yield { objects, invalidObjects: [], resourceVersion: '' };
   }
 
@@ -111,7 +120,17 @@ export class Overlay implements MemberCluster {
   }
 
   #newUid(): string {
-    return `new-${++this.#serial}`;
+    return `unknown-uid-${++this.#serial}`;
+  }
+
+  #withEdits<T extends KubeObject>(kind: Kind<T>, namespace: string | undefined, listed: T[]): T[] {
+    const untouched = listed.filter(({ metadata }) => !this.edits.has(idOf(kind, metadata)));
+    const written = [...this.edits.values()].flatMap((edit) =>
+      edit.kind === kind && edit.after && (namespace === undefined || edit.name.namespace === namespace)
+        ? [edit.after as T]
+        : [],
+    );
+    return [...untouched, ...written];
   }
 
   /** Memory holds only the objects that are written to. */

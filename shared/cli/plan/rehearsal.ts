@@ -12,12 +12,12 @@ import type { KeyIndex } from '../../runtime/index/key-index.ts';
 import { hintsForWorld } from '../../runtime/messages/message.ts';
 import { Snapshot } from '../../runtime/resync/snapshot.ts';
 import { parseKey } from '../../runtime/step/key.ts';
-import { watchedKinds } from '../../runtime/step/step.ts';
+import { type Step, watchedKinds } from '../../runtime/step/step.ts';
 import { STEPS } from '../../steps/index.ts';
-import { complete, type FleetAccess, listSignal, type Visit } from '../inspect/session.ts';
+import { complete, type FleetAccess, listSignal, type Participant, type Visit } from '../inspect/session.ts';
 import { type AzureEdit, AzureOverlay } from './azure-overlay.ts';
 import type { Edit } from './overlay.ts';
-import { runSteps } from './run-steps.ts';
+import { runSteps, type StepResults, type StepRun } from './run-steps.ts';
 
 export interface Rehearsal {
   /** By cluster, with the hub's under the empty name. */
@@ -40,23 +40,29 @@ function blindSpot({ name, member, ...visit }: Visit<Snapshot>): string[] {
     : [];
 }
 
+export function readMembers(
+  session: FleetAccess,
+  participants: readonly Participant[],
+  steps: readonly Step[],
+): Promise<Visit<Snapshot>[]> {
+  const kinds = watchedKinds(steps).filter((kind) => kind.inMember);
+  return session.visit(participants, (client) => Snapshot.take(client, kinds, listSignal()).then(complete));
+}
+
 /** The hub is under the empty name. */
 async function readClusters(
   session: FleetAccess,
-  kinds: readonly Kind[],
+  steps: readonly Step[],
   doing: (what: string) => void,
 ): Promise<{ hub: Snapshot; snapshots: Map<string, Snapshot>; problems: Set<string> }> {
   doing('Reading the hub');
-  const hub = await session.readFleet(kinds.filter((kind) => !kind.inMember));
+  const hub = await session.readFleet(watchedKinds(steps).filter((kind) => !kind.inMember));
   const participants = hub
     .objects(Member)
     .filter(({ spec }) => !spec.heartbeatOnly)
     .map((member) => ({ name: member.metadata.name, member }));
   doing(`Reading ${participants.length} members`);
-  const inMember = kinds.filter((kind) => kind.inMember);
-  const visits = await session.visit(participants, (client) =>
-    Snapshot.take(client, inMember, listSignal()).then(complete),
-  );
+  const visits = await readMembers(session, participants, steps);
   const snapshots = new Map([
     ['', hub],
     ...visits.flatMap((one): [string, Snapshot][] => ('found' in one ? [[one.name, one.found]] : [])),
@@ -67,12 +73,15 @@ async function readClusters(
   return { hub, snapshots, problems: new Set([...visits.flatMap(blindSpot), ...invalidObjects]) };
 }
 
-export async function rehearse(session: FleetAccess, doing: (what: string) => void): Promise<Rehearsal> {
+/** The fleet as it is now, ready for `runSteps`. */
+export async function readFleet(
+  session: FleetAccess,
+  doing: (what: string) => void,
+): Promise<{ hub: Snapshot; run: StepRun & { azure: AzureOverlay }; problems: string[] }> {
   const { policy } = session.settings;
   // Whether the functions can reach a member is not something that the user's credentials can tell.
   const steps = STEPS.filter((step) => !step.judgesConnection && step.enabled?.(policy) !== false);
-  session.noteNamespace();
-  const { hub, snapshots, problems } = await readClusters(session, watchedKinds(steps), doing);
+  const { hub, snapshots, problems } = await readClusters(session, steps, doing);
 
   const deployment = await session.deployment();
   const azure = new AzureOverlay(() =>
@@ -82,20 +91,22 @@ export async function rehearse(session: FleetAccess, doing: (what: string) => vo
   const relay = session.hub
     .get(Lease, { namespace: policy.systemNamespace, name: HUB_LEASE })
     .then(relayHolding, () => undefined);
+  const run = { steps, snapshots, azure, policy, leadingRelay: () => relay, startsWith: () => true, doing };
+  return { hub, run, problems: [...problems] };
+}
+
+export const editsOf = ({ overlays }: StepResults): Rehearsal['clusters'] =>
+  new Map(overlays.entries().map(([cluster, { edits }]) => [cluster, [...edits.values()]]));
+
+export async function rehearse(session: FleetAccess, doing: (what: string) => void): Promise<Rehearsal> {
+  session.noteNamespace();
+  const { hub, run, problems } = await readFleet(session, doing);
   const results = await runSteps({
-    steps,
-    snapshots,
-    azure,
-    policy,
-    leadingRelay: () => relay,
+    ...run,
     startsWith: async (key, index) =>
       !session.namespace || (await namespaceOf(index, key, hub)) === session.namespace,
-    doing,
   });
-  const clusters = new Map(
-    results.overlays.entries().map(([cluster, { edits }]) => [cluster, [...edits.values()]]),
-  );
-  return { clusters, azure: azure.edits, problems: [...problems, ...results.problems] };
+  return { clusters: editsOf(results), azure: run.azure.edits, problems: [...problems, ...results.problems] };
 }
 
 /** The namespace of the service that a key is about. A slice's key does not have it, and its record does. */
