@@ -40,8 +40,12 @@ const policies = fc
   )
   .map(([name, spec]) => policy(name, spec));
 const members = fc
-  .tuple(fc.constantFrom(...NAMES), maybe(fc.constantFrom('prod', 'dev')), fc.constantFrom(undefined, 'west'))
-  .map(([name, value, network]) => labelled(name, value, { network }));
+  .tuple(
+    fc.constantFrom(...NAMES),
+    maybe(fc.constantFrom('prod', 'dev')),
+    fc.constantFrom({}, { network: 'west' }, { addressRanges: ['10.0.0.0/16', '10.1.0.1/32'] }),
+  )
+  .map(([name, value, spec]) => labelled(name, value, spec));
 const profiles = fc
   .constantFrom('Weighted', 'Priority')
   .map((routingMethod) => shop.profile({ routingMethod }));

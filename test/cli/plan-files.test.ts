@@ -207,6 +207,21 @@ describe('as kubectl apply does', () => {
 });
 
 describe('a Member', () => {
+  test.each([false, true])(
+    'loses the addresses outside its new ranges, where heartbeatOnly is %s',
+    async (heartbeatOnly) => {
+      const model = new Model(namespace('fleet-member-b'), shop.imported('b'));
+      const cluster = model.join('a', { heartbeatOnly });
+      const pods = ['10.1.0.1', '10.9.0.1'];
+      if (heartbeatOnly) model.hub.apply(shop.exported('a'), shop.slice('a', pods));
+      else cluster.apply(namespace('shop'), service(), slice(pods), FLEET.exported());
+      const report = await planFile(await model.settled(), [
+        member('a', { heartbeatOnly, addressRanges: ['10.1.0.0/16'] }),
+      ]);
+      expect([trafficOf(report), report.problems]).toEqual([['- b loses 1 endpoint of a: 10.9.0.1'], []]);
+    },
+  );
+
   test('that is new is read through a context, and what cannot be predicted is said', async () => {
     const { model } = await bothExporting(STANDARD, within('prod'));
     const file = [labelled('prod-3')];

@@ -12,7 +12,7 @@ import { statusText } from '../../shared/cli/status/text.ts';
 import { ReadCache } from '../../shared/runtime/engine/read-cache.ts';
 import { env, labelled, policy, twoEnvironments, within } from '../steps/governed.ts';
 import { APIS, drain, FLEET, refusing, slice } from '../steps/importers.ts';
-import { steered } from '../steps/placed.ts';
+import { move, steered } from '../steps/placed.ts';
 import { HTTP, namespace, serviceManifests } from '../support/manifests.ts';
 import { Model } from '../support/model.ts';
 import { lb, slice as sliceRecord } from '../support/traffic.ts';
@@ -138,12 +138,33 @@ describe.each(APIS)('the $name API', (api) => {
     expect([await leaveOf(model, 'prod'), await drainOf(scene, 'prod')]).toEqual([[], []]);
   });
 
+  test("addresses outside a Member's ranges are a warning, and broken if they are all", async () => {
+    const { model, prod, finish } = await exporting(api, ['prod']);
+    move(model, 'prod', { addressRanges: ['10.1.0.0/16'] });
+    prod.apply(slice(['10.1.0.1', '10.9.0.1']));
+    await finish();
+    expect(await ask(model)).toMatchObject({ cause: undefined, warnings: ['OutsideAddressRanges'] });
+    prod.apply(slice(['10.9.0.1']));
+    await finish();
+    expect((await ask(model)).cause).toBe('OutsideAddressRanges');
+  });
+
   test('a cluster that serves only itself is no loss', async () => {
     const { model, finish } = await exporting(api, ['dev', 'prod'], within('dev'), within('prod'));
     model.hub.apply(labelled('dev-2', 'prod'));
     await finish();
     expect(await leaveOf(model, 'dev')).toEqual([]);
   });
+});
+
+test('an export that waits for its namespace on the hub is not said to wait for the policies', async () => {
+  const { model, exportFrom } = await twoEnvironments(FLEET);
+  model.hub.remove(namespace('shop'));
+  await exportFrom('prod');
+  expect([(await ask(model)).cause, (await statusIn(model)).services[0].sharing]).toEqual([
+    'HubNamespaceMissing',
+    undefined,
+  ]);
 });
 
 test('under the exclusive policy, only a holder that shares an exporter is blamed', async () => {

@@ -5,6 +5,7 @@ import { EndpointSlice, Service } from '../../api/in-member.ts';
 import { fullName, isDeleting, isSameName } from '../../api/object.ts';
 import type { InternalServiceExport } from '../../api/records.ts';
 import { same } from '../../api/values.ts';
+import { ADDRESSES_REFUSED, endpointsWithin } from '../../model/address-ranges.ts';
 import { FLEET } from '../../model/apis.ts';
 import {
   causeOf,
@@ -78,7 +79,7 @@ function exportChain(cluster: Cluster, service: HubService, evidence: Evidence):
   const record = exportOf(service, cluster.name);
   if (!serviceExport && !record) return [];
 
-  const barred = barredExportLink(record);
+  const barred = barredExportLink(record, service);
   const listed = listedClusters(service.summary);
   // While the service has other exporters, this must not hide a later fault.
   if (barred && !listed.includes(cluster.name) && (!local || serviceExport))
@@ -109,13 +110,19 @@ function exportChain(cluster: Cluster, service: HubService, evidence: Evidence):
     ];
 
   const slices = local.all(EndpointSlice).filter((slice) => isSameName(ownerOfSlice(slice), service));
+  const ranges = cluster.member?.spec.addressRanges;
+  const offered = readyAddresses(
+    slices.map(({ endpoints }) => ({ endpoints: endpointsWithin(ranges, endpoints) })),
+  );
+  const outside = conditionOf(serviceExport, ADDRESSES_REFUSED);
   const chain = [
     judgement.refusal ? problemLink(judgement.refusal) : serviceLink(judgement.service),
     tolerated(own, own.cause !== 'ZeroWeight' && !!record && isExporting(service.api, serviceExport)),
     verdictLink(record, service, evidence, local),
     ...crossingLinks(serviceExport),
     endpointsLink(slices, local),
-    same(readyAddresses(slices), onHub)
+    ...(outside ? [tolerated(brokenAs(outside.reason, 'ServiceExport', outside), offered.length > 0)] : []),
+    same(offered, onHub)
       ? endpointsOnHub(onHub)
       : behind(`The hub has other endpoints (${onHub.length})`, evidence, local),
   ];

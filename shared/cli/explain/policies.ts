@@ -15,10 +15,13 @@ export function policyLinks({ summary }: HubService): Node[] {
 }
 
 /** Undefined if the policies let the export be judged. */
-export function barredExportLink(record: InternalServiceExport | undefined): Node | undefined {
+export function barredExportLink(
+  record: InternalServiceExport | undefined,
+  { summary }: HubService,
+): Node | undefined {
   const allowed = record && conditionOf(record, ALLOWED);
   if (allowed?.status === 'False') return brokenAs(NOT_ALLOWED, 'The hub refuses it', allowed);
-  const waiting = record && whyUnjudged(record);
+  const waiting = record && whyUnjudged(record, summary);
   return waiting && brokenAs(POLICIES_UNAVAILABLE, 'It waits', waiting);
 }
 
@@ -35,7 +38,7 @@ export function waitingImportLink(service: HubService, cluster: string): Node | 
   const [why] =
     answer?.reason === POLICIES_UNAVAILABLE
       ? [answer]
-      : service.exports.flatMap((one) => whyUnjudged(one) ?? []);
+      : service.exports.flatMap((one) => whyUnjudged(one, service.summary) ?? []);
   if (why) return brokenAs(POLICIES_UNAVAILABLE, 'It waits', why);
   const text = 'It waits, because the exports know of a SharingPolicy that the hub lacks';
   return sharingIn(service.summary)?.isAwaited
