@@ -40,7 +40,7 @@ describe.each(APIS)('the $name API', (api) => {
       for (let round = 0; round < 3; round++) {
         await model.settle(pick);
         // One that could not read something reports that, after it has done the rest.
-        await model.resync().catch((error) => expect(error.message).toBe('refused'));
+        await model.resync().catch((error: unknown) => expect(error).toHaveProperty('message', 'refused'));
       }
       await finish({ mayWait: true });
     };
@@ -68,6 +68,7 @@ describe.each(APIS)('the $name API', (api) => {
     expect([imported(prod), imported(late)]).toEqual([[PODS.prod], []]);
     const told = conditionIn(prod2.read(api.exported()), api === FLEET ? 'Conflict' : 'Ready');
     expect(told.message).toContain('SharingPolicies cannot be read');
+    expect(stateOf(prod2.read(api.exported()), 'Allowed')).toBe('Unknown/PoliciesUnavailable');
 
     // What takes away still works.
     prod.apply(slice(['10.1.0.3']));

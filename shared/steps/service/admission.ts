@@ -1,4 +1,4 @@
-// Which exports the policies let be judged at all, and which of them reach which importers.
+// Which exports the policies let be judged at all.
 import { conditionOf, type Finding } from '../../api/conditions.ts';
 import { byAge, fullName, isDeleting, type KubeObject, type ObjectName } from '../../api/object.ts';
 import type { InternalServiceExport } from '../../api/records.ts';
@@ -15,15 +15,8 @@ import {
   POLICIES_UNAVAILABLE,
 } from '../../model/sharing/allowed.ts';
 import { keysOf } from '../../model/sharing/match.ts';
-import {
-  groupsOf,
-  mayExport,
-  mayReach,
-  rulesOfExporter,
-  type Selected,
-  selectedBy,
-} from '../../model/sharing/rules.ts';
-import { exporterPlaceIn, importerPlaceIn, importersOf, listedClusters } from '../../model/summary.ts';
+import { groupsOf, mayExport, type Selected, selectedBy } from '../../model/sharing/rules.ts';
+import { exporterPlaceIn, importerPlaceIn, listedClusters } from '../../model/summary.ts';
 import type { Failure } from '../../runtime/step/outcome.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import { isByAgents } from '../common/kept.ts';
@@ -91,13 +84,15 @@ export function admit(subject: Subject, { now, policy }: Pick<Pass, 'now' | 'pol
     const [waiting, awaited] = [whyWaiting(record), awaitedPolicies(record)];
     const why = waiting ?? (failure ? everyoneWaits : rules.length === 0 ? whyAwaiting(record) : undefined);
     if (why !== undefined && (waiting ?? !isRuledOn(record))) {
-      const message = `${why} ${listPolicies(awaited)}`;
+      const message = awaited.length > 0 ? `${why} ${listPolicies(awaited)}` : why;
+      // A listed export with nothing to wait for has no trouble, even if the policies cannot be read.
+      const isUntold = awaited.length > 0 || (!!waiting && !isRuledOn(record));
       return {
         ...(waiting && !verdictOf(apiOf(record), record) && { Conflict: unknown(PENDING_VERDICT, why) }),
-        ...(awaited.length > 0 && { [ALLOWED]: unknown(POLICIES_UNAVAILABLE, message) }),
+        ...(isUntold && { [ALLOWED]: unknown(POLICIES_UNAVAILABLE, message) }),
       };
     }
-    if (rules.length === 0 && awaited.length === 0 && !conditionOf(record, ALLOWED)) return {};
+    if (rules.length === 0 && awaited.length === 0 && !isRuledOn(record)) return { [ALLOWED]: undefined };
     const allowance = allowanceOf(rules, service, { ...selected(cluster), cluster }, describeLost(policies));
     return {
       [ALLOWED]: allowance,
@@ -142,33 +137,4 @@ function selectedIn(subject: Subject, cluster: string): Selected {
     .filter((group) => noted.includes(group.id) || keysOf(group).length === 0)
     .map(({ id }) => id);
   return ids.length > 0 ? { selectedBy: ids } : {};
-}
-
-/** Sets of exporters that some importer has together, or would have by one policy. The largest first. */
-export function audiencesOf(
-  {
-    summary,
-    policies: { rules },
-    admission,
-  }: Pick<Subject, 'summary' | 'policies'> & { admission: Admission },
-  exporters: readonly string[],
-): string[][] {
-  if (rules.length === 0) return [[...exporters]];
-  const selected = new Map(exporters.map((cluster) => [cluster, admission.selected(cluster)]));
-  const where = (isIn: (exporter: Selected) => boolean): string[] =>
-    exporters.filter((cluster) => isIn(selected.get(cluster) ?? {}));
-  const places = importersOf(summary).map((cluster) => importerPlaceIn(summary, cluster));
-  const audiences = [
-    ...rules
-      .filter(({ importers }) => importers)
-      .map((one) => where((x) => rulesOfExporter([one], x).length > 0)),
-    ...[...new Map(places.map((place) => [place.selectedBy?.join(), place])).values()].map((importer) =>
-      where((exporter) => mayReach(rules, exporter, importer)),
-    ),
-  ];
-  const distinct = new Map(audiences.map((clusters) => [clusters.join(), clusters]));
-  return [...distinct.keys()]
-    .sort()
-    .map((key) => distinct.get(key) ?? [])
-    .sort((a, b) => b.length - a.length);
 }
