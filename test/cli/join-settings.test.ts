@@ -139,6 +139,11 @@ describe('a label that a SharingPolicy goes by', () => {
       /cannot be read \(refused\).* --label env=prod --label team=shop;/,
     );
     expect(labelsOf({ labels: { env: 'dev' } }, { policies: unread })).toEqual({ env: 'dev' });
+    expect(labelsOf({}, { policies: unread, regions: ['westus'] })).toBeUndefined();
+    const namespace = {
+      metadata: { labels: { env: 'prod', 'kubernetes.io/metadata.name': 'fleet-member-a' } },
+    };
+    expect(labelsOf({}, { policies: unread, namespace })).toEqual({ env: 'prod' });
     expect(labelsOf({}, { role, policies: await failing({ kindNotServed: true }) })).toEqual(WEST.labels);
   });
 

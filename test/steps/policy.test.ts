@@ -160,8 +160,9 @@ test('a failed read keeps the counts and says so, and a hub with no such CRD is 
     'Unknown/CountFailed',
     tally(0, 1),
   ]);
-  model.hub.before = () => {
-    throw new KubeError('not found', { status: 404, kindNotServed: true });
+  model.hub.missingCrds = ['sharingpolicies.fleetwire.dev'];
+  model.hub.before = (request) => {
+    if (request.startsWith('list ')) throw new KubeError('not found', { status: 404, kindNotServed: true });
   };
   expect(await model.plan('policy', KEY)).toEqual({ stages: [], outcome: { type: 'success' } });
 });
@@ -188,4 +189,19 @@ test('the refused counts are those of the rule stated plainly', async () => {
       });
     }),
   );
+});
+
+test('a policy is not ready while an export that it lets go is still refused, though no summary shows that', async () => {
+  const { model, exportFrom, finish } = await twoEnvironments(
+    FLEET,
+    policy('prod', { exporters: env('typo') }),
+  );
+  await exportFrom('prod');
+  for (const edited of [policy('prod', { mode: 'Audit' }), within('prod')]) {
+    model.hub.apply(edited);
+    await model.pass('policy', KEY);
+    expect(readinessOf(model, 'prod')).toBe('False/Pending');
+  }
+  await finish();
+  expect(readinessOf(model, 'prod')).toBe('True/Enforced');
 });

@@ -62,8 +62,10 @@ describe.each(APIS)('the $name API', (api) => {
     const late = model.join('prod-3');
     model.hub.apply(labelled('prod-3'));
     late.apply(namespace('shop'), ...api.asks);
+    model.hub.apply(labelled('prod', 'live'));
     await catchUp();
     expectUndisturbed();
+    model.hub.apply(labelled('prod'));
     await exportFrom('prod-2');
     expect([imported(prod), imported(late)]).toEqual([[PODS.prod], []]);
     const told = conditionIn(prod2.read(api.exported()), api === FLEET ? 'Conflict' : 'Ready');

@@ -1,7 +1,14 @@
 // Which exporters SharingPolicies let a backend use, in its own namespace or another.
 import { describe, expect, test } from 'vitest';
 import { KubeError } from '../../shared/kube/errors.ts';
-import { memberManifests, namespace, serviceManifests } from '../support/manifests.ts';
+import {
+  member,
+  memberManifests,
+  namespace,
+  serviceManifests,
+  stateOf,
+  withMeta,
+} from '../support/manifests.ts';
 import { passing } from '../support/model-azure.ts';
 import { Model } from '../support/model.ts';
 import { backend, change, drain, each, key, lb, profile, says } from '../support/traffic.ts';
@@ -241,4 +248,73 @@ test('clusters with their own agents remember no policy, so a restored backend w
   model.time += DAY;
   await model.resync();
   expect(await change(model)).toEqual(['deleteEndpoint a']);
+});
+
+describe('the profile is never empty', () => {
+  function watchProfile(model) {
+    const states = [];
+    model.azure.afterWrite = () => states.push(nameParts(model).join());
+    return states;
+  }
+
+  test('when one apply moves it to a shared ingress', async () => {
+    const model = await fleetOf('serviceExport', byIp());
+    const states = watchProfile(model);
+    model.hub.apply(sharing(), byIp(SHARED, 'shared'));
+    model.hub.remove(byIp());
+    await refill(model);
+    expect([states.includes(''), nameParts(model)]).toEqual([
+      false,
+      ['edge_web#a', 'edge_web#b', 'edge_web#c'],
+    ]);
+  });
+
+  test("when an edit swaps two backends' clusters, and the new endpoint's put fails", async () => {
+    const only = (...names) => ({
+      ...each(Object.fromEntries(names.map((name) => [name, {}]))),
+      otherClusters: 'Exclude',
+    });
+    const model = await fleetOf(
+      'serviceExport',
+      policy({ exporters: PROD }),
+      byIp(only('a', 'b')),
+      byIp(only('c'), 'green'),
+    );
+    model.azure.fault = (call) => (call.startsWith('putEndpoint') ? passing(500) : undefined);
+    await change(model, policy({ exporters: DEV }));
+    expect(nameParts(model)).toEqual(['web#a', 'web#b']);
+  });
+
+  test('when a message from before a wider policy reads the labels from after it', async () => {
+    const model = await fleetOf('serviceExport', policy({ exporters: PROD }), byIp());
+    const states = watchProfile(model);
+    model.hub.apply(labelled('c', 'test'));
+    const either = { matchExpressions: [{ key: 'env', operator: 'In', values: ['prod', 'live'] }] };
+    model.hub.apply(policy({ exporters: either }), labelled('a', 'live'), labelled('b', 'live'));
+    await model.handle(1, () => model.inbox.findIndex(({ step }) => step === 'service'));
+    expect(
+      model.hub.all('InternalServiceExport').filter((one) => stateOf(one, 'Allowed') === 'True/Allowed'),
+    ).toHaveLength(2);
+    await refill(model);
+    expect(states).toEqual([]);
+  });
+
+  test('when a cluster with its own agents gets a Member for its address ranges', async () => {
+    const home = withMeta(namespace('fleet-member-own'), { labels: { env: 'prod' } });
+    const model = new Model(profile(), byIp(), policy({ exporters: PROD }), home, lb('own'));
+    await change(model);
+    await change(model, member('own', { heartbeatOnly: true, addressRanges: ['10.1.0.0/16'] }));
+    expect([nameParts(model), model.hub.read(policy({})).status.exports]).toEqual([
+      ['web#own'],
+      { allowed: 1, refused: 0 },
+    ]);
+  });
+});
+
+test('a backend that is made again under a narrower policy drops the refused endpoints that it took over', async () => {
+  const model = await fleetOf('serviceExport', sharing(), byIp(SHARED));
+  model.hub.destroy(byIp());
+  await change(model, sharing({ exporters: PROD }));
+  await change(model, byIp(SHARED));
+  expect([model.azure.weights, accepted(model)]).toEqual([{ a: 30, b: 30 }, expect.stringMatching(/^True/)]);
 });

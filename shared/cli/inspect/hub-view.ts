@@ -8,7 +8,7 @@ import { TrafficManagerBackend, TrafficManagerProfile } from '../../api/traffic-
 import { type Api, apiOf, APIS, FLEET, subjectOf, type Summary } from '../../model/apis.ts';
 import { inView, readyAddresses, type SliceContent, sliceContentOf } from '../../model/slice-content.ts';
 import { clusterOfRecord, exportedService, importedService, serviceNamed } from '../../model/records.ts';
-import { type Place, placeOf } from '../../model/routing/place.ts';
+import { type Place, placedBy, placeOf } from '../../model/routing/place.ts';
 import { summaryFor } from '../../model/sharing/scope.ts';
 import { criteriaIn, importerPlaceIn, importersOf, listedClusters } from '../../model/summary.ts';
 import { chosenClusters, view, type View } from '../../model/view.ts';
@@ -107,7 +107,7 @@ export function seenBy(whole: Summary | undefined, { name, member, home }: Parti
   const place =
     !member && importersOf(whole).includes(name)
       ? importerPlaceIn(whole, name)
-      : placeOf(member ?? home, criteriaIn(whole));
+      : placeOf(placedBy(member, home), criteriaIn(whole));
   const summary = summaryFor(whole, place);
   const isRefused = listedClusters(whole).length > 0 && listedClusters(summary).length === 0;
   return { place, summary, view: view(summary, name, { place }), isRefused };

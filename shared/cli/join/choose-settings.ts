@@ -61,7 +61,12 @@ export function chooseSettings(name: string, asked: SettingChanges, present: Pre
   const vouched = new Set([...Object.keys(member?.metadata.labels ?? {}), ...Object.keys(labels)]);
   const hasRegion = withChanges(before, { labels }).labels?.[REGION] !== undefined;
   const withoutRegion = !hasRegion && (REGION in labels || noted?.withoutRegion);
-  if (!hasRegion && !withoutRegion && regions.length > 0) {
+  const wantsRegion = !hasRegion && !withoutRegion && regions.length > 0;
+  if (wantsRegion && !policies.selectors) {
+    notes.push(
+      `The hub's SharingPolicies cannot be read (${policies.failure}), so ${name} does not get its Nodes' region: give --label ${REGION}=REGION`,
+    );
+  } else if (wantsRegion) {
     if (regions.length === 1) labels[REGION] = regions[0];
     notes.push(
       regions.length === 1

@@ -19,10 +19,15 @@ export async function readPolicies(hub: Pick<KubeClient, 'list'>): Promise<Polic
   }
 }
 
-export function selectedLabels({ selectors = [] }: Policies, object?: KubeObject): Record<string, string> {
-  const keys = selectors.flatMap(keysOf);
+const AUTOMATIC = /^(app\.)?kubernetes\.io\//;
+
+/** If the policies cannot be read, all that someone may have set for one. */
+export function selectedLabels({ selectors }: Policies, object?: KubeObject): Record<string, string> {
+  const keys = selectors?.flatMap(keysOf);
   return Object.fromEntries(
-    Object.entries(object?.metadata.labels ?? {}).filter(([key]) => keys.includes(key)),
+    Object.entries(object?.metadata.labels ?? {}).filter(
+      ([key]) => keys?.includes(key) ?? !AUTOMATIC.test(key),
+    ),
   );
 }
 

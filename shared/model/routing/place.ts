@@ -17,6 +17,13 @@ export type Placed = KubeObject & {
   spec?: Pick<Member['spec'], 'network' | 'addressRanges' | 'heartbeatOnly'>;
 };
 
+/** One that runs its own agents keeps the labels of its hub namespace when it gets a Member. */
+export function placedBy(member: Placed | undefined, home: KubeObject | undefined): Placed | undefined {
+  if (!member?.spec?.heartbeatOnly) return member ?? home;
+  const labels = { ...home?.metadata.labels, ...member.metadata.labels };
+  return { ...member, metadata: { ...member.metadata, labels } };
+}
+
 export const isLabelTier = (tier: string): boolean => tier !== 'cluster' && tier !== 'network';
 
 /** All that tells one service's clusters apart by their labels. */

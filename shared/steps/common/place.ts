@@ -1,9 +1,11 @@
 // An importer goes by its own Member for where it is, and notes that in each summary for the others.
+import { Namespace } from '../../api/foreign.ts';
 import { Member } from '../../api/member.ts';
+import { hubNamespaceOf } from '../../api/names.ts';
 import type { ObjectName } from '../../api/object.ts';
 import { same } from '../../api/values.ts';
 import type { Summary } from '../../model/apis.ts';
-import { type Place, placeOf } from '../../model/routing/place.ts';
+import { type Place, type Placed, placedBy, placeOf } from '../../model/routing/place.ts';
 import { summaryFor } from '../../model/sharing/scope.ts';
 import {
   criteriaIn,
@@ -25,6 +27,20 @@ export const placeWatch = dependency(Member, {
   provides: ({ metadata, spec }) => (spec.network || Object.keys(metadata.labels).length > 0 ? [PLACE] : []),
   changesWhen: ({ metadata, spec }) => [metadata.labels, spec.network],
 });
+
+/** Reads its hub namespace only if those labels count. */
+export async function readPlaced(
+  { hub }: World,
+  cluster: string,
+  member: Member | undefined,
+  needsLabels: boolean,
+): Promise<Placed | undefined> {
+  const needsHome = needsLabels && (!member || member.spec.heartbeatOnly);
+  return placedBy(
+    member,
+    needsHome ? await hub.get(Namespace, { namespace: '', name: hubNamespaceOf(cluster) }) : undefined,
+  );
+}
 
 export interface Standing {
   place: Place;

@@ -2,6 +2,7 @@
 import { clusterOf } from '../../api/names.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { SharingPolicy } from '../../api/sharing-policy.ts';
+import { type Placed, placedBy } from '../../model/routing/place.ts';
 import { selects } from '../../model/sharing/match.ts';
 
 /** Each one's labels, by its name. */
@@ -9,15 +10,13 @@ export type Clusters = ReadonlyMap<string, Record<string, string>>;
 
 export const NO_MATCHING_MEMBER = 'NoMatchingMember';
 
-/** One that has no Member goes by its hub namespace. */
-export function clustersOf(members: readonly KubeObject[], namespaces: readonly KubeObject[]): Clusters {
-  const clusters = new Map<string, Record<string, string>>();
-  for (const { metadata } of namespaces) {
-    const name = clusterOf(metadata.name);
-    if (name) clusters.set(name, metadata.labels);
-  }
-  for (const { metadata } of members) clusters.set(metadata.name, metadata.labels);
-  return clusters;
+export function clustersOf(members: readonly Placed[], namespaces: readonly KubeObject[]): Clusters {
+  const homes = new Map(namespaces.map((one) => [clusterOf(one.metadata.name), one]));
+  const byName = new Map(members.map((one) => [one.metadata.name, one]));
+  const names = [...homes.keys(), ...byName.keys()].filter((name) => name !== undefined);
+  return new Map(
+    names.map((name) => [name, placedBy(byName.get(name), homes.get(name))?.metadata.labels ?? {}]),
+  );
 }
 
 /** An absent selector is meant to match none. */

@@ -8,10 +8,11 @@ import { SharingPolicy } from '../../api/sharing-policy.ts';
 import { serviceOfBackend, TrafficManagerBackend } from '../../api/traffic-manager.ts';
 import { apiOf, APIS } from '../../model/apis.ts';
 import { exportedService, importedService } from '../../model/records.ts';
+import { isNotAllowed, lastPoliciesOf } from '../../model/sharing/allowed.ts';
 import { listedClusters, rulesIn } from '../../model/summary.ts';
 import type { Step } from '../../runtime/step/step.ts';
 import { dependency, listed, primary, type Watch } from '../../runtime/step/watch.ts';
-import { mayImport, observe, type Observed } from './observe.ts';
+import { isHeld, mayImport, observe, type Observed } from './observe.ts';
 import { plan } from './plan.ts';
 
 const ALL_POLICIES = { namespace: 'sharingpolicies', name: 'all' };
@@ -57,6 +58,7 @@ export const policyStep: Step<Observed | undefined> = {
     ofService(InternalServiceExport, exportedService, (record) => [
       apiOf(record).prefix,
       record.spec?.serviceReference.clusterId,
+      isHeld(record) && [isNotAllowed(record), lastPoliciesOf(record)],
     ]),
     ofService(InternalServiceImport, importedService, (record) => [
       apiOf(record).prefix,

@@ -19,6 +19,7 @@ import {
   recordProblem,
   referenceProblem,
 } from '../../model/records.ts';
+import { awaitedPolicies, isNotAllowed } from '../../model/sharing/allowed.ts';
 import type { Rule } from '../../model/sharing/rules.ts';
 import { listedClusters, rulesIn } from '../../model/summary.ts';
 import { failureOf, unlessNotServed } from '../../runtime/step/errors.ts';
@@ -40,6 +41,8 @@ export interface Fleet {
   demands: Demand[];
   /** The rules in force, by each summary that has an exporter. */
   summaries: { service: ObjectName; rules: Rule[] }[];
+  /** Those that policies keep out of any summary. */
+  heldExports: InternalServiceExport[];
 }
 
 export type Observed = { policies: SharingPolicy[] } & ({ fleet: Fleet } | { failure: Failure });
@@ -74,6 +77,7 @@ async function readFleet({ hub, policy }: World): Promise<Fleet> {
     clusters: clustersOf(members, namespaces),
     demands: demandsOf({ members, exports, imports, backends }),
     summaries: summaries.flat(),
+    heldExports: exports.filter(isHeld),
   };
 }
 
@@ -112,6 +116,9 @@ function demandsOf({ members, exports, imports, backends }: Requests): Demand[] 
       .sort((a, b) => (fullName(a) < fullName(b) ? -1 : 1)),
   }));
 }
+
+export const isHeld = (record: InternalServiceExport): boolean =>
+  isNotAllowed(record) || awaitedPolicies(record).length > 0;
 
 export const mayImport = (member: Member): boolean => isAgentless(member) && !isDeleting(member);
 

@@ -1,8 +1,10 @@
 import { conditionOf, type Finding, withConditions } from '../../api/conditions.ts';
 import { counted } from '../../api/counted.ts';
-import { fullName } from '../../api/object.ts';
+import { fullName, type ObjectName } from '../../api/object.ts';
 import { SharingPolicy } from '../../api/sharing-policy.ts';
-import { isEnforced, namesService, ruleOf } from '../../model/sharing/rules.ts';
+import { clusterOfRecord, exportedService } from '../../model/records.ts';
+import { isNotAllowed, lastPoliciesOf } from '../../model/sharing/allowed.ts';
+import { isEnforced, mayExport, namesService, ruleOf, selectedBy } from '../../model/sharing/rules.ts';
 import { type Action, ensureStatus, type Note, type Plan, planOf } from '../../runtime/step/plan.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import { type Clusters, describeUnmatched, NO_MATCHING_MEMBER, unmatchedSelectors } from './clusters.ts';
@@ -37,14 +39,23 @@ export function plan(observed: Observed | undefined, { now }: Pass): Plan {
   return planOf([policies.flatMap(report)]);
 }
 
-function readinessOf(policy: SharingPolicy, { summaries }: Fleet): Finding {
-  const { name, revision } = ruleOf(policy);
+function readinessOf(policy: SharingPolicy, { summaries, heldExports, clusters }: Fleet): Finding {
+  const rule = ruleOf(policy);
+  const { name, revision } = rule;
+  const holdsFor = (service: ObjectName): boolean => isEnforced(policy) && namesService(policy.spec, service);
   // A service that it has stopped naming, or only audits, must have let go of it too.
   const behind = summaries.filter(({ service, rules }) => {
-    const wanted = isEnforced(policy) && namesService(policy.spec, service) ? revision : undefined;
+    const wanted = holdsFor(service) ? revision : undefined;
     return rules.find((one) => one.name === name)?.revision !== wanted;
   });
-  const names = [...new Set(behind.map(({ service }) => fullName(service)))].sort();
+  const unjudged = heldExports.flatMap((record) => {
+    const service = exportedService(record);
+    if (!service) return [];
+    const knowsIt = lastPoliciesOf(record)?.names.includes(name);
+    const isAllowed = mayExport([rule], selectedBy([rule], clusters.get(clusterOfRecord(record)) ?? {}));
+    return (isNotAllowed(record) && holdsFor(service) ? isAllowed : knowsIt) ? [service] : [];
+  });
+  const names = [...new Set([...behind.map(({ service }) => service), ...unjudged].map(fullName))].sort();
   if (names[0]) {
     const message = `It has yet to take effect on ${counted(names.length, 'service')}, such as ${names[0]}. If this lasts, run \`fleetwire explain ${names[0]}\`.`;
     return { status: 'False', reason: 'Pending', message };

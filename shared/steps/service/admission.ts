@@ -128,11 +128,12 @@ function lacksMember({ exports, imports, places }: Subject, cluster: string): bo
 function selectedIn(subject: Subject, cluster: string): Selected {
   const { summary, places, policies } = subject;
   if (policies.rules.length === 0) return {};
-  if (!lacksMember(subject, cluster))
-    return selectedBy(policies.rules, places.get(cluster)?.metadata.labels ?? {});
   const noted = [exporterPlaceIn(summary, cluster), importerPlaceIn(summary, cluster)].flatMap(
     (one) => one.selectedBy ?? [],
   );
+  // New labels may be meant for a policy that cannot be read.
+  const staysAsNoted = lacksMember(subject, cluster) || (!!policies.failure && noted.length > 0);
+  if (!staysAsNoted) return selectedBy(policies.rules, places.get(cluster)?.metadata.labels ?? {});
   const ids = groupsOf(policies.rules)
     .filter((group) => noted.includes(group.id) || keysOf(group).length === 0)
     .map(({ id }) => id);

@@ -1,7 +1,6 @@
 // Reading where a service's clusters are. Its direct importers note that themselves.
-import { Namespace } from '../../api/foreign.ts';
 import { Member } from '../../api/member.ts';
-import { hubNamespaceOf, isObjectName } from '../../api/names.ts';
+import { isObjectName } from '../../api/names.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { Summary } from '../../model/apis.ts';
 import { goesByLabels, type Placed } from '../../model/routing/place.ts';
@@ -16,6 +15,7 @@ import {
 } from '../../model/summary.ts';
 import { unlessNotServed } from '../../runtime/step/errors.ts';
 import type { World } from '../../runtime/step/step.ts';
+import { readPlaced } from '../common/place.ts';
 
 interface Subject {
   summary: Summary | undefined;
@@ -49,9 +49,7 @@ export async function readPlaces(
   const found = await Promise.all(
     clusters.map(async (name): Promise<[string, Placed][]> => {
       const member = await world.hub.get(Member, { namespace: '', name }).catch(unlessNotServed);
-      const placed =
-        member ??
-        (needsLabels && (await world.hub.get(Namespace, { namespace: '', name: hubNamespaceOf(name) })));
+      const placed = await readPlaced(world, name, member, needsLabels);
       return placed ? [[name, placed]] : [];
     }),
   );

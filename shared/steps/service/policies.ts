@@ -6,14 +6,31 @@ import { SharingPolicy } from '../../api/sharing-policy.ts';
 import { same } from '../../api/values.ts';
 import { apiOf, type Summary } from '../../model/apis.ts';
 import { clusterOfRecord, verdictOf } from '../../model/records.ts';
+import type { Placed } from '../../model/routing/place.ts';
 import {
   awaitedPolicies,
   isNotAllowed,
   lastPoliciesOf,
+  NOT_ALLOWED,
   POLICIES_UNAVAILABLE,
 } from '../../model/sharing/allowed.ts';
-import { byName, isEnforced, type Rule, rulesFor } from '../../model/sharing/rules.ts';
-import { claimantsOf, listedClusters, sharingIn } from '../../model/summary.ts';
+import {
+  byName,
+  isEnforced,
+  mayExport,
+  mayReach,
+  type Rule,
+  rulesFor,
+  type Selected,
+  selectedBy,
+} from '../../model/sharing/rules.ts';
+import {
+  claimantsOf,
+  exporterPlaceIn,
+  importerPlaceIn,
+  listedClusters,
+  sharingIn,
+} from '../../model/summary.ts';
 import { failureOf } from '../../runtime/step/errors.ts';
 import type { Failure } from '../../runtime/step/outcome.ts';
 import type { ClusterReader, World } from '../../runtime/step/step.ts';
@@ -37,14 +54,21 @@ interface Subject {
   imports: readonly InternalServiceImport[];
 }
 
-/** A message names the policies by revision, so a pass that lets nobody in reads none of them. */
-export async function readPolicies(world: World, service: ObjectName, subject: Subject): Promise<Policies> {
+/** A message names the policies by revision, so a pass that lets nobody in or out reads none of them. */
+export async function readPolicies(
+  world: World,
+  service: ObjectName,
+  subject: Subject,
+  readPlaces: (rules: readonly Rule[]) => Promise<ReadonlyMap<string, Placed>>,
+): Promise<Policies> {
   const { rules = [], definition } = sharingIn(subject.summary) ?? {};
   const noted: Policies = { rules, definition, lost: [], missing: new Map() };
   if (isKnownOpen(world, subject.summary) && !subject.exports.some(lastPoliciesOf)) return noted;
   const named = world.related(SharingPolicy).map(({ name }) => name);
   const isCurrent = same(named.sort(), rules.map(({ revision }) => revision).sort());
-  if (subject.exports.every(isDeleting) || (isCurrent && !hasApplicant(subject))) return noted;
+  if (subject.exports.every(isDeleting)) return noted;
+  if (isCurrent && !hasApplicant(subject) && !isRelabelled(subject, rules, await readPlaces(rules)))
+    return noted;
   return readAfresh(world.hub, service, subject.exports, noted).catch((error: unknown) => ({
     ...noted,
     failure: failureOf(error),
@@ -61,6 +85,30 @@ function hasApplicant({ summary, exports, imports }: Subject): boolean {
     (conditionOf(record, 'Imported')?.reason ?? POLICIES_UNAVAILABLE) === POLICIES_UNAVAILABLE;
   const isLive = (record: KubeObject): boolean => !isDeleting(record);
   return !summary || exports.filter(isLive).some(isApplying) || imports.filter(isLive).some(isAsking);
+}
+
+/** Labels are read as they are now, so they may be newer than the policies that the message names. */
+function isRelabelled(
+  { summary, exports, imports }: Subject,
+  rules: readonly Rule[],
+  places: ReadonlyMap<string, Placed>,
+): boolean {
+  const selected = (cluster: string): Selected =>
+    selectedBy(rules, places.get(cluster)?.metadata.labels ?? {});
+  const differs = (cluster: string, noted: Selected): boolean =>
+    !same(selected(cluster).selectedBy, noted.selectedBy);
+  return (
+    listedClusters(summary).some((one) => differs(one, exporterPlaceIn(summary, one))) ||
+    claimantsOf(summary).some((one) => differs(one, importerPlaceIn(summary, one))) ||
+    exports.some((one) => isNotAllowed(one) && mayExport(rules, selected(clusterOfRecord(one)))) ||
+    imports.some(
+      (one) =>
+        conditionOf(one, 'Imported')?.reason === NOT_ALLOWED &&
+        listedClusters(summary).some((exporter) =>
+          mayReach(rules, selected(exporter), selected(clusterOfRecord(one))),
+        ),
+    )
+  );
 }
 
 async function readAfresh(

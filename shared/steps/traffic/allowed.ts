@@ -69,16 +69,21 @@ export async function whyPoliciesInDoubt(
 export function whyInheritedStay(
   world: World,
   backend: TrafficManagerBackend,
-  { listed, refused }: Record<'listed' | 'refused', readonly string[]>,
+  { listed }: { listed: readonly string[] },
   endpoints: readonly AzureEndpoint[],
 ): string | undefined {
   const { uid, namespace, creationTimestamp } = backend.metadata;
   const until = new Date(Date.parse(creationTimestamp) + world.policy.unknownClusterWaitMs);
-  if (!isCrossNamespace(backend) || backend.status?.endpoints?.length || until <= world.now())
+  if (
+    !isCrossNamespace(backend) ||
+    listed.length > 0 ||
+    backend.status?.endpoints?.length ||
+    until <= world.now()
+  )
     return undefined;
   const isAtStake = endpoints
     .flatMap((one) => (owns(backend, one) ? (originOf(one) ?? []) : []))
-    .some((origin) => origin.uid !== uid && (listed.length === 0 || refused.includes(origin.cluster)));
+    .some((origin) => origin.uid !== uid);
   if (!isAtStake) return undefined;
   return (
     `It has taken over endpoints that no SharingPolicy lets the backends of namespace ${namespace} use yet. ` +

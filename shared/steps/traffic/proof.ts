@@ -33,7 +33,11 @@ export async function readKept(
     return { kept: [] };
   const [service, exporting] = [serviceOfBackend(backend), exportingClusters(source)];
   const present = endpoints.flatMap((one) => (owns(backend, one) ? (clusterOfEndpoint(one) ?? []) : []));
-  const clusters = [...new Set([...exporting, ...present])].filter((one) => isSelected(backend, one)).sort();
+  // A backend that may use nothing may be about to take another's place, by a policy that came with it.
+  const hoped = exporting.length === 0 ? source.refused : [];
+  const clusters = [...new Set([...exporting, ...present, ...hoped])]
+    .filter((one) => isSelected(backend, one))
+    .sort();
   const doubts = await mapInTurns(clusters, async (cluster): Promise<Doubt> => {
     const record = exporting.includes(cluster) ? exportOf(cluster, source) : undefined;
     const subject = { backend, cluster, actual: endpointOf(backend, cluster, endpoints) };
@@ -41,7 +45,7 @@ export async function readKept(
     const isArriving = !subject.actual && !!record?.spec && isUsable(subject, record.spec);
     const listing = source.summaries.filter((one) => clustersIn(one).includes(cluster));
     // Without a summary, a refusal is the record's own verdict, and an arrival needs that no policy names the service.
-    const relied = isArriving && listing.length === 0 ? [undefined] : listing;
+    const relied = !isArriving ? source.summaries : listing.length === 0 ? [undefined] : listing;
     const policyDoubt =
       isRefused || isArriving ? await whyPoliciesInDoubt(world, service, relied) : undefined;
     if (policyDoubt) return { kept: { cluster, reason: 'HubBehind', isPassing: true }, policyDoubt };

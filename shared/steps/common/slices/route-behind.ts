@@ -13,7 +13,7 @@ import {
   routingInForce,
 } from '../../../model/routing/annotations.ts';
 import { frontendOf } from '../../../model/routing/frontend.ts';
-import { placeOf } from '../../../model/routing/place.ts';
+import { goesByLabels, placeOf } from '../../../model/routing/place.ts';
 import { lacksPolicyOf } from '../../../model/sharing/scope.ts';
 import { criteriaIn, exporterPlaceIn, preferenceIn } from '../../../model/summary.ts';
 import { choiceOf, isHeadless, type View, whyLeftOut } from '../../../model/view.ts';
@@ -21,6 +21,7 @@ import type { World } from '../../../runtime/step/step.ts';
 import { askExporter, readExportRecord } from '../exporter.ts';
 import { whyRecordInDoubt } from '../kept.ts';
 import { readLoadBalancer } from '../load-balancer.ts';
+import { readPlaced } from '../place.ts';
 
 interface Subject {
   service: ObjectName;
@@ -39,7 +40,9 @@ export async function isRouteBehind(
   const member = await world.member(exporter, 'briefly');
   const { frontend, addressRanges, ...place } = exporterPlaceIn(summary, exporter);
   if (!member) return !!live && !!(await whyRecordInDoubt(api, world, exporter, service));
-  if (!same(place, placeOf(member.object, criteriaIn(summary)))) return true;
+  const criteria = criteriaIn(summary);
+  const placed = await readPlaced(world, exporter, member.object, goesByLabels(criteria));
+  if (!same(place, placeOf(placed, criteria))) return true;
   if (!same(addressRanges, rangesOnRead(member.object))) return true;
   if (!live && (await lacksRestriction(api, world, { service, summary, exporter }))) return true;
   // Pod addresses must go at once if their network is another, and only a load balancer's are the exporter's to tell.

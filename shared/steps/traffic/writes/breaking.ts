@@ -73,6 +73,6 @@ export function dueDeletes(
   all: readonly Difference[],
 ): Difference['deletes'] {
   if (!mustKeepOld(own, layout, all)) return own.deletes;
-  if (!all.some(isServing) && mayStillArrive(own)) return [];
+  if (!all.some(isServing) && all.some(mayStillArrive)) return [];
   return own.deletes.filter(({ actual }) => isRefused(own, actual));
 }
