@@ -41,6 +41,7 @@ describe.each(APIS)('the $name API', (api) => {
         await model.settle(pick);
         // One that could not read something reports that, after it has done the rest.
         await model.resync().catch((error: unknown) => expect(error).toHaveProperty('message', 'refused'));
+        if (!model.hasWork()) break;
       }
       await finish({ mayWait: true });
     };
