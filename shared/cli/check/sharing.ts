@@ -7,6 +7,7 @@ import { SHORT_NAME } from '../../api/crd.ts';
 import { fullName, type KubeObject, type ObjectName } from '../../api/object.ts';
 import { SharingPolicy } from '../../api/sharing-policy.ts';
 import { serviceOfBackend, type TrafficManagerBackend } from '../../api/traffic-manager.ts';
+import type { Placed } from '../../model/routing/place.ts';
 import { listPolicies, NOT_ALLOWED } from '../../model/sharing/allowed.ts';
 import {
   isEnforced,
@@ -70,9 +71,9 @@ export function sharingMistakes(
 }
 
 /** Applying a Member leaves the labels that others gave it, such as its region. */
-function applied({ metadata }: Member, members: readonly Member[]): KubeObject {
+function applied({ metadata, spec }: Member, members: readonly Member[]): Placed {
   const before = members.find((one) => one.metadata.name === metadata.name);
-  return { metadata: { ...metadata, labels: { ...before?.metadata.labels, ...metadata.labels } } };
+  return { metadata: { ...metadata, labels: { ...before?.metadata.labels, ...metadata.labels } }, spec };
 }
 
 const withLabels = z.object({ matchLabels: z.record(z.string(), z.unknown()) });
