@@ -1,8 +1,9 @@
 // A client in member-1, under continuous requests. member-2 is in its region, and member-3 is not.
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { quiet, test } from '../support/fleet.ts';
 import { memberManifests, withMeta } from '../support/manifests.ts';
 import { withMembers } from '../support/members.ts';
+import { watch } from '../upgrade/watch.ts';
 import { cannotSendPackets, openRig } from './rig/index.ts';
 
 const REGION = 'topology.kubernetes.io/region';
@@ -43,10 +44,30 @@ async function openService({ fleet, site, rig, client }, name, api, annotations)
   await quiet(fleet);
   const url = `http://${(await importer.read(derived)).spec.clusterIP}`;
   await expect.poll(() => client.answers(url)).toEqual(['member-1']);
-  return { pods, url };
+  return { pods, url, derived };
 }
 
 const answersSince = (before, now) => Object.keys(now).filter((answer) => now[answer] !== before[answer]);
+
+/** Gives a list that gets an entry whenever member-1's slices of the Service lose their last ready endpoint. */
+function watchGaps({ members: [importer] }, { metadata: { namespace, name } }) {
+  const [serving, gaps] = [new Set(), []];
+  const path = `/apis/discovery.k8s.io/v1/namespaces/${namespace}/endpointslices`;
+  const listener = (type, { metadata, endpoints }) => {
+    if (metadata.labels['kubernetes.io/service-name'] !== name) return;
+    if (type !== 'DELETED' && endpoints?.some(({ conditions }) => conditions.ready))
+      serving.add(metadata.uid);
+    else if (serving.delete(metadata.uid) && serving.size === 0) gaps.push(`${type} ${metadata.name}`);
+  };
+  onTestFinished(watch(importer, path, '', listener, (end) => gaps.push(end)));
+  return gaps;
+}
+
+/**
+ * kube-proxy by itself refuses a lone request at about one in a thousand changes of its rules. Every gap of ours shows
+ * in `watchGaps`.
+ */
+const isLoneRefusal = (answer, counts) => answer.includes('ECONNREFUSED') && counts[answer] === 1;
 
 /** Gives a check that the client's requests settle on one answer, and that on the way they got no others than these. */
 function followRequests(client) {
@@ -60,13 +81,15 @@ function followRequests(client) {
       return { fresh, isLong: now[fresh[0]] - (start[fresh[0]] ?? 0) >= STREAK };
     };
     await expect.poll(streak).toEqual({ fresh: [answer], isLong: true });
-    for (const seen of answersSince(checked, now)) expect([answer, ...onTheWay]).toContainEqual(seen);
+    for (const seen of answersSince(checked, now).filter((one) => !isLoneRefusal(one, now)))
+      expect([answer, ...onTheWay]).toContainEqual(seen);
     checked = now;
   };
 }
 
 async function spillAndComeBack(scene) {
-  const { pods, url } = await openService(scene, 'spilling', 'standard', PREFERENCE);
+  const { pods, url, derived } = await openService(scene, 'spilling', 'standard', PREFERENCE);
+  const gaps = watchGaps(scene.fleet, derived);
   const [own, near, far] = pods;
   const stop = await scene.client.keepRequesting([url]);
   const settlesOn = followRequests(scene.client);
@@ -86,21 +109,25 @@ async function spillAndComeBack(scene) {
     await settlesOn(recovering.name, last.name);
   }
   await stop();
+  expect(gaps).toEqual([]);
 }
 
 async function stayInRegion(scene) {
   const { fleet, client } = scene;
   const strict = { ...PREFERENCE, 'fleetwire.dev/fallback': 'none' };
-  const { pods, url } = await openService(scene, 'staying', 'fleet', strict);
+  const { pods, url, derived } = await openService(scene, 'staying', 'fleet', strict);
+  const gaps = watchGaps(fleet, derived);
   const [own, near, far] = pods;
   const stop = await client.keepRequesting([url]);
   const settlesOn = followRequests(client);
   await own.die();
   await settlesOn(near.name, own.name, deathOf(own.name));
+  expect(gaps).toEqual([]);
   await near.die();
   // So that whatever Fleetwire would do about it has been done.
   await quiet(fleet);
   await settlesOn(REFUSED, near.name, deathOf(near.name));
+  expect(gaps).toHaveLength(1);
   await own.recover();
   await settlesOn(own.name, REFUSED);
   expect(await stop()).not.toHaveProperty(far.name);
