@@ -8,7 +8,7 @@ import type { Placed } from './routing/place.ts';
 
 /** On a ServiceExport, or on the record of a slice that a cluster's own agents wrote. */
 export const ADDRESSES_REFUSED = 'AddressesRefused';
-export const OUTSIDE_RANGES = 'OutsideAddressRanges';
+const OUTSIDE_RANGES = 'OutsideAddressRanges';
 
 const MOST_NAMED = 3;
 

@@ -1,6 +1,6 @@
 // Members of the model in two environments, for the tests of SharingPolicies.
 import { expect } from 'vitest';
-import { member, namespace, withMeta } from '../support/manifests.ts';
+import { HTTP, member, namespace, withMeta } from '../support/manifests.ts';
 import { Model } from '../support/model.ts';
 import { service, slice } from './importers.ts';
 import { writerRole } from './lost-hub.ts';
@@ -79,4 +79,25 @@ export async function twoEnvironments(api, ...policies) {
   };
   await finish();
   return { model, dev, dev2, prod, prod2, exportFrom, finish };
+}
+
+export const OTHER_PORT = { ports: [{ ...HTTP, name: 'debug', port: 81 }] };
+
+export const portsIn = (cluster) => {
+  const [{ spec, status }] = cluster.all('ServiceImport');
+  return (spec?.ports ?? status.ports).map(({ port }) => port);
+};
+
+/** Has a step's messages handled after each write to a summary, while the pass that writes it goes on. */
+export function runBetweenWrites(model, api, step) {
+  for (const verb of ['update', 'setStatus']) {
+    const write = model.hub.client[verb];
+    model.hub.client[verb] = async (kind, ...rest) => {
+      const stored = await write(kind, ...rest);
+      const due = kind.kind === api.summary.kind ? model.inbox.filter((one) => one.step.endsWith(step)) : [];
+      model.inbox = model.inbox.filter((one) => !due.includes(one));
+      for (const message of due) await model.deliver(message);
+      return stored;
+    };
+  }
 }

@@ -3,42 +3,27 @@ import { describe, expect, test } from 'vitest';
 import {
   clustersOf,
   conditionIn,
-  HTTP,
   memberManifests,
   namespace,
-  serviceManifests,
   stateOf,
   withMeta,
 } from '../support/manifests.ts';
-import { env, imported, labelled, PODS, policy, statesOf, twoEnvironments, within } from './governed.ts';
+import {
+  env,
+  imported,
+  labelled,
+  OTHER_PORT,
+  PODS,
+  policy,
+  portsIn,
+  runBetweenWrites,
+  statesOf,
+  twoEnvironments,
+  within,
+} from './governed.ts';
 import { APIS, drain, FLEET, refusing, slice } from './importers.ts';
 import { disturbances, requesterIn } from './lost-hub.ts';
 import { expectSilence, steered } from './placed.ts';
-
-const [, STANDARD] = APIS;
-const OTHER_PORT = { ports: [{ ...HTTP, name: 'debug', port: 81 }] };
-const OWN_IMPORT = memberManifests('shop').standardImport({
-  type: 'ClusterSetIP',
-  ports: [{ name: 'http', port: 80 }],
-});
-const portsIn = (cluster) => {
-  const [{ spec, status }] = cluster.all('ServiceImport');
-  return (spec?.ports ?? status.ports).map(({ port }) => port);
-};
-
-/** Has a step's messages handled after each write to a summary, while the pass that writes it goes on. */
-function runBetweenWrites(model, api, step) {
-  for (const verb of ['update', 'setStatus']) {
-    const write = model.hub.client[verb];
-    model.hub.client[verb] = async (kind, ...rest) => {
-      const stored = await write(kind, ...rest);
-      const due = kind.kind === api.summary.kind ? model.inbox.filter((one) => one.step.endsWith(step)) : [];
-      model.inbox = model.inbox.filter((one) => !due.includes(one));
-      for (const message of due) await model.deliver(message);
-      return stored;
-    };
-  }
-}
 
 describe.each(APIS)('the $name API', (api) => {
   const verdict = api === FLEET ? 'Conflict' : 'Ready';
@@ -251,164 +236,5 @@ describe.each(APIS)('the $name API', (api) => {
     expect(woken()).toEqual([]);
     model.recheck();
     expect(woken().sort()).toEqual(['shop/db', 'shop/db-copy', 'shop/web']);
-  });
-});
-
-describe('the standard API', () => {
-  test('an older export that does not reach an importer changes none of its ports, type and labels', async () => {
-    const scene = await twoEnvironments(STANDARD, within('dev'), within('prod'));
-    const { model, dev, dev2, prod, prod2, exportFrom, finish } = scene;
-    const labelledAs = (tier) => STANDARD.exported({ exportedLabels: { tier } });
-    model.time += 60_000;
-    await exportFrom('prod', {}, labelledAs('gold'));
-    model.forget();
-    model.time -= 60_000;
-    await exportFrom('dev', { ...OTHER_PORT, clusterIP: 'None' }, labelledAs('tin'));
-    expect([disturbances(prod2), prod2.writes]).toEqual([[], []]);
-    expect([dev2, prod2].map((one) => one.all('ServiceImport')[0])).toMatchObject([
-      { metadata: { labels: { tier: 'tin' } }, spec: { type: 'Headless', ports: [{ port: 81 }] } },
-      { metadata: { labels: { tier: 'gold' } }, spec: { type: 'ClusterSetIP', ports: [{ port: 80 }] } },
-    ]);
-    const conflicts = () =>
-      [dev, prod].map((one) => conditionIn(one.read(STANDARD.exported()), 'Conflict').status);
-    expect(conflicts()).toEqual(['False', 'False']);
-
-    // An importer that two policies select has both exports, and they then disagree.
-    model.hub.apply(within('prod', { importers: {} }));
-    await finish();
-    expect([conflicts(), imported(dev2), portsIn(prod2)]).toEqual([
-      ['True', 'True'],
-      [PODS.dev, PODS.prod],
-      [80],
-    ]);
-    await expectSilence(model);
-  });
-
-  test('a ServiceImport that a refused cluster writes by hand gets no address', async () => {
-    const { model, dev, exportFrom, finish } = await twoEnvironments(STANDARD, within('prod'));
-    await exportFrom('prod');
-    dev.apply(OWN_IMPORT);
-    await finish();
-    expect([imported(dev), stateOf(dev.read(OWN_IMPORT), 'Ready')]).toEqual([[], 'False/NotAllowed']);
-    await expectSilence(model);
-  });
-
-  test("an importer's trouble shows only on the exports that reach it", async () => {
-    const { dev, dev2, prod, exportFrom } = await twoEnvironments(STANDARD, within('dev'), within('prod'));
-    dev2.before = refusing('create ServiceImport', 403);
-    await exportFrom('prod');
-    await exportFrom('dev');
-    expect([dev, prod].map((one) => stateOf(one.read(STANDARD.exported()), 'Ready'))).toEqual([
-      'False/Failed',
-      'True/Exported',
-    ]);
-  });
-
-  test.each([
-    ['alone', []],
-    ['with an import of its own', [OWN_IMPORT]],
-  ])(
-    'a namespace that is made just after a policy, %s, gets no address before the summary has that',
-    async (_how, own) => {
-      const { model, exportFrom, finish } = await twoEnvironments(STANDARD);
-      await exportFrom('prod');
-      const late = model.join('late');
-      await finish();
-      model.hub.apply(within('prod'));
-      late.apply(namespace('shop'), ...own);
-      await finish();
-      expect(late.writes.filter((one) => /^create (EndpointSlice|ServiceImport)/.test(one))).toEqual([]);
-    },
-  );
-});
-
-describe('the fleet API', () => {
-  const home = (name, value) => withMeta(namespace(`fleet-member-${name}`), { labels: { env: value } });
-
-  test('the ports go to an allowed export once the one that had won is refused', async () => {
-    const { model, prod, prod2, exportFrom, finish } = await twoEnvironments(FLEET);
-    await exportFrom('dev', OTHER_PORT);
-    await exportFrom('prod');
-    model.hub.apply(within('prod'));
-    await finish();
-    expect([imported(prod2), portsIn(prod2)]).toEqual([[PODS.prod], [80]]);
-    expect(stateOf(prod.read(FLEET.exported()), 'Conflict')).toBe('False/NoConflictFound');
-  });
-
-  test('an exclusive import keeps out only those that share an exporter with it', async () => {
-    const scene = await twoEnvironments(FLEET, within('dev'), within('prod'));
-    const { model, dev, dev2, prod, prod2, exportFrom } = scene;
-    model.policy.importPolicy = 'exclusive';
-    await exportFrom('prod');
-    await exportFrom('dev');
-    expect([dev, dev2, prod, prod2].map(imported)).toEqual([[PODS.dev], [], [PODS.prod], []]);
-    expect(conditionIn(requesterIn(FLEET, prod2), 'Valid').message).toContain(
-      'imported by cluster prod, and',
-    );
-    await expectSilence(model);
-  });
-
-  test('an importer that loses to one holder keeps nobody from another', async () => {
-    const orTools = (value) =>
-      within(value, {
-        importers: { matchExpressions: [{ key: 'env', operator: 'In', values: [value, 'tools'] }] },
-      });
-    const { model, dev, dev2, prod, exportFrom } = await twoEnvironments(
-      FLEET,
-      orTools('dev'),
-      orTools('prod'),
-    );
-    model.policy.importPolicy = 'exclusive';
-    model.hub.apply(labelled('dev-2', 'tools'));
-    await exportFrom('dev');
-    await exportFrom('prod');
-    expect([dev, dev2, prod].map(imported)).toEqual([[PODS.dev], [], [PODS.prod]]);
-  });
-
-  test('an importer that runs its own agents keeps its copies while its selector is edited and an exporter joins', async () => {
-    const { model, exportFrom, finish } = await twoEnvironments(FLEET, within('prod'));
-    model.hub.apply(home('y', 'prod'), serviceManifests('shop').imported('y'));
-    await exportFrom('prod');
-    await exportFrom('dev');
-    runBetweenWrites(model, FLEET, 'distribute');
-    model.hub.apply(policy('prod', { exporters: {}, importers: {} }));
-    await finish();
-    expect(
-      model.hub.writes.filter((one) => one.includes('EndpointSliceImport')).map((one) => one.split(' ')[0]),
-    ).toEqual(['create', 'create']);
-  });
-
-  test("clusters that run their own agents obey, by their hub namespaces' labels", async () => {
-    const { exported, imported: asked, slice: record, copy } = serviceManifests('shop');
-    const { model, prod2, exportFrom, finish } = await twoEnvironments(FLEET);
-    const { hub } = model;
-    for (const [name, value, address] of [
-      ['x', 'dev', '10.8.0.1'],
-      ['y', 'prod', '10.9.0.1'],
-    ])
-      hub.apply(home(name, value), exported(name), record(name, [address]), asked(name));
-    await finish();
-    model.forget();
-    await exportFrom('prod');
-    expect(hub.events.filter(({ reason }) => reason === 'ExporterAdded')).toHaveLength(2);
-    hub.apply(within('prod'));
-    await finish();
-    const copiesFor = (name) =>
-      hub.all('EndpointSliceImport').filter(({ metadata }) => metadata.namespace === `fleet-member-${name}`);
-    expect([imported(prod2), copiesFor('x'), copiesFor('y').length, hub.read(copy('x', 'y'))]).toEqual([
-      [PODS.prod, '10.9.0.1'],
-      [],
-      2,
-      undefined,
-    ]);
-    expect([stateOf(hub.read(exported('x')), 'Conflict'), hub.read(asked('x')).status]).toMatchObject([
-      'True/NotAllowed',
-      { conditions: [{ reason: 'NotAllowed' }] },
-    ]);
-    expect(clustersOf(hub.read(asked('x')))).toBeUndefined();
-    await expectSilence(model);
-    hub.apply(home('x', 'prod'));
-    await finish();
-    expect([imported(prod2).length, copiesFor('x').length]).toEqual([3, 3]);
   });
 });

@@ -79,7 +79,7 @@ function exportChain(cluster: Cluster, service: HubService, evidence: Evidence):
   const record = exportOf(service, cluster.name);
   if (!serviceExport && !record) return [];
 
-  const barred = barredExportLink(record, service);
+  const barred = barredExportLink(record);
   const listed = listedClusters(service.summary);
   // While the service has other exporters, this must not hide a later fault.
   if (barred && !listed.includes(cluster.name) && (!local || serviceExport))

@@ -15,13 +15,10 @@ export function policyLinks({ summary }: HubService): Node[] {
 }
 
 /** Undefined if the policies let the export be judged. */
-export function barredExportLink(
-  record: InternalServiceExport | undefined,
-  { summary }: HubService,
-): Node | undefined {
+export function barredExportLink(record: InternalServiceExport | undefined): Node | undefined {
   const allowed = record && conditionOf(record, ALLOWED);
   if (allowed?.status === 'False') return brokenAs(NOT_ALLOWED, 'The hub refuses it', allowed);
-  const waiting = record && whyUnjudged(record, summary);
+  const waiting = record && whyUnjudged(record);
   return waiting && brokenAs(POLICIES_UNAVAILABLE, 'It waits', waiting);
 }
 
@@ -38,7 +35,7 @@ export function waitingImportLink(service: HubService, cluster: string): Node | 
   const [why] =
     answer?.reason === POLICIES_UNAVAILABLE
       ? [answer]
-      : service.exports.flatMap((one) => whyUnjudged(one, service.summary) ?? []);
+      : service.exports.flatMap((one) => whyUnjudged(one) ?? []);
   if (why) return brokenAs(POLICIES_UNAVAILABLE, 'It waits', why);
   const text = 'It waits, because the exports know of a SharingPolicy that the hub lacks';
   return sharingIn(service.summary)?.isAwaited

@@ -1,8 +1,7 @@
 // What the steps have noted on the hub of a service's policies.
 import { conditionOf, type Finding } from '../../api/conditions.ts';
 import type { InternalServiceExport } from '../../api/records.ts';
-import { apiOf, FLEET, type Summary } from '../../model/apis.ts';
-import { PENDING_VERDICT } from '../../model/exportable.ts';
+import type { Summary } from '../../model/apis.ts';
 import { ALLOWED, POLICIES_UNAVAILABLE } from '../../model/sharing/allowed.ts';
 import { summaryFor } from '../../model/sharing/scope.ts';
 import { importerPlaceIn, importersOf, listedClusters, rulesIn } from '../../model/summary.ts';
@@ -35,13 +34,7 @@ export function audiencesOf<S extends Summary | undefined>(whole: S): Audience<S
 }
 
 /** Set while an export is not judged, because the policies cannot be read or have not been restored. */
-export function whyUnjudged(
-  record: InternalServiceExport,
-  summary: Summary | undefined,
-): Finding | undefined {
-  const [allowed, verdict] = [conditionOf(record, ALLOWED), conditionOf(record, 'Conflict')];
-  if (allowed?.reason === POLICIES_UNAVAILABLE) return allowed;
-  // The fleet API gives this reason for other causes too, but only while it has accepted no export.
-  const isCertain = apiOf(record) !== FLEET || listedClusters(summary).length > 0;
-  return isCertain && verdict?.reason === PENDING_VERDICT ? verdict : undefined;
+export function whyUnjudged(record: InternalServiceExport): Finding | undefined {
+  const allowed = conditionOf(record, ALLOWED);
+  return allowed?.reason === POLICIES_UNAVAILABLE ? allowed : undefined;
 }

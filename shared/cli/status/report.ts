@@ -110,7 +110,7 @@ function policyStatus({ summary, exports, imports }: HubService): ServiceStatus[
     ...new Set([...rulesIn(summary).map(({ name }) => name), ...refused.flatMap(rememberedPolicies)]),
   ];
   const [waiting] = [
-    ...exports.flatMap((one) => whyUnjudged(one, summary) ?? []),
+    ...exports.flatMap((one) => whyUnjudged(one) ?? []),
     ...answered(POLICIES_UNAVAILABLE).flatMap((one) => conditionOf(one, 'Imported') ?? []),
   ];
   if (policies.length === 0 && !waiting) return undefined;

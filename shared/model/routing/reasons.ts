@@ -2,11 +2,11 @@
 import type { Finding } from '../../api/conditions.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import type { Summary } from '../apis.ts';
-import { summaryFor } from '../sharing/scope.ts';
-import { importerPlaceIn, importersOf, preferenceIn } from '../summary.ts';
+import { importerGroupsOf } from '../sharing/scope.ts';
+import { preferenceIn } from '../summary.ts';
 import { isStandby, type Reason, type View } from '../view.ts';
 import { exportersOf } from './candidates.ts';
-import { isAcross, tierOf } from './place.ts';
+import { isAcross, type Located, tierOf } from './place.ts';
 
 /** On an export or an import, while another network is involved. */
 export const CROSS_NETWORK = 'CrossNetwork';
@@ -75,7 +75,7 @@ export const WORDS: Record<Reason, Words> = {
 };
 
 /** Left out whatever its network. */
-export const isRuledOut = (reason: Reason | undefined): boolean =>
+const isRuledOut = (reason: Reason | undefined): boolean =>
   reason === 'OutsideTiers' || reason === 'NotAllowed';
 
 const describeLeftOut = (cluster: string, reason: Reason): string =>
@@ -113,22 +113,13 @@ export function whyUnusable({ chosen, leftOut }: View): Finding | undefined {
 
 /** The exporters that an importer of another network uses, or would if nearer clusters failed. */
 export function remoteExportersOf(summary: Summary): string[] {
-  const importers = importersOf(summary).map((cluster) => ({
-    ...importerPlaceIn(summary, cluster),
-    cluster,
-  }));
-  const remote = [...Map.groupBy(importers, ({ selectedBy }) => selectedBy?.join()).values()].flatMap(
-    (alike) => {
-      const allowed = summaryFor(summary, alike[0] ?? {});
-      const preference = preferenceIn(allowed);
-      return exportersOf(allowed).filter((exporter) =>
-        alike.some(
-          (importer) =>
-            isAcross(importer, exporter) &&
-            (!preference?.isStrict || tierOf(preference, importer, exporter) < preference.tiers.length),
-        ),
-      );
-    },
-  );
+  const remote = importerGroupsOf(summary).flatMap(({ allowed, importers }) => {
+    const preference = preferenceIn(allowed);
+    const mayUse = (importer: Located, exporter: Located): boolean =>
+      !preference?.isStrict || tierOf(preference, importer, exporter) < preference.tiers.length;
+    return exportersOf(allowed).filter((exporter) =>
+      importers.some((one) => isAcross(one, exporter) && mayUse(one, exporter)),
+    );
+  });
   return [...new Set(remote.map(({ cluster }) => cluster))].sort();
 }

@@ -1,15 +1,8 @@
 // How far an importer must look for enough ready endpoints, and how long it waits before it comes back.
 import { hash } from 'node:crypto';
 import type { Summary } from '../apis.ts';
-import { summaryFor } from '../sharing/scope.ts';
-import {
-  criteriaIn,
-  importerPlaceIn,
-  importersOf,
-  preferenceIn,
-  type Recovering,
-  recoveringIn,
-} from '../summary.ts';
+import { importerGroupsOf } from '../sharing/scope.ts';
+import { criteriaIn, preferenceIn, type Recovering, recoveringIn } from '../summary.ts';
 import type { Preference } from './annotations.ts';
 import { candidateFor, exportersOf, type Pool, poolsOf, portId } from './candidates.ts';
 
@@ -54,15 +47,10 @@ export function nearest(pools: readonly Pool[], { minReady }: Preference, recove
 /** The circles that have enough ready endpoints and a wider one that they could spare, each with its wait for failing back. */
 function sufficientIn(summary: Summary): Map<string, number> {
   const waits = new Map<string, number>();
-  const importers = importersOf(summary).map((cluster) => ({
-    ...importerPlaceIn(summary, cluster),
-    cluster,
-  }));
-  for (const alike of Map.groupBy(importers, ({ selectedBy }) => selectedBy?.join()).values()) {
-    const allowed = summaryFor(summary, alike[0] ?? {});
+  for (const { allowed, importers } of importerGroupsOf(summary)) {
     const [preference, exporters] = [preferenceIn(allowed), exportersOf(allowed)];
     if (!preference) continue;
-    const circles = alike.flatMap((importer) => {
+    const circles = importers.flatMap((importer) => {
       const candidates = exporters.map((one) => candidateFor(importer, one, { preference, headless: false }));
       return poolsOf(candidates).flatMap((pool) => circlesOf(pool).slice(0, -1));
     });

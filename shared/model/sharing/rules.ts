@@ -72,9 +72,6 @@ const isIn = (one: Group | undefined, cluster: Selected): boolean =>
 export const rulesOfExporter = (rules: readonly Rule[], exporter: Selected): Rule[] =>
   rules.filter(({ exporters }) => isIn(exporters, exporter));
 
-export const rulesOfImporter = (rules: readonly Rule[], importer: Selected): Rule[] =>
-  rules.filter(({ importers }) => isIn(importers, importer));
-
 export const mayExport = (rules: readonly Rule[], exporter: Selected): boolean =>
   rules.length === 0 || rulesOfExporter(rules, exporter).length > 0;
 

@@ -4,7 +4,15 @@ import { ANNOTATION } from '../../api/names.ts';
 import { definedOnly } from '../../api/values.ts';
 import type { Summary } from '../apis.ts';
 import { mergeOf } from '../merge.ts';
-import { exporterPlacesIn, listedClusters, rulesIn, sharingIn } from '../summary.ts';
+import type { Located } from '../routing/place.ts';
+import {
+  exporterPlacesIn,
+  importerPlaceIn,
+  importersOf,
+  listedClusters,
+  rulesIn,
+  sharingIn,
+} from '../summary.ts';
 import { rememberedPolicies } from './allowed.ts';
 import { mayReach, type Selected } from './rules.ts';
 
@@ -27,6 +35,17 @@ export function summaryFor<S extends Summary | undefined>(summary: S, importer: 
     status: mergeOf(summary.status, reaching),
     notAllowed,
   };
+}
+
+/** The importers that the same selectors match, and the summary as they see it. */
+export function importerGroupsOf(
+  summary: Summary | undefined,
+): { allowed: Summary | undefined; importers: Located[] }[] {
+  const all = importersOf(summary).map((cluster) => ({ ...importerPlaceIn(summary, cluster), cluster }));
+  return [...Map.groupBy(all, ({ selectedBy }) => selectedBy?.join()).values()].map((importers) => ({
+    allowed: summaryFor(summary, importers[0] ?? {}),
+    importers,
+  }));
 }
 
 /** The exporters that would reach the importer, and are noted but not listed: the summary is between two writes. */

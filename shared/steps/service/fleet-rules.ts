@@ -13,7 +13,7 @@ import { describePreference, PREFERENCE_CONFLICT, preferenceOf } from '../../mod
 import { listedClusters } from '../../model/summary.ts';
 import type { Pass } from '../../runtime/step/step.ts';
 import { isByAgents } from '../common/kept.ts';
-import { audiencesOf } from './audiences.ts';
+import { audiencesOf } from './sharing/audiences.ts';
 import type { Observed as AnyObserved } from './observe.ts';
 import type { Rules, Ruling } from './rules.ts';
 

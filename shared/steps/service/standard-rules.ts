@@ -8,7 +8,7 @@ import { groupOffers, merge, type Offer, offerProblem, offersOf } from '../../mo
 import { describeDifference, samePorts } from '../../model/ports.ts';
 import { clusterOfRecord } from '../../model/records.ts';
 import { describePreference, PREFERENCE_CONFLICT } from '../../model/routing/annotations.ts';
-import { audiencesOf } from './audiences.ts';
+import { audiencesOf } from './sharing/audiences.ts';
 import type { Observed } from './observe.ts';
 import type { Rules, Ruling } from './rules.ts';
 

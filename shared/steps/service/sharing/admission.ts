@@ -1,11 +1,11 @@
 // Which exports the policies let be judged at all.
-import { conditionOf, type Finding } from '../../api/conditions.ts';
-import { byAge, fullName, isDeleting, type KubeObject, type ObjectName } from '../../api/object.ts';
-import type { InternalServiceExport } from '../../api/records.ts';
-import { apiOf, type Summary } from '../../model/apis.ts';
-import { PENDING_VERDICT } from '../../model/exportable.ts';
-import { clusterOfRecord, verdictOf } from '../../model/records.ts';
-import type { Placed } from '../../model/routing/place.ts';
+import { conditionOf, type Finding } from '../../../api/conditions.ts';
+import { byAge, fullName, isDeleting, type KubeObject, type ObjectName } from '../../../api/object.ts';
+import type { InternalServiceExport } from '../../../api/records.ts';
+import { apiOf, type Summary } from '../../../model/apis.ts';
+import { PENDING_VERDICT } from '../../../model/exportable.ts';
+import { clusterOfRecord, verdictOf } from '../../../model/records.ts';
+import type { Placed } from '../../../model/routing/place.ts';
 import {
   ALLOWED,
   allowanceOf,
@@ -13,13 +13,13 @@ import {
   isRuledOn,
   listPolicies,
   POLICIES_UNAVAILABLE,
-} from '../../model/sharing/allowed.ts';
-import { keysOf } from '../../model/sharing/match.ts';
-import { groupsOf, mayExport, type Selected, selectedBy } from '../../model/sharing/rules.ts';
-import { exporterPlaceIn, importerPlaceIn, listedClusters } from '../../model/summary.ts';
-import type { Failure } from '../../runtime/step/outcome.ts';
-import type { Pass } from '../../runtime/step/step.ts';
-import { isByAgents } from '../common/kept.ts';
+} from '../../../model/sharing/allowed.ts';
+import { keysOf } from '../../../model/sharing/match.ts';
+import { groupsOf, mayExport, type Selected, selectedBy } from '../../../model/sharing/rules.ts';
+import { exporterPlaceIn, importerPlaceIn, listedClusters } from '../../../model/summary.ts';
+import type { Failure } from '../../../runtime/step/outcome.ts';
+import type { Pass } from '../../../runtime/step/step.ts';
+import { isByAgents } from '../../common/kept.ts';
 import type { Policies } from './policies.ts';
 
 interface Subject {
@@ -45,7 +45,12 @@ export interface Admission {
 export function admit(subject: Subject, { now, policy }: Pick<Pass, 'now' | 'policy'>): Admission {
   const { service, summary, exports, policies, places } = subject;
   const { rules, missing, failure } = policies;
-  const selected = (cluster: string): Selected => selectedIn(subject, cluster);
+  const known = new Map<string, Selected>();
+  const selected = (cluster: string): Selected => {
+    const found = known.get(cluster) ?? selectedIn(subject, cluster);
+    known.set(cluster, found);
+    return found;
+  };
   const listed = listedClusters(summary);
   const isRecent = (time: string | undefined): boolean =>
     time === undefined || now.getTime() - Date.parse(time) < policy.unknownClusterWaitMs;

@@ -1,19 +1,19 @@
 // The policies that hold for a service. One that cannot be read, or that the hub has lost, has not been deleted.
-import { conditionOf } from '../../api/conditions.ts';
-import { isDeleting, type KubeObject, type ObjectName } from '../../api/object.ts';
-import type { InternalServiceExport, InternalServiceImport } from '../../api/records.ts';
-import { SharingPolicy } from '../../api/sharing-policy.ts';
-import { same } from '../../api/values.ts';
-import { apiOf, type Summary } from '../../model/apis.ts';
-import { clusterOfRecord, verdictOf } from '../../model/records.ts';
-import type { Placed } from '../../model/routing/place.ts';
+import { conditionOf } from '../../../api/conditions.ts';
+import { isDeleting, type KubeObject, type ObjectName } from '../../../api/object.ts';
+import type { InternalServiceExport, InternalServiceImport } from '../../../api/records.ts';
+import { SharingPolicy } from '../../../api/sharing-policy.ts';
+import { same } from '../../../api/values.ts';
+import { apiOf, type Summary } from '../../../model/apis.ts';
+import { clusterOfRecord, verdictOf } from '../../../model/records.ts';
+import type { Placed } from '../../../model/routing/place.ts';
 import {
   awaitedPolicies,
   isNotAllowed,
   lastPoliciesOf,
   NOT_ALLOWED,
   POLICIES_UNAVAILABLE,
-} from '../../model/sharing/allowed.ts';
+} from '../../../model/sharing/allowed.ts';
 import {
   byName,
   isEnforced,
@@ -23,18 +23,18 @@ import {
   rulesFor,
   type Selected,
   selectedBy,
-} from '../../model/sharing/rules.ts';
+} from '../../../model/sharing/rules.ts';
 import {
   claimantsOf,
   exporterPlaceIn,
   importerPlaceIn,
   listedClusters,
   sharingIn,
-} from '../../model/summary.ts';
-import { failureOf } from '../../runtime/step/errors.ts';
-import type { Failure } from '../../runtime/step/outcome.ts';
-import type { ClusterReader, World } from '../../runtime/step/step.ts';
-import { isKnownOpen, readAllPolicies, readPolicyDefinition } from '../common/policies.ts';
+} from '../../../model/summary.ts';
+import { failureOf } from '../../../runtime/step/errors.ts';
+import type { Failure } from '../../../runtime/step/outcome.ts';
+import type { ClusterReader, World } from '../../../runtime/step/step.ts';
+import { isKnownOpen, readAllPolicies, readPolicyDefinition } from '../../common/policies.ts';
 
 export interface Policies {
   rules: Rule[];

@@ -1,7 +1,7 @@
 // Exports can only conflict if they reach the same importer.
-import { mayReach, rulesOfExporter, type Selected } from '../../model/sharing/rules.ts';
-import { importerPlaceIn, importersOf } from '../../model/summary.ts';
-import type { Observed } from './observe.ts';
+import { mayReach, rulesOfExporter, type Selected } from '../../../model/sharing/rules.ts';
+import { importerPlaceIn, importersOf } from '../../../model/summary.ts';
+import type { Observed } from '../observe.ts';
 
 /** Sets of exporters that some importer has together, or would have by one policy. The largest first. */
 export function audiencesOf(
@@ -9,9 +9,8 @@ export function audiencesOf(
   exporters: readonly string[],
 ): string[][] {
   if (rules.length === 0) return [[...exporters]];
-  const selected = new Map(exporters.map((cluster) => [cluster, admission.selected(cluster)]));
   const where = (isIn: (exporter: Selected) => boolean): string[] =>
-    exporters.filter((cluster) => isIn(selected.get(cluster) ?? {}));
+    exporters.filter((cluster) => isIn(admission.selected(cluster)));
   const places = importersOf(summary).map((cluster) => importerPlaceIn(summary, cluster));
   const audiences = [
     ...rules
