@@ -127,6 +127,53 @@ describe.each(APIS)('the $name API', (api) => {
     },
   );
 
+  test.each(['its slice was made again', 'its record has since been written more often than before'])(
+    'and though %s',
+    async (how) => {
+      const { model, a, c } = await servedFleet(api);
+      const states = history(c);
+      for (const record of model.hub.all('EndpointSliceExport')) model.hub.destroy(record);
+      if (how === 'its slice was made again') a.remove(slice());
+      a.apply(slice([PODS[0]], {}, 'new'));
+      model.hub.before = refusing('create EndpointSliceExport fleet-member-a/a-shop-web-new');
+      c.before = refusing('');
+      for (const address of ['10.0.0.3', '10.0.0.4', '10.0.0.2']) {
+        a.apply(slice([address]));
+        await model.pass(`${api.prefix}endpoints`, 'a:shop/web');
+      }
+      c.before = () => undefined;
+      await model.pass(`${api.prefix}import`, 'c:shop/web');
+      model.hub.before = () => undefined;
+      await refill(model);
+      expect(states.filter((state) => !state.includes(PODS[0]))).toEqual([]);
+      expect(reached(c)).toEqual([PODS[0], '10.0.0.2', PODS[1]]);
+    },
+  );
+
+  test.each([
+    ['none', []],
+    ['only one that has since withdrawn', [{ cluster: 'b' }]],
+  ])(
+    'an import that has the slices of a cluster stays, though its status names %s',
+    async (_what, clusters) => {
+      const { model, b, c } = await servedFleet(api);
+      c.edit(
+        c.all('ServiceImport')[0],
+        (one) => (one.status = clusters.length > 0 ? { ...one.status, clusters } : {}),
+      );
+      b.remove(api.exported());
+      for (const object of [...RECORDS, ...SUMMARIES].flatMap((kind) => model.hub.all(kind)))
+        model.hub.destroy(object);
+      model.forget();
+      await model.pass(`${api.prefix}import`, 'c:shop/web');
+      await refill(model, importersFirst(model));
+      expect([disturbances(c), reached(c)]).toEqual([
+        [expect.stringMatching(/^delete EndpointSlice .*b-/)],
+        [PODS[0]],
+      ]);
+    },
+  );
+
   test.each(['hub', 'exporter'])('and whichever one read of the %s fails', async (where) => {
     const { model: before, a, c } = await servedFleet(api);
     for (const record of before.hub.all('EndpointSliceExport')) before.hub.destroy(record);

@@ -11,11 +11,15 @@ import { preferenceOf } from '../../model/routing/annotations.ts';
 import { listedClusters, preferenceIn } from '../../model/summary.ts';
 import { isHeadless } from '../../model/view.ts';
 import { mapInTurns } from '../../runtime/step/concurrency.ts';
-import type { World } from '../../runtime/step/step.ts';
+import type { ClusterReader, World } from '../../runtime/step/step.ts';
 import { readExportRecord } from './exporter.ts';
 import { type Kept, whyKept, whyRecordInDoubt } from './kept.ts';
+import { findLink } from './slices/link.ts';
+import { exportersOf, listImported } from './slices/locate.ts';
 
 interface ImportChange {
+  /** The importer's. */
+  reader: ClusterReader;
   /** As the policies let the importer see it. */
   summary: Summary | undefined;
   /** The clusters that the import has, and those that the hub gives it. */
@@ -29,15 +33,28 @@ export async function whyImportIsKept(
   api: Api,
   world: World,
   service: ObjectName,
-  { summary, had, given, isRespecified }: ImportChange,
+  { reader, summary, had, given, isRespecified }: ImportChange,
 ): Promise<Kept[]> {
-  const dropped = had.filter(
+  // An import that ends takes its slices along, and they can be there before its status names their cluster.
+  const unnamed = given.length === 0 ? await exportersInUse(api, world, reader, service) : [];
+  const dropped = [...new Set([...had, ...unnamed])].filter(
     (cluster) => !given.includes(cluster) && !summary?.notAllowed?.includes(cluster),
   );
   const kept = (await mapInTurns(dropped, (cluster) => whyKept(api, world, cluster, service))).filter(
     (one) => !!one,
   );
   return isRespecified ? [...kept, ...(await whySummaryIsBehind(api, world, service, summary))] : kept;
+}
+
+async function exportersInUse(
+  api: Api,
+  world: World,
+  reader: ClusterReader,
+  service: ObjectName,
+): Promise<string[]> {
+  const link = await findLink(api, world, reader, service, Promise.resolve([]));
+  if (typeof link !== 'object') return [];
+  return exportersOf(api, await listImported(api, world, reader, service, link.derivedName));
 }
 
 /** Empty if its ports, type and settings follow from what its exporters have now. */

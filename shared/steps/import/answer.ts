@@ -12,7 +12,7 @@ import { heldElsewhere, lastVerdictOf } from '../../model/records.ts';
 import { POLICIES_UNAVAILABLE, whyNotImported } from '../../model/sharing/allowed.ts';
 import { summaryFor } from '../../model/sharing/scope.ts';
 import { claimsOf, importerPlaceIn, listedClusters, rulesIn } from '../../model/summary.ts';
-import type { World } from '../../runtime/step/step.ts';
+import type { ClusterReader, World } from '../../runtime/step/step.ts';
 import type { Kept } from '../common/kept.ts';
 import { readStanding } from '../common/place.ts';
 import { clustersWhileKept, portsWhileKept, whyImportIsKept } from '../common/summary-behind.ts';
@@ -29,13 +29,14 @@ export const localStatus = importStatus.omit({ ipFamilies: true });
 
 interface Import {
   member: Member;
+  reader: ClusterReader;
   service: ObjectName;
   record: InternalServiceImport | undefined;
   present: ImportStatus | undefined;
 }
 
 export async function readAnswer(world: World, subject: Import): Promise<Answer> {
-  const { member, service, record, present } = subject;
+  const { member, reader, service, record, present } = subject;
   const had = listedClusters({ status: present });
   const status = record?.status?.clusters?.length ? record.status : undefined;
   if (status && (had.length === 0 || same(localStatus.parse(status), present)))
@@ -52,8 +53,9 @@ export async function readAnswer(world: World, subject: Import): Promise<Answer>
   const given = listedClusters(status ? { status } : summary);
   // An answer is written after its summary.
   if (isRespecified && !same(specOf(status), specOf(summary?.status))) return { type: 'awaited' };
-  const kept = await whyImportIsKept(FLEET, world, service, { summary, had, given, isRespecified });
+  const kept = await whyImportIsKept(FLEET, world, service, { reader, summary, had, given, isRespecified });
   if (kept.length > 0) {
+    if (had.length === 0) return { type: 'awaited' };
     const clusters = clustersWhileKept(had, given, kept).map((cluster) => ({ cluster }));
     const ports = portsWhileKept(present?.ports ?? [], { clusters: given, ports: status?.ports ?? [] }, kept);
     return { type: 'served', status: { ...present, clusters, ports }, kept };

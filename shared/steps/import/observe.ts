@@ -81,7 +81,7 @@ export async function observe(
     }),
   });
   const asking = all.filter((object) => formatKey(keyOfRequest(object)) === formatKey(key)).sort(byAge);
-  const subject = { member, service, record: liveOne(record), present: serviceImport?.status };
+  const subject = { member, reader, service, record: liveOne(record), present: serviceImport?.status };
   const [requests, answer] = await Promise.all([
     Promise.all(asking.map(requestFor)),
     !isStray && (serviceImport ?? asking[0]) ? readAnswer(world, subject) : undefined,

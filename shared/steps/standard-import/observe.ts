@@ -106,6 +106,7 @@ export async function observe(
   const isServing = hasNamespace && serviceImport && isOurs(serviceImport) && !isMoved(serviceImport);
   const kept = isServing
     ? await whyImportIsKept(STANDARD, world, name, {
+        reader,
         summary,
         had: listedClusters(serviceImport),
         given: listedClusters(summary),

@@ -48,7 +48,7 @@ export function askAhead(api: Api, world: World, exporter: string, spec: RecordS
 
 /** For a slice that would be made, would go back to an older state, or would go. */
 export async function confirm(world: World, doubt: Doubt): Promise<Partial<Pair>> {
-  const { api, service, exporter, live, record } = doubt;
+  const { api, service, exporter, live } = doubt;
   const testimony = await askExporter(api, world, exporter, service);
   // While an exporter is down, an importer can still get its slices from the hub.
   const unanswered = { isWaiting: !!live };
@@ -67,13 +67,15 @@ export async function confirm(world: World, doubt: Doubt): Promise<Partial<Pair>
       );
       return { isWaiting: !!kept, kept };
     }
-    case 'exporting': {
-      const checking = record
-        ? isOutdated(testimony, doubt, record).then((isWaiting) => ({ isWaiting }))
-        : findMoves(world, testimony, doubt);
-      return checking.catch(() => unanswered);
-    }
+    case 'exporting':
+      return checkWithExporter(world, testimony, doubt).catch(() => unanswered);
   }
+}
+
+async function checkWithExporter(world: World, testimony: Exporting, doubt: Doubt): Promise<Partial<Pair>> {
+  const { record } = doubt;
+  if (record && (await isOutdated(testimony, doubt, record))) return { isWaiting: true };
+  return record && leavingIn(doubt).size === 0 ? {} : findMoves(world, testimony, doubt);
 }
 
 /**
@@ -82,12 +84,19 @@ export async function confirm(world: World, doubt: Doubt): Promise<Partial<Pair>
  */
 export async function confirmRemovals(world: World, doubt: Doubt): Promise<Partial<Pair>> {
   const { api, service, exporter, live, record } = doubt;
-  if (!record || isByAgents(record) || leavingIn(doubt).size === 0) return {};
-  // A count that has gone on rising shows that the hub lost nothing, and saves a list.
-  if (writeCountOf(record) > Number(live?.metadata.annotations[ANNOTATION.sourceWrites])) return {};
+  if (!live || !record || isByAgents(record) || leavingIn(doubt).size === 0) return {};
+  if (hasEveryRevisionSince(live, record)) return {};
   const testimony = await askExporter(api, world, exporter, service);
   if (testimony.state !== 'exporting') return { isWaiting: testimony.state === 'silent' };
   return findMoves(world, testimony, doubt).catch(() => ({ isWaiting: true }));
+}
+
+/** Then the hub lost nothing, which saves a list. A record that was restored or made again has missed some. */
+function hasEveryRevisionSince(live: EndpointSlice, record: EndpointSliceExport): boolean {
+  const writes = writeCountOf(record) - Number(live.metadata.annotations[ANNOTATION.sourceWrites]);
+  const revisions =
+    record.spec.endpointSliceReference.generation - Number(sourceRevisionOf(live)?.generation);
+  return writes > 0 && writes >= revisions;
 }
 
 /** Where the importer's slice holds a load balancer, that stands for any ready pod. */

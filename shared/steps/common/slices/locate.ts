@@ -6,18 +6,24 @@ import { provenanceOf, recordNameOf } from '../../../model/slice-marks.ts';
 import type { ClusterReader, Label, World } from '../../../runtime/step/step.ts';
 import { locate } from '../placement.ts';
 import { type LinkState, sliceNamespaceOf, sliceNamesOf } from './link.ts';
-import type { Pair } from './plan.ts';
+import { exporterOf, type Pair } from './plan.ts';
 
-/** All that an importer has of a service. */
+/** All that an importer has of a service, or all that it has tied to the Service `derivedName`. */
 export async function listImported(
   api: Api,
   world: World,
   reader: ClusterReader,
   service: ObjectName,
+  derivedName?: string,
 ): Promise<EndpointSlice[]> {
-  const label: Label = api === FLEET ? [LABEL.managedBy, SLICE_MANAGER] : [LABEL.importName, service.name];
+  const all: Label = api === FLEET ? [LABEL.managedBy, SLICE_MANAGER] : [LABEL.importName, service.name];
+  const label: Label = derivedName ? [LABEL.serviceName, derivedName] : all;
   const slices = await reader.list(EndpointSlice, sliceNamespaceOf(api, world, service), label);
   return slices.filter((one) => isSameName(provenanceOf(api, one)?.service, service));
+}
+
+export function exportersOf(api: Api, slices: readonly EndpointSlice[]): string[] {
+  return [...new Set(slices.flatMap((slice) => provenanceOf(api, slice) ?? []).map(exporterOf))];
 }
 
 /** Gives a way to find an importer's slices of each record. `known` are more that may be among them. */

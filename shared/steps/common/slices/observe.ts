@@ -23,7 +23,7 @@ import { readStanding, type Standing } from '../place.ts';
 import { liveOne } from '../placement.ts';
 import { getAll } from '../reading.ts';
 import { findLink, readRequester, type Requester, sliceNamespaceOf } from './link.ts';
-import { listImported, sliceLocator } from './locate.ts';
+import { exportersOf, listImported, sliceLocator } from './locate.ts';
 import { withdrawnBy } from './make-before-break.ts';
 import { followMoves } from './moves.ts';
 import { changesOf, exporterOf, type Import, type SliceChange } from './plan.ts';
@@ -156,8 +156,9 @@ async function standInFor(
   const [first] = slices;
   if (!first || (await world.hub.get(Namespace, { namespace: '', name: service.namespace })))
     return undefined;
-  const exporters = new Set(slices.flatMap((slice) => provenanceOf(FLEET, slice) ?? []).map(exporterOf));
-  const kept = await mapInTurns([...exporters], (cluster) => whyKept(FLEET, world, cluster, service));
+  const kept = await mapInTurns(exportersOf(FLEET, slices), (cluster) =>
+    whyKept(FLEET, world, cluster, service),
+  );
   const clusters = kept.flatMap((one) => (one?.reason === 'HubBehind' ? [{ cluster: one.cluster }] : []));
   return { metadata: { ...first.metadata, annotations: {} }, status: { clusters } };
 }
