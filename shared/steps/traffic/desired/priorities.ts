@@ -37,7 +37,7 @@ export function prioritiesOf(candidates: readonly Candidate[], scene: Scene): Ma
     .sort((a, b) => a.rank - b.rank || (a.held ?? LAST) - (b.held ?? LAST));
   const desired = scene.isOrderFrozen
     ? entries.map(({ held }) => held ?? Math.max(...reserved))
-    : desiredImport(entries);
+    : desiredNumbers(entries);
 
   const freeFrom = (number: number, step: number): number =>
     reserved.has(number) ? freeFrom(number + step, step) : number;
@@ -54,7 +54,7 @@ export function prioritiesOf(candidates: readonly Candidate[], scene: Scene): Ma
 }
 
 /** An endpoint keeps its number while that lies between its own rank and the numbers of the next. */
-function desiredImport(entries: readonly Entry[]): number[] {
+function desiredNumbers(entries: readonly Entry[]): number[] {
   const desired: number[] = [];
   let ceiling = LAST;
   for (const [at, { rank, isExact, held = 0 }] of [...entries.entries()].reverse()) {
