@@ -82,6 +82,32 @@ describe.each(APIS)('the $name API', (api) => {
     expect(model.azure.each('target')).toEqual({ a: '192.0.2.9' });
   });
 
+  test('an old export that is on its way out again does not get its DNS endpoint back', async () => {
+    const { model, clusters } = await behindDns(api);
+    const backup = model.hub.objects;
+    clusters[1].remove(api.exported());
+    await model.settle();
+    model.hub.restore(backup);
+    await model.pass(`${api.prefix}export`, 'b:shop/web');
+    await model.pass('traffic', `shop/${profile().metadata.name}`);
+    expect(model.azure.each('target')).toEqual({ a: '192.0.2.1' });
+  });
+
+  test('nor does it bring back its ports', async () => {
+    const { model, a, b, c } = await servedFleet(api);
+    const [summary] = model.hub.all(api.summary.kind);
+    a.remove(api.exported());
+    b.apply(service({ ports: [{ ...HTTP, port: 81 }] }));
+    await refill(model);
+    model.forget();
+    model.hub.restore(
+      model.hub.objects.map((one) => (one.metadata.uid === summary.metadata.uid ? summary : one)),
+    );
+    await model.pass(`${api.prefix}import`, 'c:shop/web');
+    await refill(model);
+    expect(disturbances(c)).toEqual([]);
+  });
+
   test('a drained cluster that DNS still needs stays while its Member is missing', async () => {
     const { model, clusters } = await behindDns(api);
     clusters[0].apply({ ...service(), status: {} });

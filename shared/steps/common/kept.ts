@@ -73,7 +73,9 @@ export async function whyRecordInDoubt(
   const testimony = await askExporter(api, world, cluster, service);
   if (testimony.state === 'silent')
     return isExpired(testimony.member) ? undefined : unreachable(world, testimony.member);
-  if (testimony.state !== 'unasked')
+  // Its record may be on its way out, or gone, while the summary still follows it.
+  if (testimony.state === 'withdrawn') return { cluster, reason: 'HubBehind' };
+  if (testimony.state === 'exporting')
     return (await isHubBehind(api, world, cluster, service)) ? { cluster, reason: 'HubBehind' } : undefined;
   const record = await readExportRecord(api, world, cluster, service);
   return record && !isByAgents(record)
