@@ -4,6 +4,7 @@ import { KeyIndex } from '../../shared/runtime/index/key-index.ts';
 import { LargeFleet } from '../support/large-fleet.ts';
 import { HTTP, namespace } from '../support/manifests.ts';
 import { APIS, drain, service, slice } from './importers.ts';
+import { DAY } from './lost-hub.ts';
 import { expectSilence, placedFleet, REGION, steered, targets, watchTargets } from './placed.ts';
 
 test('half as many exporters and importers again cost about half as much again, but for their own slices', async () => {
@@ -38,6 +39,18 @@ test("a resync indexes each of the hub's objects once for a step, however many m
   );
   expect(noted).toContainEqual(expect.stringMatching(/^standard-import ClusterSetService /));
   expect(noted).toEqual([...new Set(noted)]);
+});
+
+test('resyncs that each reach only half of the members reach them all within three periods', async () => {
+  const { model } = await LargeFleet.start({ clusters: 20, services: 0, wide: 0 });
+  const reached = new Set();
+  for (let period = 0; period < 3; period++, model.time += DAY) {
+    const asked = new Set();
+    for (const [name, cluster] of model.members) cluster.before = () => void asked.add(name);
+    await model.resync();
+    for (const name of [...asked].slice(0, 10)) reached.add(name);
+  }
+  expect(reached.size).toBe(20);
 });
 
 describe.for(APIS)('with ten exporters of the $name API', (api) => {

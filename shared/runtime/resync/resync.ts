@@ -25,6 +25,8 @@ import { regularDelays } from './requeues.ts';
 
 const SENDS_AT_ONCE = 16;
 const MEMBERS_AT_ONCE = 8;
+/** Its multiples fall evenly between whole numbers, however few are taken. */
+const GOLDEN_RATIO = 1.618;
 
 export interface ResyncReport {
   keys: number;
@@ -103,12 +105,23 @@ export class Resync {
     };
     await Promise.all([
       resyncHub(),
-      mapInTurns(members, (name) => this.#resyncMember(name, shared, clusters), MEMBERS_AT_ONCE),
+      mapInTurns(
+        this.#inTurn(members),
+        (name) => this.#resyncMember(name, shared, clusters),
+        MEMBERS_AT_ONCE,
+      ),
     ]).finally(() => live.end());
 
     // What could be read has been dealt with. A kind whose CRD is not installed is no failure.
     for (const error of hub.failures.values()) if (!isKindNotServed(error)) throw error;
     return this.#report;
+  }
+
+  /** Each period starts elsewhere, so a resync that runs out of time does not always miss the same members. */
+  #inTurn(members: readonly string[]): string[] {
+    const period = Math.floor(this.#setting.now().getTime() / this.#periodMs);
+    const first = Math.floor(((period * GOLDEN_RATIO) % 1) * members.length);
+    return [...members.slice(first), ...members.slice(0, first)];
   }
 
   #yielding(cluster: Cluster, pages = cluster.pages.bind(cluster)): Pick<Cluster, 'get' | 'pages'> {

@@ -89,7 +89,7 @@ async function observe(
     slices,
   ]);
   const { current = [], behind = [] } = Object.groupBy(await readPairs(link), (pair) =>
-    isCurrent(view, pair) && suitsView(view, pair) && !mayNeedStandby(view, pair) ? 'current' : 'behind',
+    isCurrent(view, pair) && suitsView(view, pair) && !mayLoseLastEndpoint(view, pair) ? 'current' : 'behind',
   );
   const former = formerAddresses(current);
   if (behind.some(({ after }) => sharesAddress(after, former))) return undefined;
@@ -112,7 +112,7 @@ function isCurrent(view: View, change: Pair & RecordChange): boolean {
 }
 
 /** It may have the importer's last ready endpoint for a port. Only the importer's own pass can tell, and add another first. */
-function mayNeedStandby(view: View, change: Pair & RecordChange): boolean {
+function mayLoseLastEndpoint(view: View, change: Pair & RecordChange): boolean {
   const { before, after } = change;
   const left = readinessOf(after ? [after] : []);
   const isLoss = readinessOf(before ? [before] : []).some((port) => !left.includes(port));
