@@ -111,6 +111,20 @@ it('a cluster that leaves takes its endpoints along', () => {
   expect(found()).toEqual([]);
 });
 
+it("pods whose network is the importer's again may return once, though their cluster has since begun to leave", () => {
+  const { oracle, write, found } = labelledFleet();
+  oracle.caughtUp();
+  write('hub', named('east', { network: 'apart' }));
+  write('hub', named('east'));
+  oracle.stored('hub', deleting(named('east')));
+  const leaveAndReturn = () =>
+    [true, false].forEach((isGone) => oracle.stored('west', OURS.slice([FIRST]), isGone));
+  leaveAndReturn();
+  expect(found()).toEqual([]);
+  leaveAndReturn();
+  expect(found()).toEqual(containing(`${FIRST} of fleet shop/web in west came back`));
+});
+
 it('a shift may not skip a step', () => {
   const { oracle, write, found } = smallFleet();
   const backend = USERS.backend();

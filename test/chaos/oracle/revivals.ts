@@ -41,7 +41,8 @@ export class Revivals {
   readonly #arrivalsDue = new Map<string, number>();
   readonly #lost = new Set<string>();
   #offered = new Set<string>();
-  #wanted = new Set<string>();
+  /** Each with whether a network keeps it out for now. */
+  #wanted = new Map<string, boolean>();
 
   constructor(state: State) {
     this.#state = state;
@@ -59,16 +60,26 @@ export class Revivals {
         this.#origins.set(endpoint, { cluster, service });
       }
     }
+    const networkOf = ({ cluster }) => this.#state.roster.of(cluster).network;
     const imported = asksIn(this.#state, offers).flatMap((ask) =>
       offersFor(offers, ask).flatMap((offer) =>
-        podsOf(offer).map((endpoint) => ({ endpoint, place: ask.cluster })),
+        podsOf(offer).map((endpoint) => ({
+          endpoint,
+          place: ask.cluster,
+          isApart: networkOf(offer) !== networkOf(ask),
+        })),
       ),
     );
     const routed = backendsIn(this.#state, offers).flatMap(({ profile, endpoints }) =>
-      endpoints.map(({ offer }) => ({ endpoint: offer.publicIp, place: dnsLabelOf(profile) })),
+      endpoints.map(({ offer }) => ({
+        endpoint: offer.publicIp,
+        place: dnsLabelOf(profile),
+        isApart: false,
+      })),
     );
-    const wanted = new Set([...imported, ...routed].map(idOf));
-    for (const id of wanted) if (!this.#wanted.has(id)) this.#expect(id);
+    const wanted = new Map([...imported, ...routed].map((one) => [idOf(one), one.isApart]));
+    for (const [id, isApart] of wanted)
+      if (!this.#wanted.has(id) || (this.#wanted.get(id) && !isApart)) this.#expect(id);
     this.#wanted = wanted;
   }
 
