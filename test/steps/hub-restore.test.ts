@@ -108,6 +108,22 @@ describe.each(APIS)('the $name API', (api) => {
     expect(disturbances(c)).toEqual([]);
   });
 
+  test.each([
+    ['old', (backup) => backup],
+    ['missing', (backup) => backup.filter(({ kind }) => kind !== 'EndpointSliceExport')],
+  ])('the repair of a record that is %s brings back no endpoint of a deleted Service', async (_is, kept) => {
+    const { model, a, c } = await servedFleet(api);
+    const backup = model.hub.objects;
+    a.apply(slice([PODS[0], '10.0.0.2']));
+    await model.settle();
+    model.hub.restore(kept(backup));
+    a.remove(service());
+    await model.pass(`${api.prefix}import`, 'c:shop/web');
+    expect(reached(c)).toEqual([PODS[1]]);
+    await model.pass(`${api.prefix}endpoints`, 'a:shop/web');
+    expect(reached(c)).toEqual([PODS[1]]);
+  });
+
   test('a drained cluster that DNS still needs stays while its Member is missing', async () => {
     const { model, clusters } = await behindDns(api);
     clusters[0].apply({ ...service(), status: {} });

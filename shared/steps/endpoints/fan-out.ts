@@ -18,6 +18,7 @@ import { addressingOf, standbysOf, type View, viewsOf } from '../../model/view.t
 import { mapInTurns } from '../../runtime/step/concurrency.ts';
 import { type Plan, planOf } from '../../runtime/step/plan.ts';
 import type { FanOut, Pass, World } from '../../runtime/step/step.ts';
+import { askExporter } from '../common/exporter.ts';
 import { inMember, type Site } from '../common/per-member.ts';
 import { liveOne } from '../common/placement.ts';
 import { findLink, tiedTo } from '../common/slices/link.ts';
@@ -64,7 +65,7 @@ export function fanOutOf(exporter: Observed, all: readonly RecordChange[]): FanO
 }
 
 async function observe(
-  { api, service }: Observed,
+  { api, cluster: exporter, service }: Observed,
   view: View,
   changes: readonly RecordChange[],
   world: World,
@@ -93,6 +94,9 @@ async function observe(
   );
   const former = formerAddresses(current);
   if (behind.some(({ after }) => sharesAddress(after, former))) return undefined;
+  // The importer's own pass may have just removed a slice on the exporter's word, which is newer than the export's status.
+  const isMaking = current.some(({ slice, after }) => after && !liveOne(slice));
+  if (isMaking && (await askExporter(api, world, exporter, service)).state !== 'exporting') return undefined;
   return { api, importer, service, view, link, pairs: current };
 }
 
