@@ -104,6 +104,8 @@ describe('when the hub is lost', () => {
   const inAzure = (oracle) => oracle.unsettled('shared').filter((line) => line.includes('Azure'));
   function rebuilt(...objects) {
     const fleet = smallFleet();
+    for (const held of [USERS.profile, USERS.backend()])
+      fleet.write('hub', withMeta(held, { finalizers: ['ours'] }));
     fleet.replaceHub();
     for (const object of objects) fleet.write('hub', object);
     return fleet;

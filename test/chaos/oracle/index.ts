@@ -91,7 +91,7 @@ export class Oracle {
     if (object.kind === 'TrafficManagerBackend' && !this.#isHubDown) this.#checkShift(before, after);
 
     if (ownerOf(object) === 'user' || isOnRoster) {
-      state.lost.stored(object);
+      if (!isLost) state.lost.stored(object);
       this.#usersChanged();
     } else if (cluster === 'hub' && after?.kind === 'ServiceImport') {
       const interim = this.#latecomers.summaryStored(state, after);
