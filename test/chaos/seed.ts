@@ -4,6 +4,7 @@ import { catalogOf } from './catalog.ts';
 import { VISITOR } from './members.ts';
 import { tamperWithMessages } from './faults/background.ts';
 import { backUpHub } from './faults/hub-loss.ts';
+import { loseVisitor, rejoinVisitor } from './faults/membership.ts';
 import { featuresOf } from './features.ts';
 import { lookAlikes, neighbours, plantInAzure, profileIdOf } from './foreign.ts';
 import { RULES, Violation } from './oracle/index.ts';
@@ -11,7 +12,7 @@ import { isLive, ownerOf } from './oracle/state.ts';
 import { randomFor } from './random.ts';
 import type { Rig } from './rig.ts';
 import { scriptOf } from './script.ts';
-import { relayIsBack, settle, rest } from './settle.ts';
+import { nudgeUntil, relayIsBack, settle, rest } from './settle.ts';
 import { storm } from './storm.ts';
 
 const UNHEARD_EDITS = 10;
@@ -19,6 +20,18 @@ const TAKEN = 'taken';
 
 /** It changes with every fourth seed, since a change takes a restart. */
 const importPolicyOf = (seed) => (seed % 8 < 4 ? 'exclusive' : 'shared');
+
+/** Strikes a blow that takes the visitor away, and judges the imports that `isJudged` picks before it returns. */
+async function withoutVisitor(rig: Rig, blowOf, isJudged = (_line) => true) {
+  const wrongImports = () =>
+    rig.oracle
+      .unsettled(rig.importPolicy)
+      .filter((line) => /(slice|Service) of /.test(line) && isJudged(line));
+  let wrong = [`${VISITOR} never went`];
+  await blowOf(() => nudgeUntil(rig, () => (wrong = wrongImports()).length === 0)).strike(rig);
+  if (wrong.length > 0) throw new Violation(RULES.gone, wrong);
+  await relayIsBack(rig);
+}
 
 export async function runSeed(rig: Rig, users, seed, isShort) {
   const { fleet, journal, oracle } = rig;
@@ -92,6 +105,12 @@ export async function runSeed(rig: Rig, users, seed, isShort) {
   await users.make(features.setNearPods(false));
   await settled();
   oracle.isFaultFree = false;
+
+  journal.note('PHASE an expiry and a leave with no other fault');
+  await withoutVisitor(rig, loseVisitor, (line) => !line.includes(` in ${VISITOR}:`));
+  await settled();
+  await withoutVisitor(rig, (whileGone) => rejoinVisitor(users, whileGone));
+  await settled();
 
   journal.note('PHASE deleting everything, while some messages are dropped');
   end = tamperWithMessages(rig, randomFor(seed, 'last messages'), 0.2);

@@ -7,7 +7,7 @@ import { nudgeUntil } from '../settle.ts';
 import { waitFor, within } from '../wait.ts';
 import { type Blow, clusterNamed } from './blows.ts';
 
-export const loseVisitor = (): Blow => ({
+export const loseVisitor = (whileGone = () => within(1500, () => false)): Blow => ({
   name: `cut ${VISITOR} off until it expires`,
   target: VISITOR,
   bites: ['expiries'],
@@ -19,14 +19,14 @@ export const loseVisitor = (): Blow => ({
     try {
       if (!(await nudgeUntil(rig, () => rig.oracle.state.roster.of(VISITOR).isExpired))) return;
       rig.journal.count(this.bites[0]);
-      await within(1500, () => false);
+      await whileGone();
     } finally {
       interceptors.delete(refuse);
     }
   },
 });
 
-export const rejoinVisitor = (users: Users): Blow => ({
+export const rejoinVisitor = (users: Users, whileGone?): Blow => ({
   name: `have ${VISITOR} leave, and join again`,
   target: 'hub',
   bites: ['leaves and joins'],
@@ -40,6 +40,7 @@ export const rejoinVisitor = (users: Users): Blow => ({
       await users.repair({ verb: 'delete', cluster: 'hub', manifest });
       await waitFor(`${VISITOR} to leave`, () => nudgeUntil(rig, () => !stored()));
       journal.note(`${VISITOR} has left`);
+      await whileGone?.();
       await joinCluster({
         name: VISITOR,
         hub: clientConfig(fleet.hub, 'admin'),

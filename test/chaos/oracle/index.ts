@@ -19,6 +19,7 @@ export const RULES = {
   dead: 'An endpoint that has gone from its exporter does not come back to an importer or Azure',
   forbidden: 'Nothing is imported that a policy, a conflict or a network keeps out',
   empty: 'No importer is left with no endpoint while it could be served',
+  gone: 'Importers give up a cluster that has expired or left, and one that has left gives up its imports',
   shift: 'A shift moves by at most its step',
   address: 'A derived Service keeps its address while its import lasts',
   foreign: 'Nothing foreign is touched',
