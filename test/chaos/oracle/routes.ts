@@ -52,10 +52,13 @@ export function routesFor(state: State, offers, ask) {
 
   const reachable = routes.filter(({ isReachable }) => isReachable);
   const isReady = ({ offer }) => addressesOf(offer).length > 0;
-  const preferred = (among) => {
-    const serving = among.filter(({ offer }) => isInService(state, offer));
-    return serving.length > 0 ? serving : among;
-  };
+  // A drained cluster serves sooner than one that has expired.
+  const preferred = (among) =>
+    [
+      among.filter(({ offer }) => isInService(state, offer)),
+      among.filter(({ offer }) => !state.roster.of(offer.cluster).isExpired),
+      among,
+    ].find((some) => some.length > 0) ?? [];
   const ready = preferred(reachable.filter(isReady));
   const nearest = Math.min(...ready.map(({ tier }) => tier));
   const chosen = [...preferred(reachable), ...ready].filter(({ tier }) => tier <= nearest);
