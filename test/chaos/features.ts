@@ -87,6 +87,8 @@ export function featuresOf(seed, catalog) {
         if (due.length === 0) due.push(...shuffled(EDITS));
         return due.pop()();
       }),
+    /** Whatever the edits left, the others then import pods of the visitor's. */
+    exportFromVisitor: (): Change[] => [...put('hub', catalog.visitor.member()), ...exportFrom(db, VISITOR)],
     /** Of the second member, which prefers its own. */
     setNearPods: (ready): Change[] => setReady(near, SECOND, ready),
   };

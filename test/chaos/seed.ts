@@ -107,6 +107,8 @@ export async function runSeed(rig: Rig, users, seed, isShort) {
   oracle.isFaultFree = false;
 
   journal.note('PHASE an expiry and a leave with no other fault');
+  await users.make(features.exportFromVisitor());
+  await settled();
   await withoutVisitor(rig, loseVisitor, (line) => !line.includes(` in ${VISITOR}:`));
   await settled();
   await withoutVisitor(rig, (whileGone) => rejoinVisitor(users, whileGone));
