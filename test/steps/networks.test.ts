@@ -1,5 +1,6 @@
 // Between networks: what an importer is given in place of pods, and what is said when nothing can cross.
 import { describe, expect, test } from 'vitest';
+import { KubeError } from '../../shared/kube/errors.ts';
 import { conditionIn, HTTP, namespace, serviceManifests, stateOf } from '../support/manifests.ts';
 import { APIS, FLEET, service, slice } from './importers.ts';
 import { ORDERS, refill, requesterIn, saved } from './lost-hub.ts';
@@ -167,6 +168,27 @@ describe.each(APIS)('$name API', (api) => {
     });
     await model.settle();
     expect(targets(far)).toEqual(['10.1.0.4:80']);
+  });
+
+  test("no pod that has gone since a backup takes its load balancer's place", async () => {
+    const { model, a, far, seen } = await fleetWith();
+    const backup = model.hub.objects;
+    a.apply(slice(['10.244.0.6']));
+    await model.settle();
+    model.hub.restore(backup);
+    // Made again while the exporter is down, the slice is as old as the record.
+    far.remove(importedSlices(far)[0]);
+    a.before = () => {
+      throw new KubeError('connect ETIMEDOUT');
+    };
+    await model.pass(`${api.prefix}import`, 'far:shop/web');
+    a.before = () => undefined;
+    move(model, 'far', { network: 'west' });
+    await model.pass(`${api.prefix}import`, 'far:shop/web');
+    expect(targets(far)).toEqual(['10.1.0.4:80']);
+    await refill(model);
+    expect(targets(far)).toEqual(['10.244.0.6:8080']);
+    expect(seen.flat()).not.toContain(`${POD}:8080`);
   });
 
   describe.each(Object.entries(ORDERS))('a hub that is lost, with messages %s', (_name, pick) => {

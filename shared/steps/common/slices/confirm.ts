@@ -46,7 +46,7 @@ export function askAhead(api: Api, world: World, exporter: string, spec: RecordS
   ask().catch(() => undefined);
 }
 
-/** For a slice that would be made, would go back to an older state, or would go. */
+/** For a slice that would be made, would get pods for a load balancer, would go back to an older state, or would go. */
 export async function confirm(world: World, doubt: Doubt): Promise<Partial<Pair>> {
   const { api, service, exporter, live } = doubt;
   const testimony = await askExporter(api, world, exporter, service);

@@ -79,8 +79,10 @@ export async function pairOf(
   // A record is written before its slices, so it may only have been read too early.
   const record = live && !isNewer(seen) ? await readRecord('afresh') : seen;
   const doubt = { api, service, exporter, live, record };
+  // Pods that take a load balancer's place are new to the slice, however old their record is.
+  const getsPods = isRerouted && !addressingOf(view, exporter, family);
   const [answer, isDrainLost] = await Promise.all([
-    isNewer(record) ? confirmRemovals(world, doubt) : confirm(world, doubt),
+    isNewer(record) && !getsPods ? confirmRemovals(world, doubt) : confirm(world, doubt),
     !live &&
       !drainedClusters(summary).includes(exporter) &&
       isDrainBehind(world, { cluster: exporter, service, apis: [api] }, false),
