@@ -87,8 +87,10 @@ export const ANNOTATION = {
   sourceRecord: 'fleetwire.dev/source-record',
   /** On an imported slice: `uid/generation` of the exporter's slice. */
   sourceRevision: 'fleetwire.dev/source-revision',
-  /** On an imported slice: how often its record had been written. A hub that went back has a lower count. */
+  /** On an imported slice: its record's `countedFrom`, a slash, and how often it had been written. A hub that went back has a lower count. */
   sourceWrites: 'fleetwire.dev/source-writes',
+  /** On an EndpointSliceExport: its source's generation when it was made. One that is made again counts its writes anew. */
+  countedFrom: 'fleetwire.dev/counted-from',
   /** Only ever removed: version 1 counted the generations of a hub copy in it. */
   sourceGeneration: 'fleetwire.dev/source-generation',
   derivedService: 'multicluster.kubernetes.io/derived-service',

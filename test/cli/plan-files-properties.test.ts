@@ -118,7 +118,7 @@ function stateOf(model) {
 }
 
 const NOISE =
-  /^(resourceVersion|generation|uid|creationTimestamp|lastTransitionTime|exportedSince|clusterIPs?|ipFamilies|.*\/(writes|source-writes|sent|metadata.name|last-applied-configuration))$/;
+  /^(resourceVersion|generation|uid|creationTimestamp|lastTransitionTime|exportedSince|clusterIPs?|ipFamilies|.*\/(writes|source-writes|counted-from|sent|metadata.name|last-applied-configuration))$/;
 
 /** Without an object's history and what only a real server fills in, and with lists in one order. */
 const content = (object) =>

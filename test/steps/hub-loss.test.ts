@@ -127,6 +127,24 @@ describe.each(APIS)('the $name API', (api) => {
     },
   );
 
+  test('and though an earlier record of its slice is restored, whose count of writes happens to fit', async () => {
+    const { model, a, c } = await servedFleet(api);
+    const backup = model.hub.objects;
+    for (const record of model.hub.all('EndpointSliceExport')) model.hub.destroy(record);
+    a.apply(slice(['10.0.0.2']));
+    await refill(model);
+    model.hub.restore(backup);
+    const states = history(c);
+    a.apply(slice(['10.0.0.2'], {}, 'new'), slice([]));
+    model.hub.before = refusing('create EndpointSliceExport fleet-member-a/a-shop-web-new');
+    await model.pass(`${api.prefix}endpoints`, 'a:shop/web');
+    await model.pass(`${api.prefix}import`, 'c:shop/web');
+    model.hub.before = () => undefined;
+    await refill(model);
+    expect(states.filter((state) => !state.includes('10.0.0.2'))).toEqual([]);
+    expect(reached(c)).toEqual(['10.0.0.2', PODS[1]]);
+  });
+
   test.each(['its slice was made again', 'its record has since been written more often than before'])(
     'and though %s',
     async (how) => {

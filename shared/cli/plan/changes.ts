@@ -35,6 +35,7 @@ export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 const NOISE = [
   ANNOTATION.writes,
   ANNOTATION.sourceWrites,
+  ANNOTATION.countedFrom,
   ANNOTATION.sent,
   'resourceVersion',
   'creationTimestamp',

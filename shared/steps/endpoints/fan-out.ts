@@ -30,7 +30,7 @@ export interface RecordChange {
   record: ObjectName;
   before: RecordSpec | undefined;
   after: RecordSpec | undefined;
-  writes: number;
+  writes: string;
 }
 
 const sharesAddress = (spec: RecordSpec | undefined, addresses: ReadonlySet<string>): boolean =>

@@ -14,6 +14,7 @@ import { liveOne, put, removeAll, removeSurplus } from '../common/placement.ts';
 import { isRefusalOf, tellOfEndpoints } from '../common/refusal.ts';
 import { hasSpec, withSpec } from '../common/sent-spec.ts';
 import { holding, makeBeforeBreak } from '../common/slices/make-before-break.ts';
+import { countedFromOf, formatWrites } from '../common/slices/plan.ts';
 import { fanOutOf, type RecordChange } from './fan-out.ts';
 import { addressesOf, type Export, type Observed } from './observe.ts';
 
@@ -29,15 +30,17 @@ export function plan(observed: Observed, { now }: Pass): Plan & { fanOut?: FanOu
       const [live, after] = [liveOne(record), specOf(observed, one, keeping, now)];
       const isUnchanged = !!live && !!after && hasSpec(live, after);
       const place = live?.metadata ?? (after && record.free);
+      const countedFrom = live ? countedFromOf(live) : String(after?.endpointSliceReference.generation);
+      const marks = { ...annotations, ...(!live && { [ANNOTATION.countedFrom]: countedFrom }) };
       if (place)
         changes.set(one, {
           record: { namespace: place.namespace, name: place.name },
           before: isUnchanged ? after : live?.spec,
           after,
-          writes: (live ? writeCountOf(live) : 0) + Number(!isUnchanged),
+          writes: formatWrites(countedFrom, (live ? writeCountOf(live) : 0) + Number(!isUnchanged)),
         });
       return after
-        ? put(record, withSpec(live, after, { labels: api.labels, annotations }))
+        ? put(record, withSpec(live, after, { labels: api.labels, annotations: marks }))
         : removeAll(record);
     },
   }));

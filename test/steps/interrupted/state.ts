@@ -2,7 +2,7 @@
 import { fullName } from '../../../shared/api/object.ts';
 
 const TIME = /\d{4}-\d\d-\d\dT[\d:.]+Z/g;
-const VERSIONS = /^(resourceVersion|generation|fleetwire\.dev\/(writes|source-writes|sent))$/;
+const VERSIONS = /^(resourceVersion|generation|fleetwire\.dev\/(writes|source-writes|counted-from|sent))$/;
 const ALLOCATED = /uid-\d+|10\.96\.\d+\.\d+/g;
 
 export const clustersIn = (model) => [['hub', model.hub], ...model.members];

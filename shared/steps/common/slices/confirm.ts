@@ -16,7 +16,7 @@ import type { World } from '../../../runtime/step/step.ts';
 import { askExporter, canBeAsked, type Testimony } from '../exporter.ts';
 import { isByAgents, whyUnaskedIsKept } from '../kept.ts';
 import { findRecords, getAll } from '../reading.ts';
-import type { Pair } from './plan.ts';
+import { countedFromOf, type Pair } from './plan.ts';
 
 interface Doubt {
   api: Api;
@@ -93,10 +93,11 @@ export async function confirmRemovals(world: World, doubt: Doubt): Promise<Parti
 
 /** Then the hub lost nothing, which saves a list. A record that was restored or made again has missed some. */
 function hasEveryRevisionSince(live: EndpointSlice, record: EndpointSliceExport): boolean {
-  const writes = writeCountOf(record) - Number(live.metadata.annotations[ANNOTATION.sourceWrites]);
+  const [countedFrom, count] = live.metadata.annotations[ANNOTATION.sourceWrites]?.split('/') ?? [];
+  const writes = writeCountOf(record) - Number(count);
   const revisions =
     record.spec.endpointSliceReference.generation - Number(sourceRevisionOf(live)?.generation);
-  return writes > 0 && writes >= revisions;
+  return countedFrom === countedFromOf(record) && writes > 0 && writes >= revisions;
 }
 
 /** Where the importer's slice holds a load balancer, that stands for any ready pod. */

@@ -16,7 +16,7 @@ import { liveOne } from '../placement.ts';
 import { whySummaryIsBehind } from '../summary-behind.ts';
 import { confirm, confirmRemovals } from './confirm.ts';
 import type { LinkState } from './link.ts';
-import { exporterOf, type Pair } from './plan.ts';
+import { countedFromOf, exporterOf, formatWrites, type Pair } from './plan.ts';
 import { isRouteBehind } from './route-behind.ts';
 
 export interface Subject {
@@ -90,7 +90,7 @@ export async function pairOf(
   return {
     ...pair,
     spec: record?.spec,
-    writes: record && writeCountOf(record),
+    writes: record && formatWrites(countedFromOf(record), writeCountOf(record)),
     ...answer,
     ...(isDrainLost && { isWaiting: true }),
   };

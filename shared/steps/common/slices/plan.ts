@@ -1,7 +1,7 @@
 // What one importer's slices should be, given some of a service's records. The fan-out and the importer's own pass share this.
 import { EndpointSlice } from '../../../api/in-member.ts';
 import { ANNOTATION, clusterOf, LABEL } from '../../../api/names.ts';
-import { fullName, type ObjectName } from '../../../api/object.ts';
+import { fullName, type KubeObject, type ObjectName } from '../../../api/object.ts';
 import { type Api, FLEET } from '../../../model/apis.ts';
 import { optionalFields } from '../../../model/optional-fields.ts';
 import {
@@ -36,8 +36,8 @@ export interface Pair {
   record: ObjectName;
   /** Undefined if there is no such record. */
   spec: RecordSpec | undefined;
-  /** The record's count of our writes, as it has that spec. */
-  writes?: number | undefined;
+  /** The record's count of our writes, from `formatWrites`, as it has that spec. */
+  writes?: string | undefined;
   slice: Placement<EndpointSlice>;
   /** Ours under other names, to go once that one is there. */
   misplaced: EndpointSlice[];
@@ -69,6 +69,11 @@ export interface SliceChange extends Rewrite {
 }
 
 export const exporterOf = ({ record }: Pick<Pair, 'record'>): string => clusterOf(record.namespace) ?? '';
+
+export const formatWrites = (countedFrom: string, count: number): string => `${countedFrom}/${count}`;
+
+export const countedFromOf = ({ metadata }: KubeObject): string =>
+  metadata.annotations[ANNOTATION.countedFrom] ?? '';
 
 const removeEach = (slices: readonly EndpointSlice[]): Action[] =>
   slices.flatMap((one) => remove(EndpointSlice, one));
@@ -178,7 +183,7 @@ function write(
       [ANNOTATION.sourceRecord]: fullName(record),
       [ANNOTATION.sourceRevision]: revision,
       [ANNOTATION.via]: addressingOf(view, exporterOf(pair), familyOfRecord(spec)),
-      ...(!isSameSource && { [ANNOTATION.sourceWrites]: pair.writes ? String(pair.writes) : undefined }),
+      ...(!isSameSource && { [ANNOTATION.sourceWrites]: pair.writes }),
       ...optional.annotations,
       ...((link.clusterIps ?? !link.derivedName) && { [ANNOTATION.clusterIps]: link.clusterIps }),
       [ANNOTATION.sourceGeneration]: undefined,
