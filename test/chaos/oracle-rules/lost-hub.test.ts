@@ -144,13 +144,15 @@ describe('when the hub is lost', () => {
   it.each([
     ['first asked while the hub was lost', false, 0],
     ['had been turned away before', true, 1],
-  ])('a second exclusive importer is judged if it %s', (_when, wasAnswered, surplus) => {
+    ['holds the claim in the backup', true, 0, true],
+  ])('a second exclusive importer is judged if it %s', (_when, wasAnswered, surplus, isRestored = false) => {
     const { oracle, write, replaceHub } = smallFleet();
     const request = withMeta(USERS.request, { uid: 'second' });
     if (wasAnswered) write('east', request);
     replaceHub();
     write('east', request);
     const claim = Object.entries(CLAIM).map(([key, value]) => [key, value.replaceAll('west', 'east')]);
+    if (isRestored) oracle.hubFails();
     oracle.stored('hub', OURS.summary(undefined, Object.fromEntries(claim)));
     oracle.stored('east', OURS.derived);
     const lines = oracle.unsettled('exclusive');

@@ -95,7 +95,7 @@ export class Oracle {
       if (!isLost) state.lost.stored(object);
       this.#usersChanged();
     } else if (cluster === 'hub' && after?.kind === 'ServiceImport') {
-      const interim = this.#latecomers.summaryStored(state, after);
+      const interim = this.#latecomers.summaryStored(state, after, this.#isHubDown);
       if (interim) this.#claims.importLapses(interim, `fleet ${nameOf(after)}`);
     } else if (['Service', 'EndpointSlice'].includes(object.kind)) {
       const [served, when] = [servedIn(state, cluster), `at version ${object.metadata.resourceVersion}`];

@@ -1,4 +1,4 @@
-// The exclusive imports that a lost hub granted before it learnt of their holder.
+// The exclusive imports that a lost hub granted before it learnt of their holder, or that a backup had.
 import { hasDerived } from './served.ts';
 import { FLEET, nameOf, type State } from './state.ts';
 
@@ -18,7 +18,7 @@ export class Latecomers {
   }
 
   /** For each version of a ServiceImport on the hub. Gives a cluster that had been waiting, and must give the import back. */
-  summaryStored(state: State, summary): string | undefined {
+  summaryStored(state: State, summary, isRestored): string | undefined {
     const service = nameOf(summary);
     const claims = JSON.parse(summary.metadata.annotations?.[`${FLEET}/service-in-use-by`] ?? '{}');
     const [claimant, ...others] = Object.values<string>(claims.MemberClusters ?? {});
@@ -26,9 +26,9 @@ export class Latecomers {
     if (!request || others.length > 0 || !this.#answered) return undefined;
     if (!state.members.some((cluster) => cluster !== claimant && hasDerived(state, { cluster, service })))
       return undefined;
-    if (this.#answered.has(request.metadata.uid))
-      return hasDerived(state, { cluster: claimant, service }) ? undefined : claimant;
-    this.granted.add(`${service} in ${claimant}`);
-    return undefined;
+    const wasAnswered = this.#answered.has(request.metadata.uid);
+    if (wasAnswered && hasDerived(state, { cluster: claimant, service })) return undefined;
+    if (!wasAnswered || isRestored) this.granted.add(`${service} in ${claimant}`);
+    return wasAnswered ? claimant : undefined;
   }
 }
