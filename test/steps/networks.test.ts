@@ -1,8 +1,7 @@
 // Between networks: what an importer is given in place of pods, and what is said when nothing can cross.
 import { describe, expect, test } from 'vitest';
-import { KubeError } from '../../shared/kube/errors.ts';
 import { conditionIn, HTTP, namespace, serviceManifests, stateOf } from '../support/manifests.ts';
-import { APIS, FLEET, service, slice } from './importers.ts';
+import { APIS, FLEET, refusing, service, slice } from './importers.ts';
 import { ORDERS, refill, requesterIn, saved } from './lost-hub.ts';
 import {
   addressed,
@@ -178,9 +177,7 @@ describe.each(APIS)('$name API', (api) => {
     model.hub.restore(backup);
     // Made again while the exporter is down, the slice is as old as the record.
     far.remove(importedSlices(far)[0]);
-    a.before = () => {
-      throw new KubeError('connect ETIMEDOUT');
-    };
+    a.before = refusing('');
     await model.pass(`${api.prefix}import`, 'far:shop/web');
     a.before = () => undefined;
     move(model, 'far', { network: 'west' });
